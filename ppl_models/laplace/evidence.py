@@ -1,0 +1,108 @@
+"""The evidence at one mode, taken apart."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.laplace import reestimation
+from ppl_models.laplace.factors import Curvature
+from ppl_models.laplace.problem import Problem
+from ppl_models.model import forward
+
+_LIVE_EFFECT = 0.01  # Least sd that a live unit adds to what it feeds.
+
+
+@dataclass(frozen=True)
+class Hyperparameter:
+    name: str
+    value: float  # An sd, in the model's scaled units.
+    log_sd: float  # Error bar on its natural logarithm; zero when it is fixed.
+    gamma: float  # Well-determined weights of a class; for noise, N - gamma.
+    gradient: float  # d log evidence / d log value, without the hyperprior.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Natural logarithms, in the targets' own units, for one mode."""
+
+    log_likelihood: float
+    log_occam_factor: float
+    log_hyperparameter_factor: float  # What integrating over the hyperparameters adds.
+    log_symmetry: float
+    entropy: float
+    gamma: float
+    live_units: tuple[int, ...]
+    hyperparameters: tuple[Hyperparameter, ...]
+    start: str
+    rounds: int
+    converged: bool
+    gradient_norm: float  # sqrt(g' A^-1 g): distance from the minimum, in posterior sds.
+    clipped_eigenvalues: int
+
+    @property
+    def log_evidence(self) -> float:
+        """At the fitted hyperparameters."""
+        return self.log_likelihood + self.log_occam_factor
+
+    @property
+    def log_integrated_evidence(self) -> float:
+        return self.log_evidence + self.log_hyperparameter_factor
+
+    @property
+    def description_length(self) -> float:
+        """In bits."""
+        return -self.log_evidence / math.log(2)
+
+
+def log_symmetry(hidden: tuple[int, ...]) -> float:
+    """Each layer's units can be reordered and their signs flipped."""
+    return sum(math.lgamma(units + 1) + units * math.log(2) for units in hidden)
+
+
+def weigh(
+    problem: Problem,
+    weights: Array,
+    curvature: Curvature,
+    start: str,
+    rounds: int,
+    converged: bool,
+    clipped: int,
+) -> Evidence:
+    description = problem.description
+    factor = curvature.factor(problem.precision)
+    counted = reestimation.tally(problem, weights, factor, random_rows(problem.rows, 5000))
+    hyperparameters, volume = [], 0.0
+    for index, (name, prior) in enumerate(zip(description.hyper_names, description.priors, strict=True)):
+        value, count, log_sd = float(problem.hyper[index]), float(counted.count[index]), 0.0
+        if description.free[index]:
+            prior_bend = (prior.slope(value * 0.99) - prior.slope(value / 0.99)) / (-2 * math.log(0.99))
+            log_sd = max(2 * count + prior_bend, 0.5) ** -0.5
+            volume += prior.log_density(value) + math.log(log_sd * math.sqrt(2 * math.pi))
+        hyperparameters.append(Hyperparameter(name, value, log_sd, count, float(counted.gradient[index])))
+    gradient = problem.objective(weights)[1]
+    return Evidence(
+        log_likelihood=problem.log_likelihood(weights),
+        log_occam_factor=reestimation.log_occam_factor(problem, weights, factor),
+        log_hyperparameter_factor=float(volume),
+        log_symmetry=log_symmetry(description.network.hidden),
+        entropy=(len(weights) * (1 + math.log(2 * math.pi)) - factor.log_determinant) / 2,
+        gamma=float(counted.count[description.hyper_slices["scale"]].sum()),
+        live_units=_live_units(problem, weights),
+        hyperparameters=tuple(hyperparameters),
+        start=start,
+        rounds=rounds,
+        converged=bool(converged),
+        gradient_norm=math.sqrt(max(gradient @ factor.solve(gradient), 0)),
+        clipped_eigenvalues=clipped,
+    )
+
+
+def _live_units(problem: Problem, weights: Array) -> tuple[int, ...]:
+    network = problem.description.network
+    hidden = forward.activations(network, weights, problem.x[:, random_rows(problem.rows, 2000)])[1:-1]
+    return tuple(
+        int(np.sum(values.std(axis=1) * np.linalg.norm(outgoing, axis=0) > _LIVE_EFFECT))
+        for values, (outgoing, _) in zip(hidden, network.layers(weights)[1:], strict=True)
+    )

@@ -1,0 +1,101 @@
+"""Linear algebra on A = curvature + diag(precision), by weights or, when they are fewer, by rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from ppl_models.arrays import Array
+from ppl_models.model.spread import Spread
+
+_NEGLIGIBLE_STRENGTH = 1e-10
+
+
+def _cholesky(matrix: Array, diagonal: Array | float) -> Array:
+    shifted = matrix.copy()
+    # The relative term outweighs rounding error when the data are far more precise than the prior.
+    shifted[np.diag_indices_from(shifted)] = matrix.diagonal() * (1 + 1e-13) + diagonal
+    return linalg.cholesky(shifted.T, lower=True, overwrite_a=True, check_finite=False)
+
+
+class MatrixFactor:
+    def __init__(self, matrix: Array, precision: Array) -> None:
+        self.lower = _cholesky(matrix, precision)
+        self.log_determinant = 2 * float(np.log(self.lower.diagonal()).sum())
+
+    def solve(self, vector: Array) -> Array:
+        return linalg.blas.dtrsv(self.lower, linalg.blas.dtrsv(self.lower, vector, lower=1), lower=1, trans=1)
+
+    @cached_property
+    def _inverse_root(self) -> Array:
+        return linalg.lapack.dtrtri(self.lower, lower=1)[0]
+
+    def inverse_diagonal(self) -> Array:
+        return np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
+
+    def variance(self, gradients: Array) -> Array:
+        whitened = linalg.blas.dtrmm(1.0, self._inverse_root, gradients.T, side=1, lower=1, trans_a=1)
+        return np.einsum("rk,rk->r", whitened, whitened)
+
+
+class RootFactor:
+    """Woodbury's identity: only a rows-by-rows matrix is factorised."""
+
+    def __init__(self, root: Array, precision: Array) -> None:
+        self.sd = precision**-0.5
+        self.scaled = root * self.sd[:, None]
+        self.lower = _cholesky(self.scaled.T @ self.scaled, 1.0)
+        self.log_determinant = float(2 * np.log(self.lower.diagonal()).sum() + np.log(precision).sum())
+
+    def solve(self, vector: Array) -> Array:
+        whitened = self.sd * vector
+        through_rows = linalg.cho_solve((self.lower, True), whitened @ self.scaled, check_finite=False)
+        return self.sd * (whitened - self.scaled @ through_rows)
+
+    @cached_property
+    def _learned(self) -> Array:
+        return linalg.solve_triangular(self.lower, self.scaled.T, lower=True, check_finite=False)
+
+    def inverse_diagonal(self) -> Array:
+        return self.sd**2 * np.maximum(1 - np.einsum("rk,rk->k", self._learned, self._learned), 0)
+
+    def variance(self, gradients: Array) -> Array:
+        whitened = gradients * self.sd[:, None]
+        return np.maximum(
+            np.square(whitened).sum(axis=0) - np.square(self._learned @ whitened).sum(axis=0), 0
+        )
+
+
+@dataclass(frozen=True)
+class MatrixCurvature:
+    matrix: Array
+
+    def factor(self, precision: Array) -> MatrixFactor:
+        return MatrixFactor(self.matrix, precision)
+
+    def spread(self, precision: Array) -> Spread:
+        sd = precision**-0.5
+        strength, directions = np.linalg.eigh(self.matrix * sd * sd[:, None])
+        kept = strength > _NEGLIGIBLE_STRENGTH
+        return Spread(sd, np.ascontiguousarray(directions[:, kept]), strength[kept])
+
+
+@dataclass(frozen=True)
+class RootCurvature:
+    root: Array  # (weight, observation); the curvature is root @ root.T
+
+    def factor(self, precision: Array) -> RootFactor:
+        return RootFactor(self.root, precision)
+
+    def spread(self, precision: Array) -> Spread:
+        sd = precision**-0.5
+        directions, singular, _ = linalg.svd(
+            self.root * sd[:, None], full_matrices=False, lapack_driver="gesvd"
+        )
+        kept = singular**2 > _NEGLIGIBLE_STRENGTH
+        return Spread(sd, np.ascontiguousarray(directions[:, kept]), singular[kept] ** 2)
+
+
+Curvature = MatrixCurvature | RootCurvature
+Factor = MatrixFactor | RootFactor

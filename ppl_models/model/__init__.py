@@ -1,0 +1,1 @@
+"""What is assumed: network, regularisation classes, hyperpriors and likelihood."""

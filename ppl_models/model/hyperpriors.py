@@ -1,0 +1,106 @@
+"""Priors on positive hyperparameters. Densities and slopes are those of the value's logarithm."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from ppl_models.errors import InputError
+
+
+def _require_positive(prior: str, **numbers: float) -> None:
+    for name, number in numbers.items():
+        if not (isinstance(number, int | float | np.number) and 0 < number < math.inf):
+            raise InputError(f"{prior} needs a positive, finite {name}; got {number!r}.")
+
+
+@dataclass(frozen=True)
+class HalfStudentT:
+    """Can reach zero, which switches a class off, and has a heavy upper tail."""
+
+    nu: float = 3.0
+    scale: float = 1.0
+    family: Literal["half_student_t"] = field(default="half_student_t", repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _require_positive("HalfStudentT", nu=self.nu, scale=self.scale)
+
+    def log_density(self, value: float) -> float:
+        ratio = value / self.scale
+        constant = math.log(2) - special.betaln(self.nu / 2, 0.5) - math.log(self.nu) / 2
+        return constant + math.log(ratio) - (self.nu + 1) / 2 * math.log1p(ratio**2 / self.nu)
+
+    def slope(self, value: float) -> float:
+        return 1 - (self.nu + 1) * value**2 / (self.nu * self.scale**2 + value**2)
+
+    def quantile(self, probability: float) -> float:
+        return self.scale * special.stdtrit(self.nu, (1 + probability) / 2)
+
+
+@dataclass(frozen=True)
+class LogNormal:
+    """The value's natural logarithm is normal around log(median), with sd `spread`."""
+
+    median: float = 1.0
+    spread: float = 1.0
+    family: Literal["log_normal"] = field(default="log_normal", repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _require_positive("LogNormal", median=self.median, spread=self.spread)
+
+    def log_density(self, value: float) -> float:
+        distance = math.log(value / self.median) / self.spread
+        return -(distance**2) / 2 - math.log(self.spread * math.sqrt(2 * math.pi))
+
+    def slope(self, value: float) -> float:
+        return -math.log(value / self.median) / self.spread**2
+
+    def quantile(self, probability: float) -> float:
+        return self.median * math.exp(self.spread * special.ndtri(probability))
+
+
+@dataclass(frozen=True)
+class GammaPrecision:
+    """The precision, 1 / value**2, is Gamma(shape, rate)."""
+
+    shape: float
+    rate: float
+    family: Literal["gamma_precision"] = field(default="gamma_precision", repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _require_positive("GammaPrecision", shape=self.shape, rate=self.rate)
+
+    def log_density(self, value: float) -> float:
+        scaled = self.rate / value**2
+        return math.log(2) + self.shape * math.log(scaled) - scaled - math.lgamma(self.shape)
+
+    def slope(self, value: float) -> float:
+        return 2 * (self.rate / value**2 - self.shape)
+
+    def quantile(self, probability: float) -> float:
+        return math.sqrt(self.rate / max(special.gammainccinv(self.shape, probability), 1e-100))
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """A hyperparameter that is known. Users write it as a plain number."""
+
+    value: float
+    family: Literal["fixed"] = field(default="fixed", repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        _require_positive("A fixed hyperparameter", value=self.value)
+
+    def log_density(self, value: float) -> float:
+        return 0.0
+
+    def slope(self, value: float) -> float:
+        return 0.0
+
+    def quantile(self, probability: float) -> float:
+        return self.value
+
+
+Hyperprior = HalfStudentT | LogNormal | GammaPrecision | Fixed

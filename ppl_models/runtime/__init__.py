@@ -1,0 +1,1 @@
+"""Running work: workers, progress and safe file writes."""

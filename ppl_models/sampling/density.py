@@ -1,0 +1,110 @@
+"""A model's log density and gradient as one fast function of a flat vector."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.compile.sharedvalue import SharedVariable
+from pytensor.graph.replace import graph_replace
+from pytensor.graph.traversal import graph_inputs
+
+from ppl_models.arrays import Array
+from ppl_models.model.description import Description
+from ppl_models.sampling.graph import build_model
+from ppl_models.sampling.priors import by_family
+
+type Density = Callable[[Array], tuple[float, Array]]
+
+_compiled: dict[object, tuple[Any, list[str]]] = {}
+
+
+class Coordinates:
+    """Between (weights, hyperparameters) and the sampler's unconstrained vector, in the model's order."""
+
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        groups = [
+            (family, np.array(at) + part.start)
+            for part in description.hyper_slices.values()
+            for family, at in by_family(description.priors[part]).items()
+            if family != "fixed"
+        ]
+        self.order = np.array([index for _, at in groups for index in at], int)
+        self.exponent = np.array(
+            [-2.0 if family == "gamma_precision" else 1.0 for family, at in groups for _ in at]
+        )
+        self.ends = np.cumsum([0, description.network.size, *(len(at) for _, at in groups)])
+
+    def flatten(self, weights: Array, hyper: Array) -> Array:
+        raw = weights / self.description.network.prior_sd(self.description.split(hyper)[0])
+        return np.concatenate([raw, self.exponent * np.log(hyper[self.order])])
+
+    def unflatten(self, points: Array) -> tuple[Array, Array]:
+        description, size = self.description, self.description.network.size
+        hyper = np.tile([prior.quantile(0.5) for prior in description.priors], (*points.shape[:-1], 1))
+        hyper[..., self.order] = np.exp(points[..., size:] / self.exponent)
+        return points[..., :size] * description.network.prior_sd(description.split(hyper)[0]), hyper
+
+
+def compile_density(description: Description, x: Array, y: Array, backend: str = "numba") -> Density:
+    model = build_model(description, x, y, tuned=backend == "numba")
+    ends = Coordinates(description).ends
+    if backend == "jax":
+        return _jax_density(model, ends)
+    structure = (
+        description.likelihood.family,
+        description.network.noise_outputs > 0,
+        description.network.has_direct,
+    )
+    key = (*structure, *model.named_vars, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
+    if key not in _compiled:
+        _compiled[key] = _compile(model)
+    function, names = _compiled[key]
+    data = (ends, *(_shared(model, name).get_value() for name in names))
+    return lambda point: function(point, *data)
+
+
+def _shared(model: pm.Model, name: str) -> Any:
+    return model.named_vars[name] if name in model.named_vars else model.dim_lengths[name]
+
+
+def _flat_log_density(model: pm.Model, point: Any, ends: Any) -> Any:
+    pieces = {
+        value: value.type.filter_variable(point[ends[index] : ends[index + 1]])
+        for index, value in enumerate(model.value_vars)
+    }
+    log_density = pm.pytensorf.rewrite_pregrad(model.logp())
+    return graph_replace(log_density, pieces)
+
+
+def _compile(model: pm.Model) -> tuple[Any, list[str]]:
+    """Data and sizes are arguments, so that the code on disk serves every table."""
+    point, ends = pt.dvector("point"), pt.lvector("ends")
+    log_density = _flat_log_density(model, point, ends)
+    shared = [variable for variable in graph_inputs([log_density]) if isinstance(variable, SharedVariable)]
+    shared.sort(key=lambda variable: str(variable.name))
+    arguments = {variable: variable.type(variable.name) for variable in shared}
+    log_density = graph_replace(log_density, arguments)
+    outputs = [log_density, pytensor.grad(log_density, point)]
+    function: Any = pm.compile(
+        [point, ends, *arguments.values()], outputs, mode="NUMBA", on_unused_input="ignore"
+    )
+    return function.vm.jit_fn, [str(variable.name) for variable in shared]
+
+
+def _jax_density(model: pm.Model, ends: Array) -> Density:
+    import jax
+    from pymc.model.transform.optimization import freeze_dims_and_data
+    from pymc.sampling.jax import get_jaxified_logp
+
+    log_density = get_jaxified_logp(freeze_dims_and_data(model))
+    function = jax.jit(jax.value_and_grad(lambda point: log_density(jax.numpy.split(point, ends[1:-1]))))
+
+    def density(point: Array) -> tuple[float, Array]:
+        value, gradient = function(point)
+        return float(value), np.array(gradient)
+
+    return density

@@ -1,0 +1,59 @@
+"""The PyMC distribution that matches each likelihood."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models.model.likelihoods import Classes, Continuous, Counts, Likelihood
+from ppl_models.model.likelihoods.continuous import LOG_NOISE_LIMIT
+from ppl_models.model.likelihoods.counts import LOG_MEAN_LIMIT
+
+
+def _power_log_density(value: Any, mean: Any, scale: Any, p: Any) -> Any:
+    constant = np.log(2) + pt.log(p) / p + pt.gammaln(1 + 1 / p)
+    return -constant - pt.log(scale) - (((value - mean) / scale) ** 2 + 1e-100) ** (p / 2) / p
+
+
+def _power_draw(mean: Any, scale: Any, p: Any, rng: Any = None, size: Any = None) -> Any:
+    size = np.broadcast(mean, scale, p).shape if size is None else size
+    return mean + scale * rng.choice([-1.0, 1.0], size) * (p * rng.gamma(1 / p, size=size)) ** (1 / p)
+
+
+def power_distribution(name: str, mean: Any, scale: Any, p: Any, **options: Any) -> Any:
+    return pm.CustomDist(name, mean, scale, p, logp=_power_log_density, random=_power_draw, **options)
+
+
+def observe(likelihood: Likelihood, f: Any, noise: Any, tail: Any, y: Any) -> Any:
+    """Add the observed variable `y`, with dimensions (target, row)."""
+    given = {"observed": y, "dims": ("target", "row")}
+    match likelihood:
+        case Classes(family="bernoulli"):
+            return pm.Bernoulli("y", logit_p=f, **given)
+        case Classes():
+            return pm.Categorical("y", logit_p=f.T, **given)
+        case Counts():
+            typical = pm.Data("typical_count", np.array(likelihood.typical))
+            mean = typical[:, None] * pt.exp(pt.clip(f, -LOG_MEAN_LIMIT, LOG_MEAN_LIMIT))
+            if likelihood.has_tail:
+                return pm.NegativeBinomial("y", mu=mean, alpha=1 / tail[:, None], **given)
+            return pm.Poisson("y", mu=mean, **given)
+    return _observe_continuous(likelihood, f, noise, tail, given)
+
+
+def _observe_continuous(likelihood: Continuous, f: Any, noise: Any, tail: Any, given: dict[str, Any]) -> Any:
+    floor = pm.Data("noise_floor", np.array(likelihood.floor))
+    mean, free = f, noise[:, None] ** 2
+    if likelihood.varying:
+        mean, log_factor = f[: floor.shape[0]], f[floor.shape[0] :]
+        free = free * pt.exp(2 * pt.clip(log_factor, -LOG_NOISE_LIMIT, LOG_NOISE_LIMIT))
+    scale = pt.sqrt(free + floor[:, None] ** 2)
+    match likelihood.family:
+        case "normal":
+            return pm.Normal("y", mean, scale, **given)
+        case "student":
+            return pm.StudentT("y", nu=2 + 1 / tail[:, None], mu=mean, sigma=scale, **given)
+        case "laplace":
+            return pm.Laplace("y", mean, scale, **given)
+    return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **given)

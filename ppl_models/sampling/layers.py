@@ -1,0 +1,92 @@
+"""The network's layers in a PyTensor graph: the tuned Op, and the same thing in plain operations."""
+
+import zlib
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pytensor.tensor as pt
+from pytensor.gradient import disconnected_type, grad_not_implemented
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+
+from ppl_models.model.network import Network
+from ppl_models.sampling import kernels
+
+
+def source_version(*names: str) -> int:
+    """PyTensor's cache ignores a kernel's body, so its source goes into the key."""
+    return zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in names))
+
+
+class TanhLayers(Op):
+    """(weights, inputs, layer sizes) -> (outputs, activations). One compiled form serves every size."""
+
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        weights, x, sizes = map(pt.as_tensor_variable, inputs)
+        return Apply(
+            self, [weights.astype("float64"), x.astype("float32"), sizes], [pt.dmatrix(), pt.fvector()]
+        )
+
+    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
+        output_storage[0][0], output_storage[1][0] = kernels.forward(*inputs)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[True, False], [True, False], [False, False]]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        weights, x, sizes = inputs
+        gradient = TanhLayersPullback()(weights, outputs[1], sizes, cotangents[0])
+        return [gradient, grad_not_implemented(self, 1, x), disconnected_type()]
+
+
+class TanhLayersPullback(Op):
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, list(inputs), [pt.dvector()])
+
+    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
+        output_storage[0][0] = kernels.backward(*inputs)
+
+    def infer_shape(self, node: Apply, shapes: Any) -> list[Any]:
+        return [shapes[0]]
+
+
+_VERSION = source_version("layers.py", "kernels.py", "lanes.py")
+
+
+@register_funcify_default_op_cache_key(TanhLayers)
+def _compile_layers(op: Op, **_: Any) -> tuple[Any, int]:
+    return kernels.forward, _VERSION
+
+
+@register_funcify_default_op_cache_key(TanhLayersPullback)
+def _compile_pullback(op: Op, **_: Any) -> tuple[Any, int]:
+    return kernels.backward, _VERSION
+
+
+def tuned_outputs(weights: Any, x: Any, sizes: Any, direct: bool) -> Any:
+    """(output, row) from inputs laid out (feature, row)."""
+    outputs = TanhLayers()(weights, x, sizes)[0]  # type: ignore[index]
+    return outputs + _direct(weights, x, sizes) if direct else outputs
+
+
+def plain_outputs(network: Network, weights: Any, x: Any) -> Any:
+    """The same function with pt.tanh, for JAX and for inputs that are themselves unknown."""
+    values, start = x, 0
+    for depth, (sources, units) in enumerate(pairwise(network.sizes)):
+        middle = start + units * sources
+        values = (
+            weights[start:middle].reshape((units, sources)) @ values + weights[middle : middle + units, None]
+        )
+        values = pt.tanh(values) if depth < len(network.hidden) else values
+        start = middle + units
+    return values + _direct(weights, x, network.sizes) if network.has_direct else values
+
+
+def _direct(weights: Any, x: Any, sizes: Any) -> Any:
+    return weights[-sizes[-1] * sizes[0] :].reshape((sizes[-1], sizes[0])) @ x

@@ -1,0 +1,59 @@
+"""Hyperpriors and weight priors as PyMC variables. Every number is pm.Data, so compiled code is reused."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models.model.hyperpriors import Hyperprior
+from ppl_models.model.network import Network
+from ppl_models.sampling.distributions import power_distribution
+
+
+def by_family(priors: Sequence[Hyperprior]) -> dict[str, list[int]]:
+    families = sorted({prior.family for prior in priors})
+    return {family: [i for i, prior in enumerate(priors) if prior.family == family] for family in families}
+
+
+def hyperparameters(name: str, priors: Sequence[Hyperprior], dim: str) -> Any:
+    """A vector of positive values: one variable for each family of prior in it."""
+    families = by_family(priors)
+    if len(families) == 1 and priors[0].family != "gamma_precision":
+        return _one_family(name, priors, dim)
+    parts = [
+        _one_family(f"{name}_{family}", [priors[i] for i in at], None) for family, at in families.items()
+    ]
+    order = pm.Data(f"{name}_order", np.argsort(np.concatenate(list(families.values()))))
+    return pm.Deterministic(name, pt.concatenate(parts)[order], dims=dim)
+
+
+def _one_family(name: str, priors: Sequence[Hyperprior], dim: str | None) -> Any:
+    family, records = priors[0].family, [asdict(prior) for prior in priors]
+    if family == "fixed":
+        return pm.Data(name, np.array([record["value"] for record in records], float), dims=dim)
+    first, second = (
+        pm.Data(f"{name}_prior_{key}", np.array([record[key] for record in records], float))
+        for key in list(records[0])[:2]
+    )
+    if family == "half_student_t":
+        return pm.HalfStudentT(name, nu=first, sigma=second, dims=dim)
+    if family == "log_normal":
+        return pm.LogNormal(name, mu=pt.log(first), sigma=second, dims=dim)
+    return pm.Gamma(name, alpha=first, beta=second) ** -0.5
+
+
+def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix: str = "") -> Any:
+    """Non-centred weights: standard draws times their class's scale."""
+    model = pm.modelcontext(None)
+    model.add_coords({f"{prefix}weight_class": network.classes, f"{prefix}weight": np.arange(network.size)})
+    if power == 2:
+        raw = pm.Normal(f"{prefix}weight_raw", dims=f"{prefix}weight")
+    else:
+        exponent = pm.Data(f"{prefix}weight_power", float(power))
+        raw = power_distribution(f"{prefix}weight_raw", 0.0, 1.0, exponent, dims=f"{prefix}weight")
+    scale = hyperparameters(f"{prefix}scale", priors, f"{prefix}weight_class")
+    class_of_weight = pm.Data(f"{prefix}class_of_weight", network.weight_class)
+    return raw * scale[class_of_weight] * pm.Data(f"{prefix}weight_unit", network.unit)
