@@ -1,6 +1,5 @@
 """One NUTS chain. Chains are separate tasks, so that each has its own start and its own process."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,20 +80,14 @@ def run_chain(
         progress_callback=_reporter(progress_file),
         progress_rate=250,
         blocking=False,  # A blocking call would answer Ctrl-C with a padded trace that looks whole.
-        **EXTRA,
     )
     trace = _wait_for(running)
     weights, hyper = coordinates.unflatten(trace["posterior"]["point"].values[0])
     return Chain(weights, hyper, {name: trace["sample_stats"][name].values[0] for name in _STATISTICS})
 
 
-EXTRA = {}
-
-
 def _wait_for(running: Any) -> Any:
     try:
-        while not running.is_finished:
-            time.sleep(0.02)
         return running.wait()
     except KeyboardInterrupt:
         running.cancel()

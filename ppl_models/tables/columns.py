@@ -1,0 +1,222 @@
+"""One class for each role an input can have.
+
+Each reads its cells into plain values, encodes those as (feature, row), says which are unlike the
+training values, and offers a grid of values for effect curves.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array
+from ppl_models.tables import dates, limits
+from ppl_models.tables.numbers import read_numbers
+from ppl_models.tables.table import Table
+from ppl_models.tables.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
+
+_GRID_POINTS = 41
+_MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.
+_PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
+
+
+@dataclass(frozen=True)
+class Number:
+    name: str
+    low: float
+    high: float
+    centre: float
+    scale: float
+    blanks: int = 0
+    knee: float | None = None  # Skewed values are taken through asinh((value - low) / knee).
+    gaps: tuple[tuple[float, float], ...] = ()
+    unit: str = ""
+    role: Literal["number"] = "number"
+
+    @classmethod
+    def learn(cls, name: str, values: Array, unit: str = "", unskew: bool = False) -> "Number":
+        present = values[~np.isnan(values)]
+        levels = np.unique(present)
+        column = cls(
+            name, float(levels[0]), float(levels[-1]), 0.0, 1.0, len(values) - len(present), unit=unit
+        )
+        if unskew and len(levels) > 15 and np.mean(((present - present.mean()) / present.std()) ** 3) > 2:
+            column = replace(column, knee=float(np.median(present[present > levels[0]] - levels[0])) / 2)
+        bent, steps = column._bend(present), np.diff(column._bend(levels))
+        wide = np.flatnonzero(steps > steps.sum() * max(0.2, 8 / len(levels)))
+        gaps = tuple(
+            (
+                float(levels[i] + (levels[i + 1] - levels[i]) / 4),
+                float(levels[i + 1] - (levels[i + 1] - levels[i]) / 4),
+            )
+            for i in wide
+        )
+        return replace(column, centre=float(bent.mean()), scale=float(bent.std()) or 1.0, gaps=gaps)
+
+    def _bend(self, values: Array) -> Array:
+        return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
+
+    def read(self, table: Table) -> Array:
+        return read_numbers(table, table.find(self.name), self.unit)[0]
+
+    def encode(self, values: Array) -> Array:
+        scaled = np.clip((self._bend(values) - self.centre) / self.scale, -1e6, 1e6)
+        return np.array([np.nan_to_num(scaled), np.isnan(values)][: 1 + bool(self.blanks)], float)
+
+    def strange(self, values: Array) -> Array:
+        low, high = self._bend(np.array([self.low, self.high]))
+        outside = np.abs(self._bend(values) - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)
+        for start, end in self.gaps:
+            outside |= (start < values) & (values < end)
+        return outside | (np.isnan(values) & (not self.blanks))
+
+    def grid(self) -> Array:
+        even = np.linspace(*self._bend(np.array([self.low, self.high])), _GRID_POINTS)
+        return even if self.knee is None else self.low + self.knee * np.sinh(even)
+
+    def summary(self) -> str:
+        skewed = "; skewed, so taken on a log-like scale" * (self.knee is not None)
+        return f"{self.low:.6g} to {self.high:.6g}{' ' * bool(self.unit)}{self.unit}{skewed}"
+
+
+@dataclass(frozen=True)
+class Date:
+    name: str
+    trend: Number
+    cycles: tuple[str, ...]
+    order: str | None = None
+    role: Literal["date"] = "date"
+
+    @classmethod
+    def learn(cls, name: str, days: Array, order: str | None) -> "Date":
+        present = days[~np.isnan(days)]
+        steps = np.diff(np.unique(present))
+        within_day = np.ptp(np.round(present * 1440) % 1440) > 0
+        varies = {"year": steps.min() < 180, "week": steps.min() < 6, "day": within_day}
+        spans = {"year": 0.95 * 365, "week": 14, "day": 0}
+        cycles = tuple(cycle for cycle in _PERIODS if varies[cycle] and steps.sum() > spans[cycle])
+        return cls(name, Number.learn(name, days), cycles, order)
+
+    @property
+    def blanks(self) -> int:
+        return self.trend.blanks
+
+    def read(self, table: Table) -> Array:
+        return dates.read_days(table, table.find(self.name), self.order)[0]
+
+    def encode(self, values: Array) -> Array:
+        features = [*self.trend.encode(values)]
+        for cycle in self.cycles:
+            angle = 2 * np.pi * (values / _PERIODS[cycle] % 1)
+            features += [np.sin(angle), np.cos(angle)]
+        if "week" in self.cycles:
+            features.append((values + 3) % 7 >= 5)  # The weekend; 1970 began on a Thursday.
+        return np.nan_to_num(np.array(features, float))
+
+    def strange(self, values: Array) -> Array:
+        return self.trend.strange(values)
+
+    def grid(self) -> Array:
+        # Whole weeks apart on a long span, so that the short cycles do not alias into the curve.
+        even = self.trend.grid()
+        step = 7 if np.ptp(even) > 280 else 1 if np.ptp(even) > 40 else 0
+        return even[0] + (even - even[0]) // step * step if step else even
+
+    def summary(self) -> str:
+        first, last = dates.as_timestamps(np.array([self.trend.low, self.trend.high]))
+        form = "%H:%M" if 0 <= self.trend.low <= self.trend.high < 1 else "%Y-%m-%d"
+        return f"{first:{form}} to {last:{form}}; trend" + "".join(
+            f", {cycle} cycle" for cycle in self.cycles
+        )
+
+
+@dataclass(frozen=True)
+class Category:
+    """Values are level numbers: own levels, then pooled ones; NaN is blank and -1 never seen."""
+
+    name: str
+    levels: tuple[str, ...]
+    pooled: tuple[str, ...]
+    counts: tuple[int, ...]  # Of each level, of the pooled ones together, and of blanks.
+    role: Literal["category", "boolean"] = "category"
+
+    @classmethod
+    def learn(cls, name: str, cells: pd.Series, match_case: bool, fewest: int) -> "Category":
+        codes, texts = distinct_texts(cells)
+        counts = merge_spellings(codes, texts, match_case)
+        boolean = len(counts) == 2 and {TRUTH.get(fold(text)) for text in counts} == {True, False}
+        common = [text for text in sorted(counts, key=lambda text: -counts[text]) if counts[text] >= fewest]
+        own = (
+            set(common[: limits.MOST_LEVELS])
+            if len(counts) > len(common[: limits.MOST_LEVELS]) + 1
+            else set(counts)
+        )
+        levels, pooled = (
+            [text for text in counts if text in own],
+            [text for text in counts if text not in own],
+        )
+        tallies = (
+            *(counts[text] for text in levels),
+            sum(counts[text] for text in pooled),
+            int(np.sum(codes < 0)),
+        )
+        return cls(name, tuple(levels), tuple(pooled), tallies, "boolean" if boolean else "category")
+
+    @property
+    def blanks(self) -> int:
+        return self.counts[-1]
+
+    def read(self, table: Table) -> Array:
+        codes, texts = distinct_texts(table.frame[table.find(self.name)])
+        return spread_over_rows(codes, match_labels(texts, self.levels + self.pooled), np.nan)
+
+    def encode(self, values: Array) -> Array:
+        """Centred indicators. A level that training never saw gets zeros, which is the average level."""
+        slots = np.flatnonzero(self.counts)
+        slot = np.where(np.isnan(values), len(self.levels) + 1, np.minimum(values, len(self.levels)))
+        centred = (slot == slots[:, None]) - np.array(self.counts)[slots, None] / sum(self.counts)
+        centred *= np.isin(slot, slots)
+        return 2 * centred[1:] if len(slots) == 2 else np.sqrt(2) * centred
+
+    def strange(self, values: Array) -> Array:
+        return (values < 0) | (np.isnan(values) & (not self.blanks))
+
+    def grid(self) -> Array:
+        return np.arange(len(self.levels), dtype=float)
+
+    def summary(self) -> str:
+        return listed(self.levels, 6) + f"; {len(self.pooled)} rare levels pooled" * bool(self.pooled)
+
+
+Column = Number | Date | Category
+
+
+def merge_spellings(codes: Array, texts: list[str], match_case: bool) -> dict[str, int]:
+    """Rows for each label, in alphabetical order, under its commonest spelling."""
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    spelling: dict[str, str] = {}
+    merged: dict[str, int] = {}
+    for code in sorted(range(len(texts)), key=lambda code: (-counts[code], texts[code])):
+        label = spelling.setdefault(texts[code] if match_case else fold(texts[code]), texts[code])
+        merged[label] = merged.get(label, 0) + int(counts[code])
+    return dict(sorted(merged.items(), key=lambda item: (fold(item[0]), item[0])))
+
+
+def match_labels(texts: list[str], labels: tuple[str, ...]) -> list[int]:
+    """Each text's position among the labels, or -1: exactly, else in any case, else as a truth value."""
+    exact = {label: position for position, label in enumerate(labels)}
+    loose = {fold(label): position for label, position in exact.items()}
+    truth = TRUTH | {"1": True, "0": False, "y": True, "n": False, "t": True, "f": False}
+    if {truth.get(key) for key in loose} == {True, False}:
+        position_of = {truth[key]: position for key, position in loose.items()}
+        loose = {key: position_of[meaning] for key, meaning in truth.items()} | loose
+    loose = {key.lstrip("0"): position for key, position in loose.items() if key.isdigit()} | loose
+    return [exact.get(text, loose.get(fold(text), loose.get(text.lstrip("0") or "0", -1))) for text in texts]
+
+
+def shown_values(column: Column, values: Array) -> list[object]:
+    """A column's plain values as the user knows them."""
+    if isinstance(column, Category):
+        return [column.levels[int(value)] for value in values]
+    return list(dates.as_timestamps(values)) if isinstance(column, Date) else values.tolist()

@@ -1,0 +1,251 @@
+"""Training data: a table with its roles decided, as arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.errors import InputError, require_choice
+from ppl_models.tables import dates, limits
+from ppl_models.tables.columns import Category, Column
+from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.numbers import read_numbers
+from ppl_models.tables.reading import as_frame, read_table
+from ppl_models.tables.roles import is_numeric, learn_column
+from ppl_models.tables.table import Reading, Table
+from ppl_models.tables.targets import Targets, learn_targets
+from ppl_models.tables.text import distinct_texts, fold, spread_over_rows
+
+
+@dataclass(frozen=True)
+class Roles:
+    task: str = "auto"
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    groups: str | None = None
+    time: str | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("task", self.task, ("auto", "regression", "classification"))
+
+
+@dataclass(frozen=True)
+class ColumnNote:
+    column: str
+    role: str
+    blanks: int
+    summary: str
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """How a table was read."""
+
+    rows: int
+    task: str
+    columns: tuple[ColumnNote, ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
+
+    def __str__(self) -> str:
+        width = max(len(note.column) for note in self.columns)
+        lines = [
+            f"{self.rows:,} rows, {self.task}",
+            f"{'column':<{width}}  {'role':<9} {'blanks':>6}  summary",
+        ]
+        lines += [
+            f"{note.column:<{width}}  {note.role:<9} {note.blanks:>6}  {note.summary}"
+            for note in self.columns
+        ]
+        return "\n".join([*lines, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    encoder: Encoder
+    x: Array  # (feature, row)
+    y: Array  # (target, row), in the targets' own units
+    groups: Array | None
+    times: Array | None
+    table: Table
+    inspection: Inspection
+
+
+def as_names(names: Any) -> tuple[str, ...]:
+    if names is None:
+        return ()
+    return (
+        tuple(map(str, names))
+        if isinstance(names, Iterable) and not isinstance(names, str)
+        else (str(names),)
+    )
+
+
+def table_and_targets(data: Any, target: Any, reading: Reading | None) -> tuple[Table, list[str]]:
+    """`target` names columns of the table, or holds the values themselves."""
+    is_values = isinstance(target, np.ndarray | pd.Series | pd.DataFrame)
+    if isinstance(target, list | tuple) and hasattr(data, "shape"):
+        is_values = len(target) == data.shape[0] and not set(as_names(target)) <= set(
+            map(str, as_frame(data).columns)
+        )
+    if not is_values:
+        if not as_names(target):
+            raise InputError("Name the target column.")
+        table = read_table(data, reading, as_names(target))
+        return table, [table.find(name) for name in as_names(target)]
+    table, values = read_table(data, reading), pd.DataFrame(target)
+    if len(values) != len(table.frame):
+        raise InputError(f"There are {len(table.frame)} rows of inputs but {len(values)} targets.")
+    if not all(isinstance(name, str) for name in values.columns):
+        values.columns = pd.Index(
+            ["y"] if values.shape[1] == 1 else [f"y{i}" for i in range(values.shape[1])]
+        )
+    table = replace(table, frame=pd.concat([table.frame, values.set_axis(table.frame.index)], axis=1))
+    return table, list(table.frame.columns[-values.shape[1] :])
+
+
+def load_dataset(
+    data: Any, target: Any, roles: Roles, reading: Reading | None = None, unskew: bool = True
+) -> Dataset:
+    table, names = table_and_targets(data, target, reading)
+    table = replace(table, notes=list(table.notes))
+    _require_rows(len(table.frame))
+    categorical, keep = ([table.find(name) for name in group] for group in (roles.categorical, roles.keep))
+    targets = learn_targets(table, names, roles.task, categorical)
+    known = ~np.isnan(targets.read(table)).any(axis=0)
+    if not known.all():
+        table.notes.append(
+            f"Left out {np.sum(~known):,} rows with a blank target, the first in row {table.row_name(int(known.argmin()))}."
+        )
+        table = replace(
+            table, frame=table.frame[known], lines=None if table.lines is None else table.lines[known]
+        )
+        _require_rows(len(table.frame))
+        targets = learn_targets(
+            replace(table, notes=[]), names, "classification" if targets.labels else "regression", []
+        )
+    y = targets.read(table)
+
+    others = tuple(name for name in table.frame.columns if name not in names)
+    excluded = {table.find(name): "ignored on request" for name in roles.ignore}
+    if roles.groups is not None and table.find(roles.groups) not in keep:
+        excluded[table.find(roles.groups)] = "defines the groups"
+    learned = {
+        name: excluded.get(name) or learn_column(table, name, name in categorical, name in keep, unskew)
+        for name in others
+    }
+    columns = tuple(column for column in learned.values() if not isinstance(column, str))
+    if not columns:
+        reasons = "; ".join(f"{name!r}: {reason}" for name, reason in learned.items())
+        raise InputError(f"No column can be an input ({reasons or 'the table has only the target'}).")
+    encoder = Encoder(columns, targets, others)
+    limits.require_at_most(
+        len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
+    )
+    x, _ = encoder.encode(table)
+    inspection = _inspect(table, learned, encoder, x, y)
+    return Dataset(
+        encoder.with_familiar_region(x), x, y, _groups(table, roles), _times(table, roles), table, inspection
+    )
+
+
+def _require_rows(rows: int) -> None:
+    if rows < limits.FEWEST_ROWS:
+        raise InputError(
+            f"A fit needs at least {limits.FEWEST_ROWS} rows with a target; there are {rows} (n_samples={rows})."
+        )
+
+
+def _groups(table: Table, roles: Roles) -> Array | None:
+    if roles.groups is None:
+        return None
+    name = table.find(roles.groups)
+    codes, texts = distinct_texts(table.frame[name])
+    if (codes < 0).any():
+        raise table.fault(name, codes.argmin(), "is blank, and every row needs a group.")
+    groups = spread_over_rows(
+        codes, np.unique([fold(text) for text in texts], return_inverse=True)[1], -1, int
+    )
+    if groups.max() < 1:
+        raise InputError(f"{name!r} has only one group, so no group can be held out.")
+    return groups
+
+
+def _times(table: Table, roles: Roles) -> Array | None:
+    if roles.time is None:
+        return None
+    name = table.find(roles.time)
+    times = read_numbers(table, name)[0] if is_numeric(table.frame[name]) else dates.read_days(table, name)[0]
+    if np.isnan(times).any():
+        raise table.fault(name, np.isnan(times).argmax(), "is blank, and every row needs a time.")
+    if np.ptp(times) == 0:
+        raise InputError(f"{name!r} has only one time, so no later rows can be held out.")
+    return times
+
+
+def _inspect(
+    table: Table, learned: dict[str, Column | str], encoder: Encoder, x: Array, y: Array
+) -> Inspection:
+    targets = encoder.targets
+    notes = [
+        ColumnNote(name, "target", 0, _target_summary(targets, values))
+        for name, values in zip(targets.names, y, strict=True)
+    ]
+    for name, column in learned.items():
+        if isinstance(column, str):
+            notes.append(
+                ColumnNote(
+                    name,
+                    "left out",
+                    len(table.frame) - int(np.sum(distinct_texts(table.frame[name])[0] >= 0)),
+                    column,
+                )
+            )
+            if column not in ("ignored on request", "defines the groups"):
+                table.notes.append(
+                    f"Left out {name!r}: {column}." + " --keep uses it." * (column != "all blank")
+                )
+        else:
+            notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))
+    if table.sep is not None:
+        mark = "," if "," in table.decimal_marks.values() else "."
+        table.notes.insert(0, f"Read with separator {table.sep!r} and decimal mark {mark!r}.")
+    rows = random_rows(y.shape[1], 5000)
+    warnings = [
+        f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in --ignore."
+        for position, column in enumerate(encoder.columns)
+        for name, values in zip(targets.names, y[:, rows], strict=True)
+        if _repeats(
+            column, x[np.ix_(encoder.column_of_feature == position, rows)], values, bool(targets.labels)
+        )
+    ]
+    task = "classification" if targets.labels else "regression"
+    return Inspection(y.shape[1], task, tuple(notes), tuple(dict.fromkeys(table.notes)), tuple(warnings))
+
+
+def _target_summary(targets: Targets, values: Array) -> str:
+    if not targets.labels:
+        return f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
+    counts = np.bincount(values.astype(int), minlength=len(targets.labels))
+    return ", ".join(f"{label!r}: {count}" for label, count in zip(targets.labels, counts, strict=True))
+
+
+def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:
+    """True when the column is the target relabelled, or a monotone function of it."""
+    if classes or isinstance(column, Category):
+        pairs = pd.DataFrame(features.T).drop_duplicates().shape[0], len(np.unique(values))
+        return (
+            pairs[0]
+            == pairs[1]
+            == pd.DataFrame(np.vstack([features, values]).T).drop_duplicates().shape[0]
+            < len(values) / 2
+        )
+    ranks = pd.DataFrame({"input": features[0], "target": values}).rank()
+    return len(values) >= 20 and bool(abs(ranks.corr().iloc[0, 1]) > 0.9999)

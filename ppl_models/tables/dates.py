@@ -1,0 +1,83 @@
+"""Dates and times of day, as days since 1970."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.tables.table import Table
+from ppl_models.tables.text import distinct_texts, spread_over_rows
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(?:\d{4}|\d\d)\b")
+_DATE = re.compile(
+    rf"(\d{{4}}[/.-]\d{{1,2}}[/.-]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|\d{{1,2}}[/.-]\d{{1,2}}[/.-](\d{{4}}|\d\d)"
+    rf"|\d{{1,2}}[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} (\d{{1,2}},? )?\d{{4}})"
+    rf"(,?[ t]{_CLOCK} ?(z|utc|[-+]\d\d(:?\d\d)?)?)?|{_CLOCK}",
+    re.IGNORECASE,
+)
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("us")
+
+
+def looks_like_dates(cells: pd.Series) -> bool:
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return True
+    codes, texts = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])
+    return (
+        bool(texts)
+        and np.array([bool(_DATE.fullmatch(text)) for text in texts])[codes[codes >= 0]].mean() > 0.6
+    )
+
+
+def read_days(table: Table, column: str, learned_order: str | None = None) -> tuple[np.ndarray, str | None]:
+    """Days since 1970 in UTC, NaN where missing, and the order of day and month if the text has one."""
+    cells = table.frame[column]
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return _days(pd.to_datetime(cells, utc=True)), None
+    codes, texts = distinct_texts(cells)
+    order = table.reading.dates or _order(table, column, codes, texts, learned_order)
+    spelled = pd.Series([_unambiguous(text, order) for text in texts], dtype=object)
+    with warnings.catch_warnings(action="ignore"):
+        days = _days(pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce"))
+    if np.isnan(days).any():
+        problem = (
+            "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
+        )
+        raise table.fault(column, (codes == np.isnan(days).argmax()).argmax(), problem)
+    return spread_over_rows(codes, days, np.nan), order
+
+
+def _days(moments: pd.Series) -> np.ndarray:
+    return ((moments - _EPOCH) / pd.Timedelta(days=1)).to_numpy(float, copy=True, na_value=np.nan)
+
+
+def _unambiguous(text: str, order: str | None) -> str | None:
+    if not _DATE.fullmatch(text):
+        return None
+    if re.fullmatch(_CLOCK, text, re.IGNORECASE):
+        return f"1970-01-01 {text}"
+    if parts := _DAY_AND_MONTH.match(text):
+        day, month = (parts[1], parts[3]) if order == "day-first" else (parts[3], parts[1])
+        year = int(text[parts.end(3) + 1 : parts.end()])
+        year += 0 if year > 99 else 2000 if year < 69 else 1900
+        return f"{year}-{month:0>2}-{day:0>2}{text[parts.end() :].lstrip(',')}" if int(month) <= 12 else None
+    return text
+
+
+def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], learned: str | None) -> str | None:
+    found = {code: parts for code, text in enumerate(texts) if (parts := _DAY_AND_MONTH.match(text))}
+    if any(int(parts[1]) > 12 or parts[2] == "." for parts in found.values()):
+        return "day-first"
+    if any(int(parts[3]) > 12 for parts in found.values()):
+        return "month-first"
+    doubtful = [code for code, parts in found.items() if int(parts[1]) != int(parts[3])]
+    if doubtful and learned is None:
+        problem = "could be read two ways. Give --dates day-first or --dates month-first."
+        raise table.fault(column, (codes == doubtful[0]).argmax(), problem)
+    return learned
+
+
+def as_timestamps(days: np.ndarray) -> pd.DatetimeIndex:
+    return pd.to_datetime(np.round(days * 86400), unit="s")

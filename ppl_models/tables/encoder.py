@@ -1,0 +1,89 @@
+"""Turn a table into centred, scaled features by the roles learned in training."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.errors import InputError
+from ppl_models.tables import limits
+from ppl_models.tables.columns import Column, Number
+from ppl_models.tables.reading import as_frame, read_table
+from ppl_models.tables.table import Reading, Table
+from ppl_models.tables.targets import Targets
+from ppl_models.tables.text import listed
+
+_RIDGE = 0.02  # Variance granted to every direction, so that exact collinearity is not a hair trigger.
+
+
+@dataclass(frozen=True)
+class Encoder:
+    columns: tuple[Column, ...]
+    targets: Targets
+    source_columns: tuple[str, ...]  # Every column but the targets, in order, for arrays without names.
+    whitener: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    reach: float = 0.0  # Mahalanobis distance beyond which a row is unfamiliar.
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def column_of_feature(self) -> Array:
+        widths = [len(column.encode(np.zeros(0))) for column in self.columns]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    def table(self, rows: Any, reading: Reading | None = None) -> Table:
+        if isinstance(rows, np.ndarray):
+            rows = as_frame(rows)
+            if rows.shape[1] != len(self.source_columns):
+                raise InputError(
+                    f"Expected an array with the columns {listed(self.source_columns)}; got {rows.shape[1]}."
+                )
+            rows = rows.set_axis(self.source_columns, axis=1)
+        elif isinstance(rows, pd.Series) and rows.name not in self.names:
+            rows = rows.to_frame().T
+        return read_table(rows, reading, self.names)
+
+    def encode(self, table: Table) -> tuple[Array, Array]:
+        """Features as (feature, row), and which rows are unlike the training data."""
+        missing = [name for name in self.names if not table.matches(name)]
+        if missing:
+            raise InputError(
+                f"The model needs the column {listed(missing)}. The table has {listed(table.frame.columns)}."
+            )
+        limits.require_table_size(len(table.frame), len(self.column_of_feature))
+        x, unfamiliar = (
+            np.empty((len(self.column_of_feature), len(table.frame))),
+            np.zeros(len(table.frame), bool),
+        )
+        for position, column in enumerate(self.columns):
+            values = column.read(table)
+            x[self.column_of_feature == position] = column.encode(values)
+            unfamiliar |= column.strange(values)
+        return x, unfamiliar | (self._distance(x) > self.reach)
+
+    def _numeric(self, x: Array) -> Array:
+        numbers = [position for position, column in enumerate(self.columns) if isinstance(column, Number)]
+        return x[np.searchsorted(self.column_of_feature, numbers)]
+
+    def _distance(self, x: Array) -> Array:
+        return (
+            np.linalg.norm(self.whitener @ self._numeric(x), axis=0)
+            if self.whitener.size
+            else np.zeros(x.shape[1])
+        )
+
+    def with_familiar_region(self, x: Array) -> "Encoder":
+        """Learn which combinations of numbers occur, to catch rows whose values are only singly ordinary."""
+        sample = x[:, random_rows(x.shape[1], 20_000)]
+        numeric = self._numeric(sample)
+        count, rows = numeric.shape
+        if count < 2:
+            return self
+        covariance = numeric @ numeric.T / rows + (_RIDGE + count / rows) * np.eye(count)
+        learned = replace(self, whitener=np.linalg.inv(np.linalg.cholesky(covariance)))
+        return replace(learned, reach=float(1.5 * np.quantile(learned._distance(sample), 0.995)))

@@ -1,0 +1,24 @@
+"""Sizes past which input is refused, before memory is spent on it."""
+
+from ppl_models.errors import InputError
+
+MOST_FILE_BYTES = 1_000_000_000
+MOST_ROWS = 2_000_000
+MOST_COLUMNS = 1_000
+MOST_FEATURES = 1_000
+MOST_VALUES = 100_000_000
+MOST_CLASSES = 50
+MOST_TARGETS = 20
+MOST_LEVELS = 40
+FEWEST_ROWS = 4
+
+
+def require_at_most(count: int, limit: int, what: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"There are {count:,} {what}; the limit is {limit:,}. {remedy}")
+
+
+def require_table_size(rows: int, columns: int) -> None:
+    require_at_most(rows, MOST_ROWS, "rows", "Use a sample of the rows, or predict in parts.")
+    require_at_most(columns, MOST_COLUMNS, "columns", "Keep only the columns that may matter.")
+    require_at_most(rows * columns, MOST_VALUES, "values", "Use fewer rows or columns.")

@@ -1,0 +1,69 @@
+"""Decide what each input column is, or why it is left out."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array
+from ppl_models.tables import dates
+from ppl_models.tables.columns import Category, Column, Date, Number
+from ppl_models.tables.numbers import numeric_share, read_numbers
+from ppl_models.tables.table import Table
+from ppl_models.tables.text import distinct_texts
+
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|uid|index|idx|key|row|rownames|record)([\W_]?(no|nr|num|number))?"
+    r"|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](ID|Id)"
+)
+_FEWEST_ROWS_PER_LEVEL = 3
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    if pd.api.types.is_bool_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
+        return False
+    if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
+        return True
+    return not pd.api.types.is_datetime64_any_dtype(cells) and numeric_share(cells) > 0.6
+
+
+def learn_column(table: Table, name: str, categorical: bool, keep: bool, unskew: bool) -> Column | str:
+    """The column's role, or the reason to leave it out."""
+    cells = table.frame[name]
+    declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
+    if not declared and is_numeric(cells):
+        values, unit = read_numbers(table, name)
+        if (
+            not keep
+            and _IDENTIFIER.fullmatch(name)
+            and len(np.unique(values[values % 1 == 0])) == len(values)
+        ):
+            return "an identifier"
+        return _useless(values, keep) or Number.learn(name, values, unit, unskew)
+    if not declared and dates.looks_like_dates(cells):
+        days, order = dates.read_days(table, name)
+        return _useless(days, keep=False, blanks_count=False) or Date.learn(name, days, order)
+    column = Category.learn(name, cells, match_case=declared, fewest=1 if keep else _FEWEST_ROWS_PER_LEVEL)
+    distinct, filled = len(column.levels + column.pooled), len(cells) - column.blanks
+    if not distinct:
+        return "all blank"
+    if not (keep or categorical) and filled > 5 and distinct > 0.9 * filled:
+        return "a different text in almost every row"
+    if not keep and np.count_nonzero(column.counts) < 2:
+        return "constant" if distinct == 1 else "every level is rare"
+    spellings = len(set(distinct_texts(cells)[1]))
+    if spellings > distinct:
+        table.notes.append(
+            f"In {name!r}, labels that differ only in letter case are one; --categorical keeps them apart."
+        )
+    if not declared and numeric_share(cells) > 0.2:
+        table.notes.append(f"{name!r} mixes numbers with text, and is read as categories.")
+    return column
+
+
+def _useless(values: Array, keep: bool, blanks_count: bool = True) -> str:
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return "all blank"
+    constant = np.ptp(present) <= 1e-14 * np.abs(present).max()
+    return "constant" if constant and not keep and not (blanks_count and len(present) < len(values)) else ""

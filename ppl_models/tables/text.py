@@ -1,0 +1,75 @@
+"""When two pieces of text mean the same, and when one means nothing."""
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MISSING_MARKERS = frozenset(
+    [
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "<na>",
+        "nan",
+        "nat",
+        "null",
+        "none",
+        "nil",
+        "missing",
+        "?",
+        ".",
+        "-",
+        "--",
+        "\\n",
+    ]
+    + ["\N{EN DASH}", "\N{EM DASH}", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+)
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))
+
+
+def tidy(value: Any) -> str:
+    """A cell as text, without stray spaces. 2.0 and 2 are one label."""
+    text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def fold(value: Any) -> str:
+    return (
+        unicodedata.normalize("NFKC", tidy(value)).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    )
+
+
+def name_key(name: Any) -> str:
+    return re.sub(r"[\s_-]+", "", fold(name))
+
+
+def distinct_texts(
+    cells: pd.Series, markers: frozenset[str] = MISSING_MARKERS
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among the column's distinct texts, or -1 where it is missing."""
+    try:
+        codes, values = pd.factorize(cells)
+    except TypeError:
+        codes, values = pd.factorize(cells.astype(str))
+    texts = [tidy(value) for value in values]
+    present = np.array([text.casefold() not in markers for text in texts], bool)
+    renumbered = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
+    return renumbered[codes], [text for text, kept in zip(texts, present, strict=True) if kept]
+
+
+def spread_over_rows(codes: np.ndarray, values: Any, missing: Any, dtype: Any = float) -> np.ndarray:
+    return np.array([*values, missing], dtype)[codes]
+
+
+def listed(names: Any, most: int = 12) -> str:
+    names = list(names)
+    return ", ".join(map(repr, names[:most])) + (
+        f" and {len(names) - most} more" if len(names) > most else ""
+    )
