@@ -1,0 +1,74 @@
+"""Bayesian neural networks for tables: predictions with honest error bars, and a verdict on how far to trust them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ppl_models import basis, examples, laplace
+    from ppl_models.comparison import Average, average, compare
+    from ppl_models.crossvalidation import crossval
+    from ppl_models.errors import InputError, TableWarning
+    from ppl_models.estimators import BNNClassifier, BNNRegressor
+    from ppl_models.fitting import fit
+    from ppl_models.loading import load
+    from ppl_models.model.hyperpriors import GammaPrecision, HalfStudentT, LogNormal
+    from ppl_models.result import Result
+    from ppl_models.sampling.component import network
+    from ppl_models.second_opinions import sampled_evidence
+    from ppl_models.tables.dataset import inspect
+    from ppl_models.tables.table import Reading
+
+__all__ = [
+    "Average",
+    "BNNClassifier",
+    "BNNRegressor",
+    "GammaPrecision",
+    "HalfStudentT",
+    "InputError",
+    "LogNormal",
+    "Reading",
+    "Result",
+    "TableWarning",
+    "average",
+    "basis",
+    "compare",
+    "crossval",
+    "examples",
+    "fit",
+    "inspect",
+    "laplace",
+    "load",
+    "network",
+    "sampled_evidence",
+]
+
+# Each name is imported on first use, so that --help and prediction never wait for PyMC or scikit-learn.
+_NAMES_BY_MODULE = {
+    "comparison": ("Average", "average", "compare"),
+    "crossvalidation": ("crossval",),
+    "errors": ("InputError", "TableWarning"),
+    "estimators": ("BNNClassifier", "BNNRegressor"),
+    "fitting": ("fit",),
+    "loading": ("load",),
+    "model.hyperpriors": ("GammaPrecision", "HalfStudentT", "LogNormal"),
+    "result": ("Result",),
+    "sampling.component": ("network",),
+    "second_opinions": ("sampled_evidence",),
+    "tables.dataset": ("inspect",),
+    "tables.table": ("Reading",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("ppl-models")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    return import_module(f"{__name__}.{name}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,5 +1,6 @@
 """Array conventions. Inside the package rows run along the last axis: inputs are (feature, row)."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,3 +32,8 @@ def random_rows(rows: int, most: int, seed: int = 0) -> Array:
 def derive_seed(seed: int, *path: int) -> int:
     """An independent seed for each task, whichever worker runs it."""
     return int(np.random.SeedSequence([seed, len(path), *path]).generate_state(1)[0])
+
+
+def fingerprint(values: Array) -> str:
+    """The same for the same numbers, however a file rounded their last digits."""
+    return hashlib.sha256(np.ascontiguousarray(values + 0.0, "<f4").tobytes()).hexdigest()[:16]

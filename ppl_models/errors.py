@@ -1,12 +1,29 @@
-"""The one error that means the caller's input is at fault."""
+"""What is raised when the caller's input is at fault, and the checks that raise it."""
 
+import math
 from collections.abc import Collection
+from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """Data or options that cannot be used. The message names the cause."""
 
 
+class TableWarning(UserWarning):
+    """Rows or columns were left out, or something in the table deserves a look."""
+
+
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:
     if value not in list(choices):
         raise InputError(f"{option} must be one of {', '.join(map(str, choices))}; got {value!r}.")
+
+
+def require_number(option: str, value: object, above: float = -math.inf, below: float = math.inf) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and above < float(value) < below):
+        bounds = f" above {above:g}" * (above > -math.inf) + f" and below {below:g}" * (below < math.inf)
+        raise InputError(f"{option} must be a finite number{bounds}; got {value!r}.")
+
+
+def require_count(option: str, value: object, least: int = 1, most: int = 1_000_000) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(f"{option} must be a whole number from {least} to {most:,}; got {value!r}.")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -54,6 +55,11 @@ class Evidence:
     def description_length(self) -> float:
         """In bits."""
         return -self.log_evidence / math.log(2)
+
+    def parts(self) -> dict[str, Any]:
+        derived = ("log_evidence", "log_integrated_evidence", "description_length")
+        own = {name: value for name, value in vars(self).items() if name != "hyperparameters"}
+        return {name: getattr(self, name) for name in derived} | own
 
 
 def log_symmetry(hidden: tuple[int, ...]) -> float:

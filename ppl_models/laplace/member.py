@@ -26,7 +26,7 @@ class Start:
 
 
 # Tight starts find fine structure but can memorise noise; loose ones are safe but can underfit.
-STARTS = {"loose": Start(1.0, 1.0, 2), "middle": Start(0.3, 1.5, 4), "tight": Start(0.08, 2.0, 6)}
+STARTS = {"loose": Start(1.0, 1.0, 2), "middle": Start(0.3, 1.5, 4), "tight": Start(0.1, 1.5, 8)}
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Training:
     start: str = "middle"
     rounds: int = 60
     tolerance: float = 0.05
+    polish: int = 8  # Closing rounds, under the final hyperparameters.
     joint: bool = False
     curvature: str = "gauss-newton"
     initial: Mapping[str, float] = field(default_factory=dict)
@@ -47,22 +48,36 @@ class Member:
     evidence: Evidence
 
 
-def train(description: Description, x: Array, y: Array, training: Training, seed: int) -> Member:
+def train(
+    description: Description,
+    x: Array,
+    y: Array,
+    training: Training,
+    seed: int,
+    origin: tuple[Array, Array] | None = None,
+) -> Member:
+    """`origin` holds weights and hyperparameters to go on from, in place of a random start."""
     if description.weight_power != 2:
         raise InputError(
             "The Laplace method needs normal weight priors: |w|^p has no finite curvature at zero. "
             "Use method='nuts', or weight_power=2."
         )
     start = STARTS[training.start]
-    problem = Problem.of(description, x, y, _starting_hyperparameters(description, training))
+    weights, hyper = origin or (
+        _starting_weights(description, start, seed),
+        _starting_hyperparameters(description, training),
+    )
+    problem = Problem.of(description, x, y, hyper)
     noise = description.split(problem.hyper)[1]
     if noise.size:
         problem = replace(problem, blur=problem.blur + (noise[:, None] / 10) ** 2)
-    position = Position(_starting_weights(description, start, seed), damping=problem.rows / 10)
-    warm_up = start.warm_up if description.network.hidden else 1
-    position = minimise(problem, position, warm_up, 0.0)
+    position = Position(weights, damping=problem.rows / 10)
+    if origin is None:
+        position = minimise(problem, position, start.warm_up if description.network.hidden else 1, 0.0)
     problem, position, rounds, settled = _alternate(problem, position, training)
-    position = minimise(problem, position, 8 if description.network.hidden else 50, training.tolerance**4)
+    position = minimise(
+        problem, position, training.polish if description.network.hidden else 50, training.tolerance**4
+    )
     curvature, clipped = curvature_by(training.curvature, problem, position.weights)
     converged = settled and position.gain < training.tolerance
     evidence = weigh(problem, position.weights, curvature, training.start, rounds, converged, clipped)

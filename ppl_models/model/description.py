@@ -81,8 +81,7 @@ class Description:
     @property
     def title(self) -> str:
         if self.expansion is not None:
-            size = f"radius {self.expansion.radius:.3g}" if self.expansion.radius else self.expansion.count
-            parts = [f"{self.expansion.family} ({size})"]
+            parts = [f"{self.expansion.family}:{self.expansion.size:.3g}"]
         else:
             parts = [" x ".join(map(str, self.network.hidden)) + " tanh" if self.network.hidden else "linear"]
             parts += ["no ARD"] * (self.network.regularisation != "ard")

@@ -18,6 +18,11 @@ class Expansion:
     centres: tuple[tuple[float, ...], ...] = ()
     segments: int = 1
 
+    @property
+    def size(self) -> float:
+        """What the evidence chooses: the degree, the radius or the number of segments."""
+        return {"polynomial": self.count, "radial": self.radius, "spline": self.segments}[self.family]
+
     def __call__(self, x: Array) -> Array:
         low, high = np.array(self.low)[:, None], np.array(self.high)[:, None]
         across = (x - low) / (high - low)

@@ -1,7 +1,7 @@
 """From a few choices and the observed targets to a full Description."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ppl_models.model.warp import Warp, learn_warp
 COUNT_FAMILIES = ("poisson", "negative-binomial")
 MOST_WEIGHTS = 20_000
 LEAST_NOISE = 1e-4  # Of the target's sd: single-precision layers resolve no less.
+_FLOOR_SHARE = 0.02  # Of the typical residual: repeated rows would pull varying noise lower still.
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Recipe:
     hidden: tuple[int, ...] = (16, 16)
     family: str = "normal"
     noise: str | float = "constant"  # constant, varying, or a known sd in the target's units
-    logarithmic: bool = False
+    logarithmic: tuple[int, ...] = ()  # Positions of the targets that are taken on a log scale.
     regularisation: str = "ard"
     direct: str = "none"
     weight_power: float = 2.0
@@ -46,10 +47,7 @@ class Recipe:
 
 def describe(recipe: Recipe, layout: Layout, y: Array) -> Description:
     continuous = not layout.classes and recipe.family not in COUNT_FAMILIES
-    warps = tuple(
-        learn_warp(values, recipe.logarithmic and is_skewed_positive(values)) if continuous else Warp()
-        for values in y
-    )
+    warps = _warps(recipe, y) if continuous else (Warp(),) * len(y)
     likelihood = _likelihood(recipe, layout, y)
     groups = recipe.expansion.groups() if recipe.expansion else (layout.columns, layout.column_of_feature)
     noise_outputs = len(y) if continuous and recipe.noise == "varying" else 0
@@ -70,6 +68,32 @@ def describe(recipe: Recipe, layout: Layout, y: Array) -> Description:
     return Description(
         network, likelihood, layout.targets, warps, priors, recipe.weight_power, recipe.expansion
     )
+
+
+def _warps(recipe: Recipe, y: Array) -> tuple[Warp, ...]:
+    return tuple(learn_warp(values, index in recipe.logarithmic) for index, values in enumerate(y))
+
+
+def floored(recipe: Recipe, layout: Layout, y: Array, typical: Array | None = None) -> Recipe:
+    """Floor the noise where it could collapse onto repeated values: when it varies or has heavy tails.
+
+    The floor is the sd of rounding. `typical` is the sd of each target's held-out residuals in the model's
+    units, where known: values on an exact grid are not rounded, and then the residuals are the smaller.
+    """
+    if (
+        layout.classes
+        or recipe.family in COUNT_FAMILIES
+        or (recipe.family == "normal" and recipe.noise != "varying")
+    ):
+        return replace(recipe, floor=())
+    floor = np.array([rounding_sd(values, warp) for values, warp in zip(y, _warps(recipe, y), strict=True)])
+    if typical is not None:
+        floor = np.clip(
+            floor * np.minimum(typical / np.maximum(floor, 1e-300), 1) ** 2,
+            _FLOOR_SHARE * typical,
+            0.6 * typical,
+        )
+    return replace(recipe, floor=tuple(np.maximum(floor, LEAST_NOISE).tolist()))
 
 
 def require_affordable(network: Network) -> None:
@@ -93,8 +117,8 @@ def _likelihood(recipe: Recipe, layout: Layout, y: Array) -> Likelihood:
                 raise InputError(
                     f"The {family} likelihood needs whole numbers from 0 up, and {name!r} has others."
                 )
-        return Counts(family, tuple(y.mean(axis=1).tolist()))
-    known = not isinstance(recipe.noise, str) or isinstance(recipe.priors.get("noise"), int | float)
+        return Counts(family, tuple(np.maximum(y.mean(axis=1), 1e-3).tolist()))
+    known = not isinstance(recipe.noise, str) or isinstance(recipe.priors.get("noise"), Fixed)
     floor = (0.0,) * len(y) if known else recipe.floor or (LEAST_NOISE,) * len(y)
     return Continuous(family, floor, recipe.noise == "varying")
 
@@ -142,5 +166,7 @@ def is_skewed_positive(values: Array) -> bool:
 def rounding_sd(values: Array, warp: Warp) -> float:
     """The sd, in the model's units, of rounding to the step on which the values lie."""
     levels = np.unique(values)
+    if len(levels) < 2:
+        return 0.0
     step = np.quantile(np.diff(levels), 0.25) if len(levels) < len(values) * 0.9 else np.diff(levels).min()
     return float(step / np.sqrt(12) / warp.stretch(warp.to_model(np.median(values))))

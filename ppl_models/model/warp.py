@@ -44,4 +44,4 @@ def learn_warp(y: Array, logarithmic: bool = False) -> Warp:
     values = Warp(knee=knee).to_model(y)
     low, high = np.quantile(values, [_WINSORISED_SHARE, 1 - _WINSORISED_SHARE])
     tamed = np.clip(values, low - (high - low) / 2, high + (high - low) / 2) if high > low else values
-    return Warp(float(tamed.mean()), float(tamed.std()), knee)
+    return Warp(float(tamed.mean()), float(tamed.std()) or 1.0, knee)

@@ -1,33 +1,41 @@
 """Progress bars, messages and stage timings, on standard error."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 
 class Progress:
-    def __init__(self, shown: bool = False) -> None:
-        self.shown = shown
+    def __init__(self, shown: bool | None = None) -> None:
+        """By default, shown where someone is watching: in a terminal or a notebook."""
+        self.shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
         self.seconds: dict[str, float] = {}
 
     def say(self, message: str) -> None:
         if self.shown:
             from rich.console import Console
 
-            Console(stderr=True).print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+            Console(stderr=True, force_jupyter=False).print(
+                message, markup=False, highlight=False, emoji=False, soft_wrap=True
+            )
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - started
 
     @contextmanager
     def stage(self, name: str, total: float = 1) -> Iterator[Callable[..., None]]:
-        """Time a stage. Yields `advance(amount=1)`."""
-        started = time.perf_counter()
-        try:
-            if self.shown:
-                with _bar(name, total) as advance:
-                    yield advance
-            else:
-                yield lambda amount=1: None
-        finally:
-            self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - started
+        """Time a stage, with a bar. Yields `advance(amount=1)`."""
+        with (
+            self.timed(name),
+            _bar(name, total) if self.shown else nullcontext(lambda amount=1: None) as advance,
+        ):
+            yield advance
 
 
 @contextmanager
@@ -42,7 +50,8 @@ def _bar(name: str, total: float) -> Iterator[Callable[..., None]]:
         progress.TimeElapsedColumn(),
         progress.TextColumn("left"),
         progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=Console(stderr=True, force_jupyter=False),
+        redirect_stdout=False,
         refresh_per_second=2,
     ) as bars:
         task = bars.add_task(name, total=total)

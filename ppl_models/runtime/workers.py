@@ -1,30 +1,30 @@
 """Independent tasks on local cores or on a Dask cluster."""
 
-import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from ppl_models.errors import InputError
+from ppl_models.errors import InputError, require_count
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_POLL_SECONDS = 0.25
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  SciPy has its own BLAS, which must be loaded to be limited.
-
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Looking for pools is slow, and only an import can bring a new one."""
     return ThreadpoolController()
 
 
 def one_thread() -> Any:
     """Limit BLAS to one thread: the products are small, and results then repeat on any core count."""
-    return _thread_pools().limit(limits=1)
+    import scipy.linalg  # noqa: F401  SciPy has its own BLAS, which must be loaded to be limited.
+
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 def _run[T](task: Callable[[], T]) -> T:
@@ -54,9 +54,7 @@ class Workers:
             self.count, timeout=120, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent
         )
 
-    def as_finished[T](
-        self, tasks: Sequence[Callable[[], T]], waiting: Callable[[], None] = lambda: None
-    ) -> Iterator[tuple[int, T]]:
+    def as_finished[T](self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
         """Yield (position, result) as tasks end. An interrupt or a failure stops the rest."""
         if self.client is None and self.count == 1:
             for position, task in enumerate(tasks):
@@ -66,8 +64,7 @@ class Workers:
         pending = {executor.submit(_run, task): position for position, task in enumerate(tasks)}
         try:
             while pending:
-                finished, _ = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
-                waiting()
+                finished, _ = wait(pending, return_when=FIRST_COMPLETED)
                 for future in finished:
                     yield pending.pop(future), future.result()
         finally:
@@ -86,8 +83,10 @@ class Workers:
 
 
 @contextmanager
-def open_workers(cores: int | None, scheduler: Any = None) -> Iterator[Workers]:
-    """`scheduler` is a Dask client, a scheduler's address, or None for this machine."""
+def open_workers(cores: int | None, scheduler: Any = None, small: bool = False) -> Iterator[Workers]:
+    """`scheduler` is a Dask client or address. A `small` job is done before processes could start."""
+    if cores is not None:
+        require_count("cores", cores, 1, 512)
     with one_thread():
         if isinstance(scheduler, str):
             with _connect(scheduler) as client:
@@ -97,14 +96,16 @@ def open_workers(cores: int | None, scheduler: Any = None) -> Iterator[Workers]:
         else:
             import loky
 
-            yield Workers(cores or min(loky.cpu_count(), os.cpu_count() or 1, 8))
+            yield Workers(cores or (1 if small else min(loky.cpu_count(), 8)))
 
 
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask: pip install 'ppl-models[dask]'.") from None
+        raise InputError(
+            "A scheduler needs Dask: install the `distributed` package, or this one's `dask` extra."
+        ) from None
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,5 +1,6 @@
 """One NUTS chain. Chains are separate tasks, so that each has its own start and its own process."""
 
+import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 
+_COMPILING = threading.Lock()  # PyTensor's settings are global, and Dask workers have threads.
 _STATISTICS = (
     "diverging",
     "depth",
@@ -36,6 +38,7 @@ class Chain:
     weights: Array  # (draw, weight)
     hyper: Array  # (draw, hyperparameter)
     statistics: dict[str, Array]
+    start: tuple[Array, Array]
 
 
 def run_chain(
@@ -54,7 +57,8 @@ def run_chain(
     from ppl_models.sampling.density import Coordinates, compile_density
 
     coordinates = Coordinates(description)
-    density = compile_density(description, x, y, sampler.backend)
+    with _COMPILING:
+        density = compile_density(description, x, y, sampler.backend)
     first = coordinates.flatten(*start)
     density(first)  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
     model = from_pyfunc(
@@ -83,7 +87,7 @@ def run_chain(
     )
     trace = _wait_for(running)
     weights, hyper = coordinates.unflatten(trace["posterior"]["point"].values[0])
-    return Chain(weights, hyper, {name: trace["sample_stats"][name].values[0] for name in _STATISTICS})
+    return Chain(weights, hyper, {name: trace["sample_stats"][name].values[0] for name in _STATISTICS}, start)
 
 
 def _wait_for(running: Any) -> Any:

@@ -64,6 +64,11 @@ class Number:
         scaled = np.clip((self._bend(values) - self.centre) / self.scale, -1e6, 1e6)
         return np.array([np.nan_to_num(scaled), np.isnan(values)][: 1 + bool(self.blanks)], float)
 
+    def decode(self, features: Array) -> Array:
+        bent = self.centre + self.scale * features[0]
+        values = bent if self.knee is None else self.low + self.knee * np.sinh(bent)
+        return np.where(features[1] > 0, np.nan, values) if self.blanks else values
+
     def strange(self, values: Array) -> Array:
         low, high = self._bend(np.array([self.low, self.high]))
         outside = np.abs(self._bend(values) - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)

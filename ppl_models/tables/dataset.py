@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice
 from ppl_models.tables import dates, limits
-from ppl_models.tables.columns import Category, Column
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.inspection import Inspection, inspect_table
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.reading import as_frame, read_table
 from ppl_models.tables.roles import is_numeric, learn_column
 from ppl_models.tables.table import Reading, Table
-from ppl_models.tables.targets import Targets, learn_targets
+from ppl_models.tables.targets import learn_targets
 from ppl_models.tables.text import distinct_texts, fold, spread_over_rows
 
 
@@ -29,42 +29,18 @@ class Roles:
     groups: str | None = None
     time: str | None = None
 
-    def __post_init__(self) -> None:
-        require_choice("task", self.task, ("auto", "regression", "classification"))
-
-
-@dataclass(frozen=True)
-class ColumnNote:
-    column: str
-    role: str
-    blanks: int
-    summary: str
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """How a table was read."""
-
-    rows: int
-    task: str
-    columns: tuple[ColumnNote, ...]
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-    def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
-
-    def __str__(self) -> str:
-        width = max(len(note.column) for note in self.columns)
-        lines = [
-            f"{self.rows:,} rows, {self.task}",
-            f"{'column':<{width}}  {'role':<9} {'blanks':>6}  summary",
-        ]
-        lines += [
-            f"{note.column:<{width}}  {note.role:<9} {note.blanks:>6}  {note.summary}"
-            for note in self.columns
-        ]
-        return "\n".join([*lines, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)])
+    @classmethod
+    def of(
+        cls,
+        task: str,
+        ignore: Any,
+        categorical: Any,
+        keep: Any,
+        groups: str | None = None,
+        time: str | None = None,
+    ) -> "Roles":
+        require_choice("task", task, ("auto", "regression", "classification"))
+        return cls(task, as_names(ignore), as_names(categorical), as_names(keep), groups, time)
 
 
 @dataclass(frozen=True)
@@ -76,6 +52,11 @@ class Dataset:
     times: Array | None
     table: Table
     inspection: Inspection
+
+    @property
+    def strata(self) -> Array:
+        """What folds should share out evenly."""
+        return self.y[0] if self.encoder.targets.labels else np.zeros(self.y.shape[1])
 
 
 def as_names(names: Any) -> tuple[str, ...]:
@@ -124,9 +105,7 @@ def load_dataset(
         table.notes.append(
             f"Left out {np.sum(~known):,} rows with a blank target, the first in row {table.row_name(int(known.argmin()))}."
         )
-        table = replace(
-            table, frame=table.frame[known], lines=None if table.lines is None else table.lines[known]
-        )
+        table = table.at(np.flatnonzero(known))
         _require_rows(len(table.frame))
         targets = learn_targets(
             replace(table, notes=[]), names, "classification" if targets.labels else "regression", []
@@ -150,7 +129,7 @@ def load_dataset(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )
     x, _ = encoder.encode(table)
-    inspection = _inspect(table, learned, encoder, x, y)
+    inspection = inspect_table(table, learned, encoder, x, y)
     return Dataset(
         encoder.with_familiar_region(x), x, y, _groups(table, roles), _times(table, roles), table, inspection
     )
@@ -190,62 +169,19 @@ def _times(table: Table, roles: Roles) -> Array | None:
     return times
 
 
-def _inspect(
-    table: Table, learned: dict[str, Column | str], encoder: Encoder, x: Array, y: Array
+def inspect(
+    data: Any,
+    target: Any,
+    *,
+    task: str = "auto",
+    ignore: Any = (),
+    categorical: Any = (),
+    keep: Any = (),
+    groups: str | None = None,
+    time: str | None = None,
+    reading: Reading | None = None,
 ) -> Inspection:
-    targets = encoder.targets
-    notes = [
-        ColumnNote(name, "target", 0, _target_summary(targets, values))
-        for name, values in zip(targets.names, y, strict=True)
-    ]
-    for name, column in learned.items():
-        if isinstance(column, str):
-            notes.append(
-                ColumnNote(
-                    name,
-                    "left out",
-                    len(table.frame) - int(np.sum(distinct_texts(table.frame[name])[0] >= 0)),
-                    column,
-                )
-            )
-            if column not in ("ignored on request", "defines the groups"):
-                table.notes.append(
-                    f"Left out {name!r}: {column}." + " --keep uses it." * (column != "all blank")
-                )
-        else:
-            notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))
-    if table.sep is not None:
-        mark = "," if "," in table.decimal_marks.values() else "."
-        table.notes.insert(0, f"Read with separator {table.sep!r} and decimal mark {mark!r}.")
-    rows = random_rows(y.shape[1], 5000)
-    warnings = [
-        f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in --ignore."
-        for position, column in enumerate(encoder.columns)
-        for name, values in zip(targets.names, y[:, rows], strict=True)
-        if _repeats(
-            column, x[np.ix_(encoder.column_of_feature == position, rows)], values, bool(targets.labels)
-        )
-    ]
-    task = "classification" if targets.labels else "regression"
-    return Inspection(y.shape[1], task, tuple(notes), tuple(dict.fromkeys(table.notes)), tuple(warnings))
-
-
-def _target_summary(targets: Targets, values: Array) -> str:
-    if not targets.labels:
-        return f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
-    counts = np.bincount(values.astype(int), minlength=len(targets.labels))
-    return ", ".join(f"{label!r}: {count}" for label, count in zip(targets.labels, counts, strict=True))
-
-
-def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:
-    """True when the column is the target relabelled, or a monotone function of it."""
-    if classes or isinstance(column, Category):
-        pairs = pd.DataFrame(features.T).drop_duplicates().shape[0], len(np.unique(values))
-        return (
-            pairs[0]
-            == pairs[1]
-            == pd.DataFrame(np.vstack([features, values]).T).drop_duplicates().shape[0]
-            < len(values) / 2
-        )
-    ranks = pd.DataFrame({"input": features[0], "target": values}).rank()
-    return len(values) >= 20 and bool(abs(ranks.corr().iloc[0, 1]) > 0.9999)
+    """How each column would be read and used. Fits nothing."""
+    return load_dataset(
+        data, target, Roles.of(task, ignore, categorical, keep, groups, time), reading
+    ).inspection

@@ -36,6 +36,17 @@ class Encoder:
         widths = [len(column.encode(np.zeros(0))) for column in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
 
+    @cached_property
+    def features_by_name(self) -> dict[str, Array]:
+        """Masks over the features. In an average of models, one column can be encoded in several ways."""
+        name_of_feature = np.array(self.names, object)[self.column_of_feature]
+        return {name: name_of_feature == name for name in self.names}
+
+    @cached_property
+    def masks(self) -> Array:
+        """(input, feature)."""
+        return np.array(list(self.features_by_name.values()))
+
     def table(self, rows: Any, reading: Reading | None = None) -> Table:
         if isinstance(rows, np.ndarray):
             rows = as_frame(rows)

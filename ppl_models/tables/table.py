@@ -1,6 +1,6 @@
 """A table of cells, with what is known about how they were written."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,23 @@ class Table:
         repeated = self.frame.columns[self.frame.columns.duplicated()]
         if len(repeated):
             raise InputError(f"Two columns are named {repeated[0]!r}. Rename one of them.")
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Lines of the file, or the index if it is whole numbers, or else positions."""
+        if self.lines is not None:
+            return np.asarray(self.lines, np.int64)
+        index = self.frame.index
+        return (
+            index.to_numpy(np.int64)
+            if pd.api.types.is_integer_dtype(index) and not index.hasnans
+            else np.arange(len(index))
+        )
+
+    def at(self, rows: np.ndarray) -> "Table":
+        return replace(
+            self, frame=self.frame.iloc[rows], lines=None if self.lines is None else self.lines[rows]
+        )
 
     def row_name(self, position: int) -> str:
         return str(self.frame.index[position] if self.lines is None else self.lines[position])

@@ -30,3 +30,6 @@ class Normal:
 
     def quantile(self, probability: Array | float, tail: Array) -> Array:
         return special.ndtri(probability) * np.ones_like(tail)
+
+    def draw(self, tail: Array, size: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return rng.standard_normal(size)

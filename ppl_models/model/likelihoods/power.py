@@ -38,6 +38,10 @@ class Power(Normal):
         beyond = 2 * np.minimum(probability, 1 - probability)
         return np.sign(probability - 0.5) * (p * special.gammainccinv(1 / p, beyond)) ** (1 / p)
 
+    def draw(self, tail: Array, size: tuple[int, ...], rng: np.random.Generator) -> Array:
+        p = self.exponent(tail)
+        return rng.choice([-1.0, 1.0], size) * (p * rng.gamma(1 / p, size=size)) ** (1 / p)
+
 
 class Laplace(Power):
     has_tail = False

@@ -35,3 +35,6 @@ class Student(Normal):
 
     def quantile(self, probability: Array | float, tail: Array) -> Array:
         return special.stdtrit(degrees_of_freedom(tail), probability)
+
+    def draw(self, tail: Array, size: tuple[int, ...], rng: np.random.Generator) -> Array:
+        return rng.standard_t(degrees_of_freedom(tail), size)

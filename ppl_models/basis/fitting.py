@@ -1,0 +1,160 @@
+"""Bayesian interpolation (MacKay, 1992): models linear in their weights, whose evidence is exact."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from ppl_models.arrays import Array
+from ppl_models.basis.choosing import choose_expansion
+from ppl_models.errors import InputError
+from ppl_models.laplace.committee import Committee
+from ppl_models.laplace.fitted import LaplaceFit
+from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.likelihoods import Continuous
+from ppl_models.model.recipe import describe, require_known_priors
+from ppl_models.predictive.predictor import Setting, layout_of
+from ppl_models.runtime.workers import one_thread
+from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.tables.table import Reading
+
+
+class BasisFit(LaplaceFit):
+    """Exact, given its scales and noise. What is predicted from other rows holds these at their fitted values."""
+
+    def __init__(
+        self,
+        setting: Setting,
+        committee: Committee,
+        rows: tuple[Array, Array],
+        index: pd.Index,
+        tried: pd.DataFrame,
+    ) -> None:
+        super().__init__(setting, committee, rows)
+        self._index, self._tried = index, tried
+
+    def candidates(self) -> pd.DataFrame:
+        """The evidence of every degree, radius or number of segments that was tried."""
+        return self._tried.copy()
+
+    def design(self, rows: Any) -> Array:
+        """(row, weight): the basis functions, then ones. Times `weights`, it gives the scaled target."""
+        return self._design(self._encode(rows, None)[0])
+
+    def leave_one_out(self) -> pd.DataFrame:
+        """Each training row predicted from all the others."""
+        residual, leverage, variance = self._residuals
+        return self._predictions(
+            self._index, residual / (1 - leverage), variance / (1 - leverage), slice(None)
+        )
+
+    @property
+    def gcv(self) -> float:
+        """Generalised cross-validation's estimate of the mean squared error."""
+        residual, leverage, _ = self._residuals
+        return float(np.mean(residual**2) / (1 - leverage.mean()) ** 2 * self.model.warps[0].scale ** 2)
+
+    def one_step_ahead(self, order: Any = None) -> pd.DataFrame:
+        """Each row predicted from those before it. In any order the log densities sum to the log evidence."""
+        design, scaled, variance = self._whitened
+        order = np.arange(len(scaled)) if order is None else np.asarray(order)
+        if order.dtype.kind not in "iu" or sorted(order.tolist()) != list(range(len(scaled))):
+            raise InputError(f"order must hold each row position from 0 to {len(scaled) - 1} once.")
+        mean, root, steps = np.zeros(design.shape[1]), np.eye(design.shape[1]), []
+        for row, value in zip(design[order], scaled[order], strict=True):
+            # Potter's update of a square root of the covariance, which stays positive when the noise is tiny.
+            seen = root.T @ row
+            error, total = value - row @ mean, variance + seen @ seen
+            gain = root @ seen / total
+            mean, root = mean + gain * error, root - np.outer(gain, seen) / (1 + np.sqrt(variance / total))
+            steps.append((error, total))
+        errors, totals = np.transpose(steps)
+        return self._predictions(self._index[order], errors, totals, order)
+
+    def _held_out(self) -> tuple[str, Array, Array]:
+        return "exact-loo", np.arange(len(self._index)), self.leave_one_out()["log_density"].to_numpy()
+
+    def _design(self, x: Array) -> Array:
+        return np.vstack([self.model.features(x), np.ones(x.shape[1])]).T
+
+    @cached_property
+    def _whitened(self) -> tuple[Array, Array, float]:
+        """The design for weights of unit prior sd, the scaled target, and the noise variance."""
+        (x, y), model = self._training_rows(), self.model
+        scale, noise, _ = model.split(self._committee.ensemble.hyper[0])
+        assert isinstance(model.likelihood, Continuous)
+        return (
+            self._design(x) * model.network.prior_sd(scale),
+            model.scale_targets(y)[0],
+            float(noise[0] ** 2 + model.likelihood.floor[0] ** 2),
+        )
+
+    @cached_property
+    def _residuals(self) -> tuple[Array, Array, float]:
+        design, scaled, variance = self._whitened
+        left, singular, _ = linalg.svd(design, full_matrices=False)
+        learned = singular**2 / (singular**2 + variance)
+        return scaled - left @ (learned * (scaled @ left)), left**2 @ learned, variance
+
+    def _predictions(
+        self, index: pd.Index, error: Array, variance: Array, order: Array | slice
+    ) -> pd.DataFrame:
+        scale, observed = self.model.warps[0].scale, self._training_rows()[1][0, order]
+        log_density = -(error**2 / variance + np.log(2 * np.pi * variance)) / 2 - np.log(scale)
+        return pd.DataFrame(
+            {
+                "observed": observed,
+                "mean": observed - scale * error,
+                "sd": scale * np.sqrt(variance),
+                "log_density": log_density,
+            },
+            index,
+        )
+
+
+def fit(
+    data: Any,
+    target: Any,
+    basis: str = "radial",
+    *,
+    noise: str | float = "constant",
+    priors: Mapping[str, Any] | None = None,
+    ignore: Any = (),
+    reading: Reading | None = None,
+) -> BasisFit:
+    """Fit `polynomial[:degree]`, `radial[:radius]` or `spline[:segments]` to one number, with normal noise.
+
+    The evidence chooses a size that is left out. For NUTS, other noise, a verdict or a saved model,
+    use `pp.fit(basis=...)`.
+    """
+    assumed = Assumptions.of((), "normal", noise, "ard", "none", 2.0, priors)
+    dataset = load_dataset(data, target, Roles.of("regression", ignore, (), ()), reading, unskew=False)
+    if len(dataset.y) > 1 or assumed.noise == "varying":
+        raise InputError(
+            "Exact interpolation needs one target and constant noise. Use pp.fit(basis=...) instead."
+        )
+    dataset.inspection.warn()
+    x, y, layout = dataset.x, dataset.y, layout_of(dataset.encoder)
+    with one_thread():
+        recipe, member, tried = choose_expansion(basis, assumed.plain_recipe(layout, y), layout, x, y)
+    description = describe(recipe, layout, y)
+    require_known_priors(description.hyper_names, assumed.priors)
+    parts = ("log_evidence", "log_integrated_evidence", "log_likelihood", "log_occam_factor", "gamma")
+    table = pd.DataFrame(
+        [
+            {"size": each.expansion and each.expansion.size}
+            | {part: getattr(found.evidence, part) for part in parts}
+            | {"chosen": each is recipe}
+            for each, found in tried
+        ]
+    ).set_index("size")
+    return BasisFit(
+        Setting.of(dataset.encoder, x, y),
+        Committee.of(description, [member]),
+        (x, y),
+        dataset.table.frame.index,
+        table,
+    )

@@ -1,0 +1,177 @@
+"""The posterior over every polynomial on a grid of coefficients, updated point by point."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError, require_choice, require_count, require_number
+from ppl_models.model.description import Description
+from ppl_models.model.hyperpriors import Fixed
+from ppl_models.model.likelihoods import Continuous
+from ppl_models.model.network import Network
+from ppl_models.model.warp import Warp
+from ppl_models.predictive.ensemble import Ensemble
+from ppl_models.predictive.posterior import Posterior
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_CURVES = 20_000_000
+_COMPONENTS = 4000
+
+
+def _numbers(name: str, values: Any) -> Array:
+    numbers = pd.to_numeric(np.ravel(values), errors="coerce").astype(float)
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name} must hold finite numbers.")
+    return numbers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GridPosterior:
+    """y = c0 + c1 x + c2 x^2 + ... + noise. `log_probability` has one axis for each coefficient."""
+
+    values: Array
+    log_probability: Array
+    likelihood: str
+    noise: float
+    x: Array
+    y: Array
+    log_evidence: float
+
+    def update(self, x: Any, y: Any) -> "GridPosterior":
+        """A new posterior that has also seen these points."""
+        x, y = _numbers("x", x), _numbers("y", y)
+        if len(x) != len(y):
+            raise InputError(f"There are {len(x)} values of x but {len(y)} of y.")
+        joint, shape = self.log_probability.copy(), self._description.likelihood.shape  # type: ignore[union-attr]
+        for at, observed in zip(x, y, strict=True):
+            curves = reduce(np.add.outer, [self.values * at**power for power in range(joint.ndim)])
+            joint += shape.log_density(((observed - curves) / self._scale) ** 2, np.zeros(1)) - np.log(
+                self._scale
+            )
+        total = float(special.logsumexp(joint))
+        return replace(
+            self,
+            log_probability=joint - total,
+            x=np.append(self.x, x),
+            y=np.append(self.y, y),
+            log_evidence=self.log_evidence + total,
+        )
+
+    def most_probable(self, count: int = 10) -> pd.DataFrame:
+        flat = self.log_probability.ravel()
+        require_count("count", count)
+        best = np.argpartition(-flat, min(count, len(flat)) - 1)[:count]
+        best = best[np.argsort(-flat[best])]
+        return pd.DataFrame(self._coefficients(best)).add_prefix("c").assign(probability=np.exp(flat[best]))
+
+    @property
+    def entropy(self) -> float:
+        """In nats: the logarithm of the number of curves that are still in the running."""
+        return float(special.entr(np.exp(self.log_probability)).sum())
+
+    def predict(self, x: Any, level: float = 0.9) -> pd.DataFrame:
+        """The columns of any fit's `predict`. Curves of under 1 in 4,000 probability are sampled."""
+        require_number("level", level, 0, 1)
+        x = _numbers("x", x)
+        summary = Posterior((self._ensemble,)).summary(
+            x ** np.arange(1, self.log_probability.ndim)[:, None], level
+        )
+        return pd.DataFrame({name: values[0] for name, values in summary.items()}, pd.Index(x, name="x"))
+
+    def plot(self, low: float, high: float, curves: int = 300) -> "Figure":
+        """A bundle of curves drawn from the posterior, coloured by their probability."""
+        from matplotlib.collections import LineCollection
+        from matplotlib.figure import Figure
+
+        chosen, flat = self._resampled(curves)[0], self.log_probability.ravel()
+        chosen, x = chosen[np.argsort(flat[chosen])], np.linspace(low, high, 100)
+        heights = np.polynomial.polynomial.polyval(x, self._coefficients(chosen).T)
+        lines = LineCollection(
+            [np.column_stack([x, y]) for y in heights],
+            array=flat[chosen] / np.log(10),
+            cmap="viridis_r",
+            linewidths=0.8,
+            rasterized=True,
+        )
+        figure = Figure(figsize=(5, 3.4), layout="constrained")
+        axes = figure.subplots()
+        axes.add_collection(lines)
+        axes.plot(self.x, self.y, "o", color="crimson", markersize=4)
+        axes.set(xlabel="x", ylabel="y")
+        figure.colorbar(lines, label="log10 probability of the curve")
+        return figure
+
+    @property
+    def _scale(self) -> float:
+        return self.noise / np.sqrt(2) if self.likelihood == "laplace" else self.noise
+
+    @cached_property
+    def _description(self) -> Description:
+        powers = self.log_probability.ndim - 1
+        network, family = Network(("x",), (0,) * powers, (), 1, regularisation="shared"), self.likelihood
+        return Description(
+            network, Continuous(family, (0.0,)), ("y",), (Warp(),), (Fixed(1.0), Fixed(self._scale))
+        )  # type: ignore[arg-type]
+
+    def _coefficients(self, curves: Array) -> Array:
+        return self.values[np.transpose(np.unravel_index(curves, self.log_probability.shape))]
+
+    def _resampled(self, count: int) -> tuple[Array, Array]:
+        """Probable curves keep their exact share; the rest are drawn, and share what is left."""
+        probability = np.exp(self.log_probability.ravel())
+        heavy = probability >= 1 / count
+        light = np.where(heavy, 0, probability)
+        draws = int(np.ceil(light.sum() * count))
+        drawn = (
+            np.random.default_rng(0).choice(len(light), draws, p=light / light.sum())
+            if draws
+            else np.zeros(0, int)
+        )
+        return np.append(np.flatnonzero(heavy), drawn), np.append(
+            probability[heavy], np.full(draws, light.sum() / max(draws, 1))
+        )
+
+    @cached_property
+    def _ensemble(self) -> Ensemble:
+        curves, share = self._resampled(_COMPONENTS)
+        # A network's bias comes last.
+        return Ensemble(
+            self._description,
+            share,
+            np.roll(self._coefficients(curves), -1, axis=1),
+            np.tile([1.0, self._scale], (len(curves), 1)),
+        )
+
+
+def grid(
+    degree: int = 3,
+    low: float = -10,
+    high: float = 10,
+    step: float = 0.5,
+    *,
+    noise: float = 1.0,
+    likelihood: str = "normal",
+) -> GridPosterior:
+    """Equal belief in every polynomial whose coefficients run from `low` to `high`. `noise` is an sd."""
+    require_count("degree", degree, 1, 20)
+    require_number("low", low)
+    require_number("high", high, low)
+    require_number("step", step, 0)
+    require_number("noise", noise, 0)
+    require_choice("likelihood", likelihood, ("normal", "laplace"))
+    count = int(min((high - low) / step + 1e-9, MOST_CURVES)) + 1
+    if count ** (degree + 1) > MOST_CURVES:
+        raise InputError(
+            f"The grid would have {count ** (degree + 1):,} curves; the limit is {MOST_CURVES:,}. Use a larger step or a lower degree."
+        )
+    uniform = np.full((count,) * (degree + 1), -(degree + 1) * np.log(count))
+    return GridPosterior(
+        low + step * np.arange(count), uniform, likelihood, float(noise), np.zeros(0), np.zeros(0), 0.0
+    )

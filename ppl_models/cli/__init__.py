@@ -1,0 +1,66 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is instant."""
+
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from ppl_models.cli import compare, crossval, decide, demo, fit, inspect, predict, report, score
+from ppl_models.cli.output import tell
+from ppl_models.errors import InputError
+
+app = typer.Typer(
+    help="Bayesian neural networks for tables: predictions with honest error bars, and a verdict on how far to trust them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    fit.fit,
+    predict.predict,
+    score.score,
+    inspect.inspect,
+    report.report,
+    decide.decide,
+    crossval.crossval,
+    compare.compare,
+    demo.demo,
+):
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        import ppl_models
+
+        print(ppl_models.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Options before any command."""
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    tell(f"Note: {message}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Work is spread over processes, and idle BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="ppl-models")
+        except InputError as error:
+            tell("Error: " + " ".join(str(error).splitlines()))
+            sys.exit(2)

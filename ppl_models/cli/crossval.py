@@ -1,0 +1,25 @@
+from typing import Annotated, Any
+
+import typer
+
+from ppl_models.cli import flags
+from ppl_models.cli.output import as_json, emit, tell
+
+
+@flags.with_flags(flags.ROLES, flags.FITTING, flags.READING)
+def crossval(
+    data: flags.Data,
+    target: flags.Target,
+    folds: Annotated[int, typer.Option(help="How many times to refit.")] = 5,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
+    **options: Any,
+) -> None:
+    """Refit everything on folds, and score it beside baselines, as JSON."""
+    from ppl_models import crossvalidation
+
+    table, targets, options = flags.training_table(data, target, options)
+    found = crossvalidation.crossval(table, targets, folds, progress=not quiet, **options)
+    emit(as_json(found))
+    for baseline in found["baselines"]:
+        if baseline["wins"]:
+            tell(f"The network lost to the {baseline['name']}.")

@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ppl_models.cli import flags
+from ppl_models.cli.output import emit, protect
+
+
+@flags.with_flags(flags.READING)
+def decide(
+    model: flags.Model,
+    data: flags.Data,
+    costs: Annotated[
+        Path | None,
+        typer.Option(
+            help="Classes: a table with actions in its first column, then the cost under each true class."
+        ),
+    ] = None,
+    refer: Annotated[
+        float | None, typer.Option(help="Classes: the cost of referring a row to a person.")
+    ] = None,
+    risk_aversion: Annotated[
+        float, typer.Option(help="Classes: 0 minimises expected cost; inf is minimax.")
+    ] = 0.0,
+    over: Annotated[float | None, typer.Option(help="Numbers: the cost of each unit too high.")] = None,
+    under: Annotated[float | None, typer.Option(help="Numbers: the cost of each unit too low.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Numbers: give the probability of passing this value.")
+    ] = None,
+    moderation: flags.Moderation = "standard",
+    base_rates: flags.BaseRates = None,
+    out: flags.Out = None,
+    **options: Any,
+) -> None:
+    """Choose the action of least expected cost for each row, as CSV."""
+    import pandas as pd
+
+    from ppl_models.tables.reading import read_table
+    from ppl_models.tables.writing import csv_text
+
+    protect(out, flags.model_file(model), data, costs)
+    fit = flags.open_model(model)
+    rows, frames = read_table(data, options["reading"], fit.inputs), []
+    if threshold is None or any(given is not None for given in (costs, refer, over, under)):
+        frames.append(
+            fit.decide(
+                rows,
+                costs,
+                refer=refer,
+                over=over,
+                under=under,
+                risk_aversion=risk_aversion,
+                moderation=moderation,
+                base_rates=flags.read_base_rates(base_rates),
+            )
+        )
+    if threshold is not None:
+        frames.append(fit.probability_above(rows, threshold))
+    emit(csv_text(pd.concat(frames, axis=1)), out)

@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ppl_models.cli import flags
+from ppl_models.cli.output import as_json, emit, require_folder, tell
+
+
+@flags.with_flags(flags.ROLES, flags.FITTING, flags.READING)
+def fit(
+    data: flags.Data,
+    target: flags.Target,
+    out: Annotated[Path, typer.Option(help="The folder for model.nc, report.html and summary.json.")],
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with status 3 unless the verdict is trust.")
+    ] = False,
+    rows: Annotated[bool, typer.Option(help="Keep the training rows in the saved model.")] = True,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
+    **options: Any,
+) -> None:
+    """Fit a model, check it, and write it with its report."""
+    require_folder(out)
+    table, targets, options = flags.training_table(data, target, options)
+    verdict = fit_and_write(table, targets, out, rows, progress=not quiet, **options)
+    if strict and verdict != "trust":
+        raise typer.Exit(3)
+
+
+def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, **options: Any) -> str:
+    from ppl_models.fitting import run
+    from ppl_models.result import Result
+
+    result = Result(run(table, targets, **options))
+    if result.partial:
+        tell(
+            f"Interrupted. What had finished is in {result.save(out / 'model.partial.nc', rows=rows)}, marked as partial."
+        )
+        raise typer.Exit(130)
+    written = [result.save(out / "model.nc", rows=rows), out / "summary.json"]
+    (out / "report.html").unlink(missing_ok=True)  # An earlier one would describe another model.
+    emit(as_json(result.summary()), written[1])
+    emit(f"{result!r}\n")
+    try:
+        written.append(result.report(out / "report.html"))
+    except Exception as error:
+        tell(f"The model is saved, but its report could not be made: {error}")
+        raise typer.Exit(1) from None
+    tell(f"Wrote {', '.join(map(str, written))}")
+    return result.verdict

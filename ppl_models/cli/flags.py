@@ -1,0 +1,146 @@
+"""Flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ppl_models.errors import InputError
+
+Data = Annotated[str, typer.Argument(help="A CSV, Excel or Parquet file, or - for standard input.")]
+Model = Annotated[Path, typer.Argument(help="A saved model, or the folder that fit wrote.")]
+Target = Annotated[
+    list[str], typer.Option(help="The column to predict. Repeat it, or use commas, for several.")
+]
+Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
+Level = Annotated[float, typer.Option(help="The share of new observations that intervals should hold.")]
+Moderation = Annotated[
+    str, typer.Option(help="Where doubtful probabilities drift: standard (equal odds), base-rate, or none.")
+]
+BaseRates = Annotated[
+    list[str] | None,
+    typer.Option("--base-rate", help="CLASS=SHARE in the population to be predicted. Repeat it."),
+]
+
+type Flags = dict[str, tuple[Any, str]]
+_NAMES = list[str]
+
+READING: Flags = {
+    "sep": (str, "The separator, or 'tab'."),
+    "decimal": (str, "The decimal mark: . or ,"),
+    "encoding": (str, "The text encoding."),
+    "sheet": (str, "The spreadsheet's sheet."),
+    "dates": (str, "day-first or month-first."),
+}
+ROLES: Flags = {
+    "task": (str, "auto (default), regression or classification."),
+    "ignore": (_NAMES, "Columns to leave out."),
+    "categorical": (_NAMES, "Columns whose numbers are category codes."),
+    "keep": (_NAMES, "Columns to use although they look like identifiers or constants."),
+    "groups": (str, "A column whose groups are held out whole."),
+    "time": (str, "A column of times; later rows are then predicted from earlier ones."),
+}
+FITTING: Flags = {
+    "method": (str, "nuts (default) or laplace."),
+    "hidden": (str, "auto (default), none, or widths such as 16,16."),
+    "likelihood": (str, "auto (default), normal, student, laplace, power, poisson or negative-binomial."),
+    "noise": (str, "auto (default), constant, varying, or a known sd."),
+    "effort": (str, "quick, standard (default) or thorough."),
+    "chains": (int, "NUTS chains; by default set by --effort."),
+    "draws": (int, "Draws in each chain."),
+    "tune": (int, "Tuning steps in each chain."),
+    "start": (str, "Where chains start: laplace (default) or prior."),
+    "regularisation": (str, "ard (default), layer or shared."),
+    "direct": (str, "Input-to-output connections: none (default), separate or coupled."),
+    "weight_power": (float, "p in the weight prior exp(-|w|^p), from 1 to 2 (default)."),
+    "basis": (str, "In place of a network: polynomial[:degree], radial[:radius] or spline[:segments]."),
+    "backend": (str, "numba (default) or jax."),
+    "cores": (int, "Processes to use; by default one for each core, up to 8."),
+    "scheduler": (str, "The address of a Dask scheduler."),
+    "seed": (int, "Default 0."),
+}
+
+
+def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add flags to a command. Those that the user gives reach its **options; READING's as one `reading`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = [
+            parameter
+            for parameter in inspect.signature(command).parameters.values()
+            if parameter.kind is not parameter.VAR_KEYWORD
+        ]
+        flags = {name: flag for group in groups for name, flag in group.items()}
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, typer.Option(help=text)],
+            )
+            for name, (kind, text) in flags.items()
+        ]
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            if READING in groups:
+                from ppl_models.tables.table import Reading
+
+                given["reading"] = Reading(**{name: given.pop(name) for name in READING})
+            command(
+                **{name: value for name, value in given.items() if value is not None or name not in flags}
+            )
+
+        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+        return run
+
+    return decorate
+
+
+def training_table(
+    data: str, target: list[str], options: dict[str, Any]
+) -> tuple[Any, list[str], dict[str, Any]]:
+    """Read the table, and split lists of columns at commas unless a column has that very name."""
+    from ppl_models.tables.reading import read_table
+
+    def split(names: list[str]) -> list[str]:
+        return [
+            part
+            for name in names
+            for part in ([name] if table.matches(name) else name.split(","))
+            if part.strip()
+        ]
+
+    table = read_table(data, options["reading"], [part for name in target for part in name.split(",")])
+    return (
+        table,
+        split(target),
+        {name: split(value) if isinstance(value, list) else value for name, value in options.items()},
+    )
+
+
+def model_file(model: Path) -> Path:
+    return model / "model.nc" if model.is_dir() else model
+
+
+def open_model(model: Path) -> Any:
+    from ppl_models.loading import load
+
+    return load(model_file(model))
+
+
+def read_base_rates(pairs: list[str] | None) -> dict[str, float] | None:
+    try:
+        return (
+            {label: float(share) for label, share in (pair.rsplit("=", 1) for pair in pairs)}
+            if pairs
+            else None
+        )
+    except ValueError:
+        raise InputError(
+            f"--base-rate takes CLASS=SHARE, such as yes=0.35; got {' '.join(pairs or ())}."
+        ) from None

@@ -1,0 +1,82 @@
+"""The evidence framework from a table, for one model that the user names."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ppl_models.arrays import derive_seed
+from ppl_models.errors import require_choice, require_count, require_number
+from ppl_models.laplace.committee import Committee, train_member
+from ppl_models.laplace.curvature import CURVATURES
+from ppl_models.laplace.fitted import LaplaceFit
+from ppl_models.laplace.member import STARTS, Training
+from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.recipe import describe, require_known_priors
+from ppl_models.predictive.predictor import Setting, layout_of
+from ppl_models.runtime.workers import open_workers
+from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.tables.table import Reading
+
+
+def fit(
+    data: Any,
+    target: Any,
+    *,
+    hidden: Any = (8,),
+    likelihood: str = "normal",
+    noise: str | float = "constant",
+    regularisation: str = "ard",
+    direct: str = "none",
+    priors: Mapping[str, Any] | None = None,
+    members: int = 4,
+    start: str = "loose",
+    initial: Mapping[str, float] | None = None,
+    hyperparameters: str = "evidence",
+    curvature: str = "gauss-newton",
+    rounds: int = 60,
+    tolerance: float | None = None,
+    task: str = "auto",
+    ignore: Any = (),
+    categorical: Any = (),
+    keep: Any = (),
+    reading: Reading | None = None,
+    cores: int | None = None,
+    seed: int = 0,
+) -> LaplaceFit:
+    """Fit a committee by MacKay's evidence framework. To have the model chosen, use `pp.fit(method="laplace")`.
+
+    A number in `priors` fixes a hyperparameter, and one in `initial` is where its re-estimation begins.
+    `hyperparameters="joint"` maximises over weights and hyperparameters together, for comparison.
+    """
+    require_choice("start", start, STARTS)
+    require_choice("hyperparameters", hyperparameters, ("evidence", "joint"))
+    require_choice("curvature", curvature, CURVATURES)
+    require_count("members", members, 1, 200)
+    require_count("rounds", rounds)
+    require_count("seed", seed, 0, 2**63)
+    for name, value in ({} if tolerance is None else {"tolerance": tolerance}).items() | dict(
+        initial or {}
+    ).items():
+        require_number(name, value, 0)
+    assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors)
+    dataset = load_dataset(
+        data, target, Roles.of(task, ignore, categorical, keep), reading, unskew=assumed.hidden != ()
+    )
+    dataset.inspection.warn()
+    x, y, layout = dataset.x, dataset.y, layout_of(dataset.encoder)
+    recipe = assumed.plain_recipe(layout, y)
+    description = describe(recipe, layout, y)
+    require_known_priors(description.hyper_names, {**recipe.priors, **(initial or {})})
+    tolerance = tolerance or (0.05 if recipe.hidden else 1e-4)
+    training = Training(
+        start, rounds, tolerance, joint=hyperparameters == "joint", curvature=curvature, initial=initial or {}
+    )
+    count = members if recipe.hidden else 1
+    with open_workers(cores, small=y.size * description.network.size**2 * count < 1e8) as workers:
+        found = workers.run(
+            [
+                partial(train_member, recipe, layout, x, y, training, derive_seed(seed, number))
+                for number in range(count)
+            ]
+        )
+    return LaplaceFit(Setting.of(dataset.encoder, x, y), Committee.of(description, found), (x, y))

@@ -1,0 +1,122 @@
+"""The user's choices about the model, checked. Whatever is `auto` is left for selection."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError, require_choice, require_count, require_number
+from ppl_models.model.hyperpriors import Fixed, Hyperprior
+from ppl_models.model.likelihoods.continuous import SHAPES
+from ppl_models.model.network import DIRECT_CONNECTIONS, REGULARISATIONS
+from ppl_models.model.recipe import COUNT_FAMILIES, MOST_WEIGHTS, Layout, Recipe, floored
+
+DEFAULT_HIDDEN = (16, 16)
+
+
+def read_hidden(hidden: Any) -> tuple[int, ...] | None:
+    """Widths, or None for auto."""
+    if isinstance(hidden, str):
+        text = hidden.strip().lower()
+        if text == "auto":
+            return None
+        if text in ("none", "()", "", "0"):
+            return ()
+        if not re.fullmatch(r"[(\[]?\d{1,9}(\s*[,x ]\s*\d{1,9})*,?[)\]]?", text):
+            raise InputError(f"hidden must be auto, none, or widths such as 16,16; got {hidden!r}.")
+        hidden = [int(width) for width in re.findall(r"\d+", text)]
+    widths = () if hidden is None else tuple(hidden) if isinstance(hidden, Iterable) else (hidden,)
+    for width in widths:
+        require_count("Each width in hidden", width, 1, MOST_WEIGHTS)
+    return tuple(map(int, widths))
+
+
+def read_priors(priors: Mapping[str, Any] | None) -> dict[str, Hyperprior]:
+    if not isinstance(priors, Mapping | None):
+        raise InputError(f"priors must map names to hyperpriors or fixed values; got {priors!r}.")
+    for name, prior in (priors or {}).items():
+        if not isinstance(prior, Hyperprior | Real):
+            raise InputError(
+                f"The prior {name!r} must be a HalfStudentT, LogNormal or GammaPrecision, or a fixed number."
+            )
+    return {
+        name: prior if isinstance(prior, Hyperprior) else Fixed(float(prior))
+        for name, prior in (priors or {}).items()
+    }
+
+
+def _read_noise(noise: Any) -> str | float:
+    if isinstance(noise, str) and noise in ("auto", "constant", "varying"):
+        return noise
+    try:
+        require_number("noise", float(noise), 0)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"noise must be auto, constant, varying or a known sd above 0; got {noise!r}."
+        ) from None
+    return float(noise)
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    hidden: tuple[int, ...] | None = None
+    likelihood: str = "auto"
+    noise: str | float = "auto"
+    regularisation: str = "ard"
+    direct: str = "none"
+    weight_power: float = 2.0
+    priors: Mapping[str, Hyperprior] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        hidden: Any,
+        likelihood: str,
+        noise: Any,
+        regularisation: str,
+        direct: str,
+        weight_power: float,
+        priors: Any,
+    ) -> "Assumptions":
+        require_choice("likelihood", likelihood, ("auto", *SHAPES, *COUNT_FAMILIES))
+        require_choice("regularisation", regularisation, REGULARISATIONS)
+        require_choice("direct", direct, DIRECT_CONNECTIONS)
+        if not (isinstance(weight_power, Real) and 1 <= weight_power <= 2):
+            raise InputError(f"weight_power must be from 1 to 2; got {weight_power!r}.")
+        noise = _read_noise(noise)
+        if likelihood in COUNT_FAMILIES and noise not in ("auto", "constant"):
+            raise InputError(f"The {likelihood} likelihood sets its own noise; leave out noise={noise!r}.")
+        if not isinstance(noise, str) and likelihood in ("student", "power"):
+            raise InputError(
+                f"A known noise sd needs a likelihood of known shape, normal or laplace, not {likelihood}."
+            )
+        return cls(
+            read_hidden(hidden),
+            likelihood,
+            noise,
+            regularisation,
+            direct,
+            float(weight_power),
+            read_priors(priors),
+        )
+
+    def plain_recipe(self, layout: Layout, y: Array) -> Recipe:
+        """With the plainest choice for everything that is `auto`."""
+        if layout.classes and (
+            self.likelihood not in ("auto", "normal") or self.noise not in ("auto", "constant")
+        ):
+            raise InputError(
+                f"{layout.targets[0]!r} holds classes, so likelihood and noise do not apply. If it holds numbers, give task='regression'."
+            )
+        recipe = Recipe(
+            hidden=DEFAULT_HIDDEN if self.hidden is None else self.hidden,
+            family="normal" if self.likelihood == "auto" else self.likelihood,
+            noise="constant" if self.noise == "auto" else self.noise,
+            regularisation=self.regularisation,
+            direct=self.direct,
+            weight_power=self.weight_power,
+            priors=self.priors,
+        )
+        return floored(recipe, layout, y)

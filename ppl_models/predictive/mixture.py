@@ -1,0 +1,88 @@
+"""The predictive distribution of one numeric target at a chunk of rows, in the target's units."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+
+_TOLERANCE = 1e-6  # Of the distribution's width. Newton's last step then leaves about its square.
+_MOST_STEPS = 100
+
+
+class Mixture:
+    """`parts` give each ensemble's share-weighted terms. Shares sum to one over all of them."""
+
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self.parts = parts
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array, Array]:
+        """Mean, sd of a new observation, and sd of the function alone."""
+        each = [(part.share, *part.moments()) for part in self.parts]
+        mean = sum((share * means).sum(axis=(0, 1)) for share, means, _, _ in each)
+        between = sum((share * (means - mean) ** 2).sum(axis=(0, 1)) for share, means, _, _ in each)
+        observed = sum((share * variance).sum(axis=(0, 1)) for share, _, variance, _ in each)
+        function = sum((share * variance).sum(axis=(0, 1)) for share, _, _, variance in each)
+        return np.asarray(mean), np.sqrt(between + observed), np.sqrt(between + function)
+
+    def log_density(self, y: Array) -> Array:
+        return special.logsumexp([part.log_density(y) for part in self.parts], axis=0)
+
+    def cdf(self, y: Array) -> Array:
+        return np.clip(sum(part.cdf_and_density(y)[0] for part in self.parts), 0, 1)
+
+    def pit(self, y: Array, rng: np.random.Generator) -> Array:
+        return self.cdf(y)
+
+    def quantile(self, probability: float) -> Array:
+        """Newton's method inside a shrinking bracket. Each row stops by itself, whatever its batch."""
+        lows, middles, highs = zip(*(part.bracket(probability) for part in self.parts), strict=True)
+        low, y, high = np.min(lows, axis=0), np.mean(middles, axis=0), np.max(highs, axis=0)
+        rows = np.flatnonzero(high > low)
+        for number in range(_MOST_STEPS):
+            if not len(rows):
+                break
+            at = slice(None) if len(rows) == len(y) else rows
+            cdf, density = np.sum([part.cdf_and_density(y[at], at) for part in self.parts], axis=0)
+            below = cdf < probability
+            low[at], high[at] = np.where(below, y[at], low[at]), np.where(below, high[at], y[at])
+            with np.errstate(all="ignore"):
+                newton = y[at] + (probability - cdf) / density
+            inside = (low[at] <= newton) & (newton <= high[at]) & (number < 12 or number % 2 == 0)
+            y[at] = np.where(inside, newton, (low[at] + high[at]) / 2)
+            settled = inside & (
+                np.abs(cdf - probability) < _TOLERANCE * min(probability, 1 - probability) * 20
+            )
+            rows = rows[~settled & (high[at] - low[at] > 1e-14 * np.abs(y[at]))]
+        return y
+
+    @cached_property
+    def _core(self) -> tuple[Array, Array]:
+        low, high = self.quantile(0.25), self.quantile(0.75)
+        return (low + high) / 2, (high - low) / 2
+
+    def crps(self, y: Array) -> Array:
+        """E|Y - y| - E|Y - Y'| / 2, by quadrature on a sinh-spaced grid, which reaches into heavy tails."""
+        centre, width = self._core
+        steps = np.linspace(-6, 6, 31)
+        cdfs = np.array([self.cdf(centre + width * np.sinh(step)) for step in steps])
+        half_gap = (np.cosh(steps) @ (cdfs * (1 - cdfs))) * width * (steps[1] - steps[0])
+        side, reach = np.where(y > centre, 1, -1), 7.0
+        beyond = np.zeros(len(y))
+        for node, share in zip(*np.polynomial.legendre.leggauss(14), strict=True):
+            step = reach * (node + 1) / 2
+            cdf = self.cdf(y + side * width * np.sinh(step))
+            beyond += share * reach / 2 * width * np.cosh(step) * np.where(side > 0, 1 - cdf, cdf)
+        return side * (y - self.moments[0]) + 2 * beyond - half_gap
+
+    def outcomes(self) -> tuple[Array, Array]:
+        """Values and their probabilities, each (outcome, row), for expectations of any cost."""
+        centre, width = self._core
+        ends = [np.arcsinh((self.quantile(probability) - centre) / width) for probability in (1e-5, 1 - 1e-5)]
+        edges = centre + width * np.sinh(np.linspace(ends[0], ends[1], 202))
+        cdfs = [self.cdf(edge) for edge in edges[1:-1]]
+        return (edges[1:] + edges[:-1]) / 2, np.maximum(np.diff(cdfs, axis=0, prepend=0.0, append=1.0), 0)

@@ -1,0 +1,80 @@
+"""What all figures share. No global Matplotlib setting is changed."""
+
+import base64
+import io
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+MAIN, SECOND, MUTED = "#1f5fa8", "#d9731a", "#8a8f98"
+
+
+@dataclass(frozen=True)
+class Panel:
+    figure: Figure
+    caption: str  # What the figure shows for this fit.
+
+
+def label(text: object, most: int = 30) -> str:
+    """Users' text, shortened, and never read as mathematics."""
+    shown = "".join(character for character in str(text) if character.isprintable())
+    return (shown if len(shown) <= most else shown[: most - 1] + "\N{HORIZONTAL ELLIPSIS}").replace(
+        "$", r"\$"
+    )
+
+
+def canvas(x: str, y: str, height: float = 3.3) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(4.6, height), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlabel=x, ylabel=y)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=9)
+    return figure, axes
+
+
+def diagonal(axes: Any, *values: Any) -> None:
+    ends = [min(np.min(each) for each in values), max(np.max(each) for each in values)]
+    axes.plot(ends, ends, color=MUTED, linewidth=1, linestyle="--", zorder=0)
+
+
+def dots(axes: Any, x: Any, y: Any, color: str = MAIN, **style: Any) -> Any:
+    return axes.plot(
+        x, y, "o", color=color, markersize=3, alpha=0.6, markeredgewidth=0, rasterized=True, **style
+    )[0]
+
+
+def legend(axes: Any, entries: list[tuple[Any, object]]) -> None:
+    """Above the plot, where it covers no data."""
+    handles, names = zip(*entries, strict=True)
+    axes.figure.legend(
+        handles,
+        [label(name, 22) for name in names],
+        loc="outside upper center",
+        ncols=min(len(entries), 3),
+        frameon=False,
+        fontsize=8,
+    )
+
+
+def class_colour(position: int) -> Any:
+    return matplotlib.colormaps["tab10"](position % 10)
+
+
+def as_data_address(figure: Figure) -> str:
+    """SVG whose text the browser draws, so that any script shows; Matplotlib's missing glyphs are then harmless."""
+    buffer = io.BytesIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        figure.savefig(
+            buffer,
+            format="svg",
+            dpi=130,
+            metadata={"Date": None, "Creator": None, "Format": None, "Type": None},
+        )
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,111 @@
+"""Figures of what matters, and how."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+
+from ppl_models.predictive.forecast import prefixes
+from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, label, legend
+from ppl_models.report.subject import Subject
+
+_MOST_BARS = 15
+_MOST_LEVELS = 12
+_MOST_CLASSES = 10
+
+
+def relevance(subject: Subject) -> Panel:
+    whole = subject.fit.relevance()
+    top = whole.head(_MOST_BARS)
+    figure, axes = canvas(
+        "effect on " + ("probabilities" if subject.fit.classes else "predictions, in sds of the target"),
+        "",
+        max(2.4, 1.2 + 0.24 * len(top)),
+    )
+    methods = [("NUTS", top, MAIN)] * (subject.record.draws is not None)
+    methods.append(("Laplace", subject.laplace.relevance().loc[top.index], SECOND if methods else MAIN))
+    entries = []
+    for number, (name, table, colour) in enumerate(methods):
+        heights = np.arange(len(top)) + 0.3 * (number - (len(methods) - 1) / 2)
+        axes.hlines(heights, table["effect_lower"], table["effect_upper"], color=colour)
+        entries.append((axes.plot(table["effect"], heights, "o", color=colour, markersize=4)[0], name))
+    axes.set_yticks(range(len(top)), [label(name, 22) for name in top.index])
+    axes.set(xlim=(0, None), ylim=(len(top) - 0.5, -0.5))
+    axes.xaxis.label.set_fontsize(9)
+    legend(axes, entries)
+    slight = int(np.sum(whole["effect_upper"] < 0.1 * whole["effect"].iloc[0]))
+    caption = f"{top.index[0]} matters most" + (f", then {top.index[1]}." if len(top) > 1 else ".")
+    caption += f" {slight} of {len(whole)} inputs surely have under a tenth of its effect." * bool(slight)
+    return Panel(
+        figure,
+        caption + " Lines are 90% intervals." + f" The top {len(top)} are shown." * (len(top) < len(whole)),
+    )
+
+
+def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
+    """Where a column's values go along an axis, which gets ticks to suit."""
+    along = getattr(axes, f"{axis}axis")
+    if isinstance(values[0], str):
+        along.set_ticks(
+            range(len(values)),
+            [label(value, 14) for value in values],
+            **({"rotation": 35, "ha": "right"} if axis == "x" and len(values) > 3 else {}),
+        )
+        return np.arange(len(values))
+    if isinstance(values[0], pd.Timestamp):
+        along.set_major_locator(dates.AutoDateLocator(maxticks=7, minticks=3))
+        along.set_major_formatter(dates.ConciseDateFormatter(along.get_major_locator()))
+        return dates.date2num(values)
+    return np.asarray(values)
+
+
+def effect(subject: Subject, column: str, target: str | None = None) -> Panel:
+    table, classes, at = (
+        subject.fit.effect(column),
+        subject.record.setting.encoder.targets.labels,
+        subject.target_position(target),
+    )
+    stepped, shown = (
+        isinstance(table.index[0], str),
+        classes[1:] if len(classes) == 2 else classes[:_MOST_CLASSES],
+    )
+    series = {f"p_{name}_": f"the probability of {name}" for name in shown} or {
+        prefixes(subject.fit.targets)[at]: subject.fit.targets[at]
+    }
+    widest = max(series, key=lambda head: np.ptp(table[f"{head}mean"]))
+    means = table[f"{widest}mean"]
+    if stepped and len(table) > _MOST_LEVELS:
+        table = table.iloc[np.argsort(means.to_numpy())[np.r_[: _MOST_LEVELS // 2, -_MOST_LEVELS // 2 : 0]]]
+    figure, axes = canvas(
+        label(table.index.name),
+        "probability" if len(shown) > 1 else label(series[widest].removeprefix("the "), 36),
+        3.0,
+    )
+    x, entries = name_the_steps(axes, list(table.index)), []
+    for number, head in enumerate(series):
+        colour, (mean, lower, upper) = (
+            class_colour(number) if len(shown) > 1 else MAIN,
+            (table[head + part] for part in ("mean", "lower", "upper")),
+        )
+        if stepped:
+            offset = x + 0.6 * (number - (len(series) - 1) / 2) / len(series)
+            axes.vlines(offset, lower, upper, color=colour)
+            entries.append(axes.plot(offset, mean, "o", color=colour)[0])
+        else:
+            axes.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0)
+            entries.append(axes.plot(x, mean, color=colour)[0])
+    if len(shown) > 1:
+        legend(axes, list(zip(entries, shown, strict=True)))
+    low, high = (
+        f"{value:.4g}"
+        if isinstance(value, float)
+        else f"{value:%Y-%m-%d %H:%M}"
+        if isinstance(value, pd.Timestamp)
+        else value
+        for value in (means.idxmin(), means.idxmax())
+    )
+    return Panel(
+        figure,
+        f"With the other inputs as observed, {series[widest]} averages from {means.min():.4g}, where {table.index.name} is {low}, to {means.max():.4g}, where it is {high}.",
+    )

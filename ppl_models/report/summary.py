@@ -1,0 +1,115 @@
+"""A fit's figures as plain values. The report and summary.json are both made from these."""
+
+import math
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from ppl_models.checks.battery import Checks
+from ppl_models.predictive.forecast import prefixes, scores
+from ppl_models.report.subject import Subject
+
+HELD_OUT_METHODS = {
+    "psis-loo": "leave-one-out, by Pareto-smoothed importance sampling of the NUTS draws",
+    "nuts-folds": "folds refitted by one short NUTS chain each, a proxy that undersells the whole fit",
+    "laplace-folds": "folds refitted by small Laplace committees, a proxy that undersells the whole fit",
+}
+
+
+def plain(value: Any) -> Any:
+    """JSON has no NaN or infinity, so those become None."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return plain(asdict(value))
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def summarise(subject: Subject) -> dict[str, Any]:
+    record, fit = subject.record, subject.fit
+    verdict, checks, draws = record.verdict, record.checks, record.draws
+    evidences = record.committee.evidences
+    return plain(
+        {
+            "verdict": str(verdict),
+            "reasons": verdict.reasons,
+            "next_steps": verdict.next_steps,
+            "convergence": checks.convergence.state if checks else "failed",
+            "partial": checks is None,
+            "method": "nuts" if draws else "laplace",
+            "model": record.posterior.description.title,
+            "task": record.inspection.task,
+            "targets": fit.targets,
+            "classes": fit.classes,
+            "rows": record.inspection.rows,
+            **_checks(checks),
+            "test": subject.test and scores(subject.test[0], fit.targets),
+            "relevance": fit.relevance().reset_index().to_dict("records"),
+            "sampler": draws and {"chains": draws.shape[0], **vars(draws.sampler)},
+            "laplace": {
+                "model": record.committee.description.title,
+                "members": len(evidences),
+                "converged_members": sum(evidence.converged for evidence in evidences),
+                "log_evidences": [evidence.log_evidence for evidence in evidences],
+                "best": record.committee.best.parts(),
+                "relevance": subject.laplace.relevance().reset_index().to_dict("records"),
+            },
+            "candidates": record.candidates,
+            "table": record.inspection,
+            "options": record.options,
+            "versions": record.versions,
+            "seconds": record.seconds,
+        }
+    )
+
+
+def _checks(checks: Checks | None) -> dict[str, Any]:
+    names = (
+        "held_out",
+        "baselines",
+        "diagnostics",
+        "calibration",
+        "cross_check",
+        "replications",
+        "prior_sensitivity",
+    )
+    if checks is None:
+        return dict.fromkeys(names)
+    held_out = checks.held_out
+    values = (
+        held_out.scores
+        | {"error": held_out.error, "method": held_out.method, "bad_k_share": held_out.bad_k_share},
+        [vars(baseline) | {"wins": baseline.wins} for baseline in held_out.baselines],
+        checks.convergence,
+        vars(checks.calibration) | {"error_over_claim": checks.error_over_claim},
+        checks.cross_check,
+        [vars(found) | {"fits": found.fits} for found in checks.replications],
+        checks.prior_sensitivity,
+    )
+    return dict(zip(names, values, strict=True))
+
+
+def as_text(subject: Subject) -> str:
+    record, fit = subject.record, subject.fit
+    lines = [
+        f"{', '.join(fit.targets)} from {len(fit.inputs)} input{'s' * (len(fit.inputs) > 1)} and {record.inspection.rows:,} rows: {record.posterior.description.title}, by {'NUTS' if record.draws else 'the Laplace method'}"
+    ]
+    if record.checks:
+        found = record.checks.held_out.scores
+        shown = [
+            "log_density",
+            *(["accuracy"] if fit.classes else [f"{prefix}rmse" for prefix in prefixes(fit.targets)]),
+        ]
+        lines.append(
+            f"Held out ({record.checks.held_out.method}): "
+            + ", ".join(f"{name} {found[name]:.4g}" for name in shown)
+        )
+    lines.append(
+        "Most relevant: "
+        + ", ".join(f"{name} ({effect:.2f})" for name, effect in fit.relevance()["effect"].head(5).items())
+    )
+    return "\n".join([*lines, record.verdict.explain()])

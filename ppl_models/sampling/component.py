@@ -1,0 +1,69 @@
+"""The hierarchical network as one part of a user's own PyMC model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph.basic import Variable
+from pytensor.graph.traversal import ancestors
+
+from ppl_models.errors import InputError, require_count
+from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.network import Network
+from ppl_models.model.recipe import choose_priors, require_affordable, require_known_priors
+from ppl_models.sampling import layers
+from ppl_models.sampling.priors import weights
+
+
+def network(
+    name: str,
+    X: Any,
+    hidden: Any = (16,),
+    *,
+    outputs: int = 1,
+    dims: Any = None,
+    priors: Mapping[str, Any] | None = None,
+    regularisation: str = "ard",
+    direct: str = "none",
+    standardise: bool = True,
+    tuned: bool = True,
+) -> Any:
+    """Add a network to the enclosing pm.Model, and return its values: (row,), or (row, output).
+
+    `X` is (row, column): numbers, which become pm.Data named `<name>_X`, or a tensor such as your own
+    pm.Data. It is standardised by its present values. The prior expects outputs of about unit size.
+    Give `tuned=False` for a backend other than Numba.
+    """
+    model = pm.modelcontext(None)
+    assumed = Assumptions.of(hidden, "auto", "auto", regularisation, direct, 2.0, priors)
+    require_count("outputs", outputs)
+    if assumed.hidden is None:
+        raise InputError("pp.network needs widths for hidden, such as (16,).")
+    tensor: Any = X if isinstance(X, Variable) else pm.Data(f"{name}_X", _numbers(X))
+    tensor = tensor[:, None] if tensor.ndim == 1 else tensor
+    latent = not set(model.free_RVs).isdisjoint(ancestors([tensor]))
+    values = _numbers(pm.draw(tensor, random_seed=0) if latent else tensor.eval())
+    columns = tuple(map(str, getattr(X, "columns", [f"x{index}" for index in range(values.shape[1])])))
+    shape = Network(columns, tuple(range(len(columns))), assumed.hidden, outputs, 0, regularisation, direct)
+    require_affordable(shape)
+    require_known_priors(list(shape.classes), assumed.priors)
+    if standardise and not latent:
+        tensor = (tensor - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+    drawn = weights(shape, choose_priors(list(shape.classes), assumed.priors), 2.0, f"{name}_")
+    if tuned and not latent:
+        f = layers.tuned_outputs(drawn, tensor.T, pt.constant(np.array(shape.sizes)), shape.has_direct)
+    else:
+        f = layers.plain_outputs(shape, drawn, tensor.T)
+    return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
+
+
+def _numbers(X: Any) -> Any:
+    try:
+        values = np.asarray(X, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must hold numbers; encode text columns first ({error}).") from None
+    if values.ndim not in (1, 2) or not values.size or not np.isfinite(values).all():
+        raise InputError("X must be (row, column), with no blank or infinite value.")
+    return values

@@ -1,0 +1,42 @@
+"""Any PyMC model with continuous parameters, split into prior and likelihood for annealing."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.initial_point import make_initial_point_fn
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.sampling.annealing import Tempered
+
+
+def tempered(model: pm.Model) -> Tempered:
+    """Potentials count as likelihood."""
+    if model.discrete_value_vars or not model.free_RVs:
+        raise InputError(
+            "Sampled evidence needs a model whose unknowns are all continuous, and at least one."
+        )
+    values, first = (
+        model.value_vars,
+        make_initial_point_fn(model=model, default_strategy="prior", return_transformed=True),
+    )
+    try:
+        example = first(0)
+    except NotImplementedError:
+        raise InputError(
+            "The evidence needs proper priors that can be drawn from; the model has a flat one."
+        ) from None
+    logs = pm.pytensorf.rewrite_pregrad([model.varlogp, model.datalogp])
+    logs, point = pm.pytensorf.join_nonshared_inputs(example, logs, values)
+    slopes = [pytensor.grad(log, point, disconnected_inputs="ignore") for log in logs]
+    terms: Any = pm.compile([point], pt.concatenate([pt.stack(logs), *slopes]), mode="NUMBA")
+    terms.trust_input = True
+
+    def draw_prior(rng: np.random.Generator) -> Array:
+        drawn = first(int(rng.integers(2**31)))
+        return np.concatenate([np.ravel(drawn[value.name]) for value in values])
+
+    return Tempered(terms, draw_prior)

@@ -1,0 +1,76 @@
+"""Draws as a DataTree that ArviZ takes as it is."""
+
+import numpy as np
+import xarray as xr
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.predictive.functions import Function, responses
+from ppl_models.sampling.draws import Draws
+
+MOST_TRACED_ROWS = 5000
+_PREDICTED_ROWS = 20
+_SAMPLE = ("chain", "draw")
+_PYMC_NAMES = {
+    "depth": "tree_depth",
+    "maxdepth_reached": "reached_max_treedepth",
+    "logp": "lp",
+    "mean_tree_accept": "acceptance_rate",
+}
+
+
+def build_trace(draws: Draws, rows: tuple[Array, Array] | None, labels: tuple[str, ...]) -> xr.DataTree:
+    description = draws.description
+    sample = {name: np.arange(size) for name, size in zip(_SAMPLE, draws.shape, strict=True)}
+    scale, noise, tail = (draws.hyper[..., part] for part in description.hyper_slices.values())
+    raw = draws.weights / description.network.prior_sd(scale)
+    variables = {
+        "weight_value": ((*_SAMPLE, "weight"), draws.weights),
+        "weight_raw": ((*_SAMPLE, "weight"), raw),
+        "scale": ((*_SAMPLE, "weight_class"), scale),
+    }
+    variables |= {
+        name: ((*_SAMPLE, "target"), values)
+        for name, values in (("noise", noise), ("tail", tail))
+        if values.size
+    }
+    coords = {
+        "weight": np.arange(raw.shape[-1]),
+        "weight_class": list(description.network.classes),
+        "target": list(description.targets),
+    }
+    groups = {
+        "posterior": xr.Dataset(variables, sample | coords),
+        "sample_stats": xr.Dataset(
+            {_PYMC_NAMES.get(name, name): (_SAMPLE, values) for name, values in draws.statistics.items()},
+            sample,
+        ),
+        "log_prior": xr.Dataset({"hyperparameters": (_SAMPLE, draws.log_hyperprior())}, sample),
+    }
+    if rows is not None:
+        shown = random_rows(rows[0].shape[1], _PREDICTED_ROWS)
+        predicted = responses(draws.ensemble, draws.ensemble.outputs(rows[0][:, shown])).reshape(
+            *draws.shape, -1, len(shown)
+        )
+        response = {"response": list(labels or description.targets), "predicted_row": shown}
+        groups["posterior"]["prediction"] = xr.DataArray(predicted, sample | response, (*_SAMPLE, *response))
+        groups |= _row_groups(draws, *rows, sample)
+    return xr.DataTree.from_dict(groups)
+
+
+def _row_groups(draws: Draws, x: Array, y: Array, sample: dict[str, Array]) -> dict[str, xr.Dataset]:
+    kept, ensemble, rng = random_rows(x.shape[1], MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
+    x, y = x[:, kept], y[:, kept]
+    replicas = np.array(
+        [Function(ensemble.component(index)).observe(x, rng) for index in range(len(ensemble.share))]
+    )
+    cells = {"target": list(draws.description.targets), "row": kept}
+    observed = xr.Dataset({"y": (tuple(cells), y.astype(replicas.dtype))}, cells)
+    replicated = xr.Dataset(
+        {"y": ((*_SAMPLE, *cells), replicas.reshape(*draws.shape, *y.shape))}, sample | cells
+    )
+    if len(y) == 1:
+        observed, replicated = observed.squeeze("target", drop=True), replicated.squeeze("target", drop=True)
+    log_likelihood = xr.Dataset(
+        {"y": ((*_SAMPLE, "row"), draws.log_likelihood(x, y))}, sample | {"row": kept}
+    )
+    return {"observed_data": observed, "posterior_predictive": replicated, "log_likelihood": log_likelihood}

@@ -1,0 +1,80 @@
+"""Tests of the Laplace approximation by sampling the very model that it approximates."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ppl_models.arrays import derive_seed
+from ppl_models.checks.cross_check import CrossCheck, cross_check
+from ppl_models.checks.probes import make_probes
+from ppl_models.effort import budget
+from ppl_models.errors import InputError, require_count
+from ppl_models.laplace.fitted import LaplaceFit
+from ppl_models.model.description import Description
+from ppl_models.model.hyperpriors import Fixed
+from ppl_models.predictive.explanation import relevance
+from ppl_models.runtime.workers import one_thread, open_workers
+from ppl_models.sampling.annealing import SampledEvidence, anneal
+from ppl_models.sampling.chains import ChainPlan, run_chains
+from ppl_models.sampling.draws import Draws
+
+MOST_ANNEALED = 300
+
+
+def _with_fixed_scales(fit: LaplaceFit) -> Description:
+    return replace(fit.model, priors=tuple(Fixed(found.value) for found in fit.evidence.hyperparameters))
+
+
+def sampled_evidence(
+    model: Any, *, fixed_scales: bool = True, particles: int = 100, runs: int = 6, seed: int = 0
+) -> SampledEvidence:
+    """The log evidence of a pm.Model with continuous unknowns, or of a fit's Laplace model, with its error.
+
+    For a fit it counts every mode, so compare it with `log_evidence + log_symmetry`; with
+    `fixed_scales=False`, with `log_integrated_evidence + log_symmetry`.
+    """
+    import pymc as pm
+
+    from ppl_models.sampling.graph import build_model
+    from ppl_models.sampling.tempering import tempered
+
+    require_count("particles", particles, 10)
+    require_count("runs", runs, 2, 1000)
+    fit, shift = getattr(model, "laplace", model), 0.0
+    if isinstance(fit, LaplaceFit):
+        description, (x, y) = _with_fixed_scales(fit) if fixed_scales else fit.model, fit._training_rows()
+        model, shift = (
+            build_model(description, x, y),
+            float(description.log_jacobian(description.scale_targets(y)).sum()),
+        )
+    elif not isinstance(model, pm.Model):
+        raise InputError(f"sampled_evidence takes a pm.Model or a fit; got {type(model).__name__}.")
+    unknowns = sum(np.size(value) for value in model.initial_point(0).values())
+    if unknowns > MOST_ANNEALED:
+        raise InputError(
+            f"The model has {unknowns:,} unknowns; evidence by sampling is limited to {MOST_ANNEALED}. Use a smaller network."
+        )
+    with one_thread():
+        found = anneal(tempered(model), particles, runs, seed)
+    return replace(
+        found, log_evidence=found.log_evidence + shift, runs=tuple(run + shift for run in found.runs)
+    )
+
+
+def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int) -> CrossCheck:
+    best = committee.member(int(committee.members()["log_evidence"].argmax()))
+    (x, y), setting, member = best._training_rows(), best._setting, best._committee.ensemble
+    description, work = _with_fixed_scales(best), budget("standard", x.shape[1])
+    plans = [
+        ChainPlan(
+            description, x, y, work.sampler, (member.weights[0], member.hyper[0]), derive_seed(seed, chain)
+        )
+        for chain in range(work.chains)
+    ]
+    with open_workers(cores) as workers:
+        draws = Draws.of(description, work.sampler, run_chains(plans, workers, lambda steps: None, {}))
+        ranked = relevance(draws.posterior, setting.encoder, setting.reference, setting.sd), best._relevance
+        return cross_check(
+            draws, best._posterior, make_probes(x, setting.encoder.column_of_feature).fresh, ranked
+        )

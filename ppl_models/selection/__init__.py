@@ -1,0 +1,1 @@
+"""Choosing the model and the starts on held-out rows."""

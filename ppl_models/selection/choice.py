@@ -1,0 +1,200 @@
+"""What `auto` means: a short ladder of candidates for Laplace, and one hierarchy for NUTS."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.hyperpriors import Fixed
+from ppl_models.model.recipe import COUNT_FAMILIES, Recipe, floored, is_count, is_skewed_positive
+from ppl_models.predictive.forecast import mean_and_error
+from ppl_models.selection.trials import Trial, Trials
+
+_LONG_TABLE = 4000
+_FIRST_LAYER_WEIGHTS = 1600  # The Laplace method's cost grows with the square of the weights.
+_COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    title: str
+    log_density: float  # Mean over held-out rows, for one network rather than a committee.
+    error: float  # Standard error of its difference from the chosen candidate.
+    evidence_per_row: float
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Choice:
+    laplace: Trial
+    sampled: Recipe
+    starter: Trial | None  # Whose members may start chains; None when every one overfits.
+    candidates: tuple[Candidate, ...]
+
+
+def network_sizes(rows: int, features: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The small and the large candidate."""
+    width = 24 if rows >= _LONG_TABLE else 16
+    first = int(np.clip(_FIRST_LAYER_WEIGHTS // features, 4, width))
+    return (min(first, 8),), (first, width)
+
+
+def _beats(challenger: Trial, holder: Trial, errors: float) -> bool:
+    """Each is mixed with a little of the other, as a committee would soften one member's worst rows."""
+    ahead, behind = np.maximum(challenger.comparable, -1e9), np.maximum(holder.comparable, -1e9)
+    gain, error = mean_and_error(np.logaddexp(ahead, behind - 5) - np.logaddexp(behind, ahead - 5))
+    return gain > errors * (error + 0.005)
+
+
+def _winner(trials: Sequence[Trial], errors: float) -> Trial:
+    """Earlier trials are the plainer, and hold their place unless beaten by so many standard errors."""
+    holder = trials[0]
+    for challenger in trials[1:]:
+        holder = challenger if _beats(challenger, holder, errors) else holder
+    return holder
+
+
+class _Ladder:
+    def __init__(self, assumed: Assumptions, trials: Trials, advance: Callable[[float], None]) -> None:
+        self.assumed, self.trials, self.advance = assumed, trials, advance
+        self.tried: list[Trial] = []
+
+    def rung(
+        self, entries: list[tuple[Recipe, str]], share: float, origin: Trial | None = None
+    ) -> list[Trial]:
+        def find(entry: tuple[Recipe, str]) -> Trial | None:
+            return next((trial for trial in self.tried if (trial.recipe, trial.start) == entry), None)
+
+        new = [
+            entry
+            for position, entry in enumerate(entries)
+            if find(entry) is None and entry not in entries[:position]
+        ]
+        self.tried += self.trials.run(
+            new, lambda: self.advance(share / len(new) / len(self.trials.folds)), origin
+        )
+        return [trial for entry in entries if (trial := find(entry))]
+
+    def floored(self, recipe: Recipe, like: Trial | None = None) -> Recipe:
+        return floored(
+            recipe,
+            self.trials.layout,
+            self.trials.y,
+            None if like is None or like.forecast.is_classifier else like.typical_residual,
+        )
+
+    def family(self, base: Recipe) -> Recipe:
+        """Judged on a small network, before size, because outliers or skew would mislead that choice."""
+        y, free = self.trials.y, self.assumed.likelihood == "auto" and isinstance(self.assumed.noise, str)
+        if self.trials.layout.classes or not free:
+            return base
+        skewed = tuple(index for index, values in enumerate(y) if is_skewed_positive(values))
+        recipes = [base, replace(base, logarithmic=skewed), self.floored(replace(base, family="student"))]
+        counted = [replace(base, family=family) for family in COUNT_FAMILIES] * (
+            is_count(y) and self.assumed.noise == "auto"
+        )
+        found = self.rung([(recipe, "loose") for recipe in recipes + counted], 0.1)
+        best = _winner(found[:3], 1.5)
+        if counted and _beats(count := _winner(found[3:], 1), best, 0):
+            return count.recipe
+        return best.recipe
+
+    def size(self, base: Recipe, large: tuple[int, ...]) -> tuple[Trial, Trial | None]:
+        """The best size and start for Laplace, and the start for chains on the large network."""
+        automatic = self.assumed.hidden is None
+        shared = (
+            automatic
+            and base.regularisation == "ard"
+            and not any(key.startswith("input:") for key in base.priors)
+        )
+        linear = replace(base, hidden=())
+        lines = [(replace(linear, regularisation="layer") if shared else linear, "loose"), (linear, "loose")]
+        shapes = [base.hidden, large]
+        nets = [
+            (replace(base, hidden=hidden), start if hidden else "loose")
+            for hidden in shapes
+            for start in ("loose", "tight")
+        ]
+        plain, ard, small_loose, small_tight, large_loose, large_tight = self.rung(lines + nets, 0.6)
+        line = _winner([plain, ard], 1)
+        starter = _winner([large_loose, large_tight], 2)
+        network = _winner([_winner([small_loose, small_tight], 1), _winner([large_loose, large_tight], 1)], 0)
+        return _winner([line, network], 1) if automatic else network, None if _overfits(
+            starter, line
+        ) else starter
+
+    def noise(self, best: Trial) -> Trial:
+        if (
+            self.trials.layout.classes
+            or best.recipe.family in COUNT_FAMILIES
+            or self.assumed.noise not in ("auto", "varying")
+        ):
+            return best
+        (varying,) = self.rung(
+            [(self.floored(replace(best.recipe, noise="varying"), best), best.start)], 0.3, best
+        )
+        return varying if self.assumed.noise == "varying" else _winner([best, varying], 1)
+
+    def hierarchy(self, best: Trial, hidden: tuple[int, ...]) -> Recipe:
+        """Student-t noise of varying scale contains constant normal noise, so NUTS need not choose."""
+        assumed = self.assumed
+        recipe = replace(
+            best.recipe,
+            hidden=hidden,
+            regularisation=assumed.regularisation,
+            weight_power=assumed.weight_power,
+        )
+        if (
+            self.trials.layout.classes
+            or not isinstance(recipe.noise, str)
+            or isinstance(recipe.priors.get("noise"), Fixed)
+        ):
+            return recipe
+        if recipe.family in COUNT_FAMILIES:
+            return replace(recipe, family="negative-binomial") if assumed.likelihood == "auto" else recipe
+        recipe = replace(recipe, noise="varying" if assumed.noise == "auto" else assumed.noise)
+        if assumed.likelihood != "auto":
+            return self.floored(recipe, best)
+        heavy = self.floored(replace(recipe, family="student"), best)
+        # On a few whole-number levels, heavy tails let the noise shrink onto the commonest.
+        coarse = np.any(np.array(heavy.floor) > _COARSE * best.typical_residual)
+        return self.floored(recipe, best) if coarse else heavy
+
+
+def _overfits(trial: Trial, linear: Trial) -> bool:
+    gain, error = mean_and_error(trial.comparable - linear.comparable)
+    return (gain < -0.3 - error and np.median(trial.comparable - linear.comparable) < 0.1) or gain < -2 - error
+
+
+def choose(assumed: Assumptions, base: Recipe, trials: Trials, advance: Callable[[float], None]) -> Choice:
+    """`base` holds the plainest choices. `advance` is told of shares of the work, which sum to about one."""
+    ladder = _Ladder(assumed, trials, advance)
+    if base.expansion is not None:
+        (only,) = ladder.rung([(replace(base, weight_power=2.0), "loose")], 1)
+        return Choice(only, base, only, _candidates(ladder, only))
+    small, large = (
+        network_sizes(trials.x.shape[1], len(trials.x))
+        if assumed.hidden is None
+        else (assumed.hidden, assumed.hidden)
+    )
+    base = replace(base, weight_power=2.0, noise="constant" if base.noise == "varying" else base.noise)
+    probe = network_sizes(0, len(trials.x))[0] if large else ()
+    base = replace(ladder.family(ladder.floored(replace(base, hidden=probe))), hidden=small)
+    best, starter = ladder.size(base, large)
+    best = ladder.noise(best)
+    return Choice(best, ladder.hierarchy(best, large), starter, _candidates(ladder, best))
+
+
+def _candidates(ladder: _Ladder, best: Trial) -> tuple[Candidate, ...]:
+    rows = np.array([len(fold.train) for fold in ladder.trials.folds])
+    return tuple(
+        Candidate(
+            trial.title,
+            mean_and_error(trial.comparable)[0],
+            mean_and_error(trial.comparable - best.comparable)[1],
+            float(np.mean([member.evidence.log_evidence for member in trial.members] / rows)),
+            trial is best,
+        )
+        for trial in ladder.tried
+    )

@@ -1,0 +1,71 @@
+"""Held-out folds that respect groups and time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.errors import InputError
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Array
+    test: Array
+
+
+def _dealt(labels: Array, count: int, rng: np.random.Generator) -> Array:
+    """Rows dealt out in random order, class by class, so that each fold gets its share of each."""
+    order = rng.permutation(len(labels))
+    fold = np.empty(len(labels), int)
+    fold[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % count
+    return fold
+
+
+def make_folds(strata: Array, groups: Array | None, times: Array | None, count: int, seed: int) -> list[Fold]:
+    """With times, the later half is held out in blocks, each predicted from earlier rows alone."""
+    rng = np.random.default_rng(seed)
+    if groups is not None:
+        count = min(count, int(groups.max()) + 1)
+    fold = (
+        _dealt(strata, count, rng)
+        if groups is None
+        else _dealt(np.zeros(groups.max() + 1), count, rng)[groups]
+    )
+    masks = [(fold != number, fold == number) for number in range(count)]
+    if times is not None:
+        edges = [*np.quantile(times, np.linspace(0.5, 1, count + 1)[:-1], method="higher"), np.inf]
+        blocks = [
+            (times < start, (start <= times) & (times < end))
+            for start, end in zip(edges, edges[1:], strict=False)
+        ]
+        both = [
+            (train & before, test & within)
+            for (train, test), (before, within) in zip(masks, blocks, strict=True)
+        ]
+        masks = blocks if groups is None else both
+    folds = [
+        Fold(np.flatnonzero(train), np.flatnonzero(test))
+        for train, test in masks
+        if train.sum() > 1 and test.any()
+    ]
+    if not folds:
+        raise InputError(
+            "No rows can be held out in a way that respects the groups and times. Leave out one of those options."
+        )
+    return folds
+
+
+def affordable(folds: list[Fold], most_held_out: int, most_trained: int) -> list[Fold]:
+    """On a long table, the last few folds, each cut to size."""
+    kept: list[Fold] = []
+    for fold in reversed(folds):
+        if sum(len(other.test) for other in kept) < 0.75 * most_held_out:
+            kept.insert(
+                0,
+                Fold(
+                    fold.train[random_rows(len(fold.train), most_trained)],
+                    fold.test[random_rows(len(fold.test), most_held_out)],
+                ),
+            )
+    return kept

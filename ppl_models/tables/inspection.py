@@ -1,0 +1,118 @@
+"""What was made of each column, and what the user should know about it."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.errors import TableWarning
+from ppl_models.tables.columns import Category, Column
+from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.table import Table
+from ppl_models.tables.targets import Targets
+from ppl_models.tables.text import distinct_texts
+
+
+@dataclass(frozen=True)
+class ColumnNote:
+    column: str
+    role: str
+    blanks: int
+    summary: str
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection:
+    """How a table was read."""
+
+    rows: int
+    task: str
+    columns: tuple[ColumnNote, ...]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    dialect: str  # Empty unless the table was a text file.
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
+
+    def warn(self) -> None:
+        """Tell the user of whatever was left out or is in doubt."""
+        for message in (*self.notes, *self.warnings):
+            warnings.warn(message, TableWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
+
+    def __repr__(self) -> str:
+        width = max(len(note.column) for note in self.columns)
+        lines = [
+            f"{self.rows:,} rows, {self.task}" + f"; {self.dialect}" * bool(self.dialect),
+            f"{'column':<{width}}  {'role':<9} {'blanks':>6}  summary",
+        ]
+        lines += [
+            f"{note.column:<{width}}  {note.role:<9} {note.blanks:>6}  {note.summary}"
+            for note in self.columns
+        ]
+        return "\n".join([*lines, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)])
+
+
+def inspect_table(
+    table: Table, learned: dict[str, Column | str], encoder: Encoder, x: Array, y: Array
+) -> Inspection:
+    targets = encoder.targets
+    notes = [
+        ColumnNote(name, "target", 0, _target_summary(targets, values))
+        for name, values in zip(targets.names, y, strict=True)
+    ]
+    for name, column in learned.items():
+        if isinstance(column, str):
+            notes.append(
+                ColumnNote(
+                    name,
+                    "left out",
+                    len(table.frame) - int(np.sum(distinct_texts(table.frame[name])[0] >= 0)),
+                    column,
+                )
+            )
+            if column not in ("ignored on request", "defines the groups"):
+                table.notes.append(
+                    f"Left out {name!r}: {column}." + " --keep uses it." * (column != "all blank")
+                )
+        else:
+            notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))
+    mark = "," if "," in table.decimal_marks.values() else "."
+    dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
+    rows = random_rows(y.shape[1], 5000)
+    repeats = [
+        f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in --ignore."
+        for position, column in enumerate(encoder.columns)
+        for name, values in zip(targets.names, y[:, rows], strict=True)
+        if _repeats(
+            column, x[np.ix_(encoder.column_of_feature == position, rows)], values, bool(targets.labels)
+        )
+    ]
+    task = "classification" if targets.labels else "regression"
+    return Inspection(
+        y.shape[1], task, tuple(notes), tuple(dict.fromkeys(table.notes)), tuple(repeats), dialect
+    )
+
+
+def _target_summary(targets: Targets, values: Array) -> str:
+    if not targets.labels:
+        return f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
+    counts = np.bincount(values.astype(int), minlength=len(targets.labels))
+    return ", ".join(f"{label!r}: {count}" for label, count in zip(targets.labels, counts, strict=True))
+
+
+def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:
+    """True when the column is the target relabelled, or a monotone function of it."""
+    if classes or isinstance(column, Category):
+        pairs = pd.DataFrame(features.T).drop_duplicates().shape[0], len(np.unique(values))
+        return (
+            pairs[0]
+            == pairs[1]
+            == pd.DataFrame(np.vstack([features, values]).T).drop_duplicates().shape[0]
+            < len(values) / 2
+        )
+    ranks = pd.DataFrame({"input": features[0], "target": values}).rank()
+    return len(values) >= 20 and bool(abs(ranks.corr().iloc[0, 1]) > 0.9999)
