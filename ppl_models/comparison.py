@@ -14,6 +14,7 @@ from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice
+from ppl_models.predictive.explanation import representative_rows
 from ppl_models.predictive.forecast import mean_and_error
 from ppl_models.predictive.posterior import Posterior
 from ppl_models.predictive.predictor import Predictor
@@ -149,18 +150,19 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
 
 def _mix(fits: list[Predictor], shares: Array) -> tuple[Any, Posterior]:
     """One encoder serves all: it has each way in which any of them encodes a column."""
-    first, samples = fits[0], {}
+    first, samples, whole = fits[0], {}, all(fit._rows is not None for fit in fits)
     for fit in fits:
+        x = fit._training_rows()[0] if whole else fit._setting.reference
         for position, column in enumerate(fit._encoder.columns):
-            samples.setdefault(column, fit._setting.reference[fit._encoder.column_of_feature == position])
-    reference = np.vstack(list(samples.values()))
+            samples.setdefault(column, x[fit._encoder.column_of_feature == position])
+    x = np.vstack(list(samples.values()))
     same = tuple(samples) == first._encoder.columns
     encoder = (
         first._encoder
         if same
         else Encoder(
             tuple(samples), first._encoder.targets, first._encoder.source_columns
-        ).with_familiar_region(reference)
+        ).with_familiar_region(x)
     )
     ensembles = []
     for fit, share in zip(fits, shares, strict=True):
@@ -173,4 +175,6 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[Any, Posterior]:
         for ensemble in fit._posterior.ensembles if share > 1e-12 else ():
             read = features[list(ensemble.features)] if ensemble.features else features
             ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
-    return replace(first._setting, encoder=encoder, reference=reference), Posterior(tuple(ensembles))
+    return replace(first._setting, encoder=encoder, reference=x[:, representative_rows(x)]), Posterior(
+        tuple(ensembles)
+    )

@@ -13,7 +13,7 @@ MOST_TRAINED_IN_FOLD = 10_000
 class Budget:
     folds: int
     fold_rounds: int
-    fold_members: int  # In the committees whose held-out forecast stands for a Laplace fit's.
+    fold_members: int  # Members or short chains on each fold.
     members: int
     rounds: int
     chains: int
@@ -27,7 +27,18 @@ def budget(effort: str, rows: int) -> Budget:
     tune, draws = (250, 400) if rows <= 400 else (120, 140) if rows < 4000 else (100, 100)
     folds, members = 8 if rows < 60 else 4, 6 if rows < 20_000 else 4
     if effort == "quick":
-        return Budget(4, 15, 2, 4, 25, 2, Sampler(120, 120, depth - 2), Sampler(50, 40, depth - 2))
+        return Budget(4, 15, 2, 4, 25, 2, Sampler(120, 120, depth - 2), Sampler(40, 30, depth - 3))
     if effort == "standard":
-        return Budget(folds, 25, 2, members, 50, 4, Sampler(tune, draws, depth), Sampler(60, 50, depth - 1))
-    return Budget(8, 40, 3, 12, 100, 12, Sampler(2 * tune, 3 * draws, depth, 0.93), Sampler(100, 100, depth))
+        return Budget(
+            folds,
+            25,
+            2,
+            members,
+            50,
+            4,
+            Sampler(tune, draws, depth, 0.95 if rows <= 400 else 0.9),
+            Sampler(45, 35, depth - 2),
+        )
+    return Budget(
+        8, 40, 3, 12, 100, 12, Sampler(2 * tune, 3 * draws, depth, 0.95), Sampler(80, 60, depth - 1)
+    )

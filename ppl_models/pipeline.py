@@ -14,12 +14,11 @@ from ppl_models.checks.battery import Checks, run_checks
 from ppl_models.checks.verdict import PARTIAL, judge
 from ppl_models.effort import MOST_HELD_OUT, MOST_TRAINED_IN_FOLD
 from ppl_models.laplace.committee import Committee, train_member
-from ppl_models.laplace.member import Member, Training
+from ppl_models.laplace.member import Member, Training, affordable_rounds
 from ppl_models.model import forward
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Recipe, describe, require_known_priors
 from ppl_models.options import Options
-from ppl_models.predictive.forecast import Forecast, forecast
 from ppl_models.predictive.predictor import Setting, layout_of
 from ppl_models.record import FitRecord, Rows
 from ppl_models.runtime.progress import Progress
@@ -28,6 +27,7 @@ from ppl_models.sampling.chains import ChainPlan, run_chains
 from ppl_models.sampling.draws import Draws
 from ppl_models.sampling.nuts import Chain, prior_start
 from ppl_models.selection.choice import Choice, choose
+from ppl_models.selection.refits import by_committees, by_short_chains
 from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trial, Trials
 from ppl_models.tables.dataset import Dataset
@@ -45,7 +45,7 @@ _LIBRARIES = (
     "pandas",
     "scikit-learn",
 )
-_FOLDS, _TRIALS, _MEMBERS, _CHAINS, _FOLD_CHAINS = range(5)  # Streams of randomness.
+_FOLDS, _TRIALS, _MEMBERS, _CHAINS = range(4)  # Streams of randomness.
 _GRADIENT_OVER_FORWARD = 0.7  # A compiled gradient's time over that of NumPy's forward pass.
 
 
@@ -126,7 +126,11 @@ class Pipeline:
             return choose(assumed, base, self.trials, advance)
 
     def _members(self, trial: Trial, count: int, stage: str, first: int = 0) -> list[Member]:
-        training = Training(trial.start, self.budget.rounds, polish=5)
+        training = Training(
+            trial.start,
+            affordable_rounds(trial.descriptions[0], self.x.shape[1], self.budget.rounds),
+            polish=5,
+        )
         tasks = [
             partial(
                 train_member,
@@ -184,9 +188,10 @@ class Pipeline:
         minutes = (
             gradient * 2**plan.sampler.max_depth * plan.steps * np.ceil(len(plans) / self.workers.count) / 60
         )
+        self.progress.say(f"Sampling {plan.description.title}: {len(plans)} chains of {plan.steps} steps.")
         if minutes > 3 and plan.description.network.hidden:
             self.progress.say(
-                f"Sampling will take about {minutes:.0f} minutes. --method laplace or --effort quick would be quicker; Ctrl-C keeps the Laplace fit and any finished chains."
+                f"That will take up to about {minutes:.0f} minutes. --method laplace or --effort quick would be quicker; Ctrl-C keeps the Laplace fit and any finished chains."
             )
 
     def _draws(self, choice: Choice, finished: dict[int, Chain]) -> Draws | None:
@@ -194,33 +199,20 @@ class Pipeline:
         return Draws.of(self._describe(choice.sampled), self.budget.sampler, chains) if chains else None
 
     def _check(self, choice: Choice, committee: Committee, draws: Draws | None) -> Checks:
+        starter, count = None if self.options.start == "prior" else choice.starter, self.budget.fold_members
         with self.progress.stage("Checks") as advance:
-
-            def refit() -> Forecast:
-                if draws is None:
-                    return self.trials.committee_forecast(
-                        choice.laplace,
-                        self.budget.fold_members,
-                        lambda: advance(0.8 / len(self.trials.folds) / self.budget.fold_members),
-                    )
-                plans = self._fold_plans(choice)
-                chains = run_chains(
-                    plans,
-                    self.workers,
-                    lambda steps: advance(0.8 * steps / sum(plan.steps for plan in plans)),
-                    {},
+            if draws is None:
+                refit = partial(by_committees, self.trials, choice.laplace, count)
+            else:
+                refit = partial(
+                    by_short_chains,
+                    self.trials,
+                    choice.sampled,
+                    starter,
+                    self.budget.fold_sampler,
+                    count,
+                    lambda share: advance(0.8 * share),
                 )
-                posteriors = [
-                    Draws.of(plan.description, plan.sampler, [chain]).posterior
-                    for plan, chain in zip(plans, chains, strict=True)
-                ]
-                return Forecast.joined(
-                    [
-                        forecast(posterior, self.x[:, fold.test], self.y[:, fold.test])
-                        for posterior, fold in zip(posteriors, self.trials.folds, strict=True)
-                    ]
-                )
-
             return run_checks(
                 self.dataset,
                 self.setting,
@@ -231,19 +223,3 @@ class Pipeline:
                 self.workers,
                 self._seed(_FOLDS),
             )
-
-    def _fold_plans(self, choice: Choice) -> list[ChainPlan]:
-        """One short chain on each fold, started from a member that never saw the fold's test rows."""
-        plans, starter = [], None if self.options.start == "prior" else choice.starter
-        for number, fold in enumerate(self.trials.folds):
-            x, y, seed = self.x[:, fold.train], self.y[:, fold.train], self._seed(_FOLD_CHAINS, number)
-            description = describe(choice.sampled, self.layout, y)
-            if starter is None:
-                start = prior_start(description, seed)
-            else:
-                member = starter.members[number]
-                start = chain_start(
-                    starter.descriptions[number], member.weights, member.hyper, starter, description, seed
-                )
-            plans.append(ChainPlan(description, x, y, self.budget.fold_sampler, start, seed))
-        return plans

@@ -24,7 +24,7 @@ from ppl_models.tables.dataset import Dataset
 from ppl_models.tables.folds import Fold, make_folds
 
 _MOST_BAD_K = 0.1
-_WATCHED_COLUMNS = 8
+_WATCHED_COLUMNS = 8  # Relevance is diagnosed for these at most, and not where it is next to nothing.
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def run_checks(
             *shared,
         )
     log_likelihood = draws.log_likelihood(x[:, held_out.rows], y[:, held_out.rows])
-    masks = encoder.masks[np.argsort(-effects)[:_WATCHED_COLUMNS]]
+    watched = np.argsort(-effects)[: min(_WATCHED_COLUMNS, np.sum(effects >= 0.1 * effects.max()))]
+    masks = encoder.masks[watched]
     both = ranked, relevance(committee.posterior, encoder, setting.reference, setting.sd)
     return Checks(
         chain_convergence(draws, probes, log_likelihood, masks),

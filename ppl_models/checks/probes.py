@@ -8,6 +8,7 @@ from ppl_models.arrays import Array, random_rows
 
 _COUNT = 100
 _NEIGHBOURS = 5
+_BEYOND = 1.1  # Edges are the outermost rows, moved this much further from the centre.
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,8 @@ def make_probes(x: Array, column_of_feature: Array) -> Probes:
     share[stepped] = share[stepped].round()
 
     first, second = rows[:, :_COUNT], rows[:, _COUNT : 2 * _COUNT]
-    edges, pushed = first.copy(), rng.integers(len(x), size=_COUNT)
-    edges[pushed, np.arange(_COUNT)] = np.where(
-        np.arange(_COUNT) % 2, x.min(axis=1)[pushed], x.max(axis=1)[pushed]
-    )
+    pushed = pool[rng.integers(len(x), size=_COUNT)] * rng.choice([-1, 1], (_COUNT, 1))
+    edges = _BEYOND * pool[:, (pushed + 0.1 * rng.standard_normal(pushed.shape)).argmax(axis=1)]
     return Probes(
         x[:, random_rows(x.shape[1], _COUNT)], rows + share * (neighbours - rows), (first + second) / 2, edges
     )

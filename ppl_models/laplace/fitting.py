@@ -1,6 +1,7 @@
 """The evidence framework from a table, for one model that the user names."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from ppl_models.errors import require_choice, require_count, require_number
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.curvature import CURVATURES
 from ppl_models.laplace.fitted import LaplaceFit
-from ppl_models.laplace.member import STARTS, Training
+from ppl_models.laplace.member import STARTS, Member, Training, affordable_rounds
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import describe, require_known_priors
 from ppl_models.predictive.predictor import Setting, layout_of
@@ -29,11 +30,11 @@ def fit(
     direct: str = "none",
     priors: Mapping[str, Any] | None = None,
     members: int = 4,
-    start: str = "loose",
+    start: str = "auto",
     initial: Mapping[str, float] | None = None,
     hyperparameters: str = "evidence",
     curvature: str = "gauss-newton",
-    rounds: int = 60,
+    rounds: int | None = None,
     tolerance: float | None = None,
     task: str = "auto",
     ignore: Any = (),
@@ -45,14 +46,15 @@ def fit(
 ) -> LaplaceFit:
     """Fit a committee by MacKay's evidence framework. To have the model chosen, use `pp.fit(method="laplace")`.
 
+    `start="auto"` tries a loose and a tight start, and goes on with the one of higher evidence.
     A number in `priors` fixes a hyperparameter, and one in `initial` is where its re-estimation begins.
     `hyperparameters="joint"` maximises over weights and hyperparameters together, for comparison.
     """
-    require_choice("start", start, STARTS)
+    require_choice("start", start, ("auto", *STARTS))
     require_choice("hyperparameters", hyperparameters, ("evidence", "joint"))
     require_choice("curvature", curvature, CURVATURES)
     require_count("members", members, 1, 200)
-    require_count("rounds", rounds)
+    require_count("rounds", 1 if rounds is None else rounds)
     require_count("seed", seed, 0, 2**63)
     for name, value in ({} if tolerance is None else {"tolerance": tolerance}).items() | dict(
         initial or {}
@@ -69,14 +71,35 @@ def fit(
     require_known_priors(description.hyper_names, {**recipe.priors, **(initial or {})})
     tolerance = tolerance or (0.05 if recipe.hidden else 1e-4)
     training = Training(
-        start, rounds, tolerance, joint=hyperparameters == "joint", curvature=curvature, initial=initial or {}
+        start,
+        rounds or affordable_rounds(description, x.shape[1], 40),
+        tolerance,
+        joint=hyperparameters == "joint",
+        curvature=curvature,
+        initial=initial or {},
     )
     count = members if recipe.hidden else 1
     with open_workers(cores, small=y.size * description.network.size**2 * count < 1e8) as workers:
-        found = workers.run(
-            [
-                partial(train_member, recipe, layout, x, y, training, derive_seed(seed, number))
-                for number in range(count)
-            ]
-        )
+
+        def train(starts: list[str], first: int) -> list[Member]:
+            return workers.run(
+                [
+                    partial(
+                        train_member,
+                        recipe,
+                        layout,
+                        x,
+                        y,
+                        replace(training, start=each),
+                        derive_seed(seed, first + number),
+                    )
+                    for number, each in enumerate(starts)
+                ]
+            )
+
+        if start == "auto":
+            found = [max(train(["loose", "tight"], 0), key=lambda member: member.evidence.log_evidence)]
+            found += train([found[0].evidence.start] * (count - 1), 2)
+        else:
+            found = train([start] * count, 0)
     return LaplaceFit(Setting.of(dataset.encoder, x, y), Committee.of(description, found), (x, y))

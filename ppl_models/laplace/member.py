@@ -13,6 +13,7 @@ from ppl_models.laplace.evidence import Evidence, weigh
 from ppl_models.laplace.optimiser import Position, curvature_rows, descend, minimise, steering_curvature
 from ppl_models.laplace.problem import Problem
 from ppl_models.model.description import Description
+from ppl_models.model.likelihoods import Classes
 from ppl_models.model.network import NOISE_CLASS
 from ppl_models.model.recipe import prior_keys
 from ppl_models.model.spread import Spread
@@ -23,10 +24,15 @@ class Start:
     noise: float  # As a share of the target's sd.
     scale: float
     warm_up: int  # Rounds before the first re-estimation.
+    logits: float  # Multiplies a classifier's scales, which have no noise to be tight against.
 
 
 # Tight starts find fine structure but can memorise noise; loose ones are safe but can underfit.
-STARTS = {"loose": Start(1.0, 1.0, 2), "middle": Start(0.3, 1.5, 4), "tight": Start(0.1, 1.5, 8)}
+STARTS = {
+    "loose": Start(1.0, 1.0, 2, 1.0),
+    "middle": Start(0.3, 1.5, 4, 2.0),
+    "tight": Start(0.1, 1.5, 8, 3.0),
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,12 @@ class Member:
     hyper: Array
     spread: Spread
     evidence: Evidence
+
+
+def affordable_rounds(description: Description, rows: int, least: int) -> int:
+    """Rounds are cheap for a small network, and it then needs them to settle."""
+    weights = description.network.size
+    return int(np.clip(6e9 / ((rows * description.network.outputs + weights) * weights**2), least, 6 * least))
 
 
 def train(
@@ -71,7 +83,9 @@ def train(
     noise = description.split(problem.hyper)[1]
     if noise.size:
         problem = replace(problem, blur=problem.blur + (noise[:, None] / 10) ** 2)
-    position = Position(weights, damping=problem.rows / 10)
+    position = Position(
+        weights, damping=problem.rows / (1000 if isinstance(description.likelihood, Classes) else 10)
+    )
     if origin is None:
         position = minimise(problem, position, start.warm_up if description.network.hidden else 1, 0.0)
     problem, position, rounds, settled = _alternate(problem, position, training)
@@ -87,40 +101,55 @@ def train(
 def _alternate(
     problem: Problem, position: Position, training: Training
 ) -> tuple[Problem, Position, int, bool]:
-    best = (-np.inf, problem, position)
-    for number in range(1, training.rounds + 1):
+    best, settled = (-np.inf, problem, position), False
+    number = 0
+    while number < training.rounds:
+        number += 1
         rows = curvature_rows(problem, 0)
         curvature = steering_curvature(problem, position.weights, rows)
         factor = curvature.factor(problem.precision)
         counted = reestimation.tally(problem, position.weights, None if training.joint else factor, rows)
-        if max(reestimation.distance_from_optimum(problem, counted), position.gain) < training.tolerance:
-            return problem, position, number, True
         score = problem.log_likelihood(position.weights) + reestimation.log_occam_factor(
             problem, position.weights, factor
         )
         if score > best[0]:
             best = (score, problem, position)
+        if (
+            settled := max(reestimation.distance_from_optimum(problem, counted), position.gain)
+            < training.tolerance
+        ):
+            break
         problem = reestimation.reestimate(problem, counted)
         position = descend(problem, position, curvature)
     # Re-estimation ignores how the curvature moves, so it can walk downhill into an overfitted mode.
-    if training.start == "loose" and not training.joint and best[0] > score + 3:
-        _, problem, position = best
-    return problem, position, training.rounds, False
+    guarded = training.start == "loose" or isinstance(problem.description.likelihood, Classes)
+    if guarded and problem.description.network.hidden and not training.joint and best[0] > score + 3:
+        return best[1], best[2], number, False
+    return problem, position, number, settled
 
 
 def _starting_hyperparameters(description: Description, training: Training) -> Array:
     start, values = STARTS[training.start], []
     for name, prior, free in zip(description.hyper_names, description.priors, description.free, strict=True):
         keys = prior_keys(name)
+        sharpness = (
+            start.logits
+            if isinstance(description.likelihood, Classes) and description.network.hidden
+            else 1.0
+        )
         given = next((training.initial[key] for key in keys if key in training.initial), None)
-        # Strong regularisation leaves every weight at zero, where no gradient leads away; so the
-        # noise never starts above the target's sd, nor a scale below one half.
+        # Strong regularisation leaves every weight at zero, and none leaves units saturated; no gradient
+        # leads away from either. So starting values are held to the range in which learning begins.
         if not free or "tail" in keys:
             values.append(prior.quantile(0.5))
         elif "noise" in keys:
-            values.append(min(given or start.noise, 1.0))
+            values.append(np.clip(given or start.noise, start.noise / 2, 1.0))
         else:
-            values.append(0.1 if name == NOISE_CLASS else max(given or start.scale, 0.5))
+            values.append(
+                0.1
+                if name == NOISE_CLASS
+                else np.clip(given or start.scale * sharpness, 0.7, 2.0 * sharpness)
+            )
     return np.array(values, dtype=float)
 
 

@@ -61,10 +61,16 @@ def output_gradients(network: Network, weights: Array, values: list[Array], outp
 
 
 def linearised(network: Network, weights: Array, step: Array, x: Array) -> Array:
-    """Outputs at weights + step, to first order. A complex step gives the derivative to rounding error."""
-    tiny = 1e-30
-    stepped = outputs(network, weights + 1j * tiny * step, x)
-    return stepped.real + stepped.imag / tiny
+    """Outputs at weights + step, to first order."""
+    values = activations(network, weights, x)
+    change = np.zeros_like(x)
+    for depth, ((matrix, _), (matrix_step, bias_step)) in enumerate(
+        zip(network.layers(weights), network.layers(step), strict=True)
+    ):
+        change = matrix_step @ values[depth] + bias_step[:, None] + (matrix @ change if depth else 0)
+        if depth < len(network.hidden):
+            change *= 1 - values[depth + 1] ** 2
+    return values[-1] + change + (network.direct_matrix(step) @ x if network.has_direct else 0)
 
 
 def rows_per_chunk(network: Network) -> int:

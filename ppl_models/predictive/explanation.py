@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, random_rows
 from ppl_models.model.network import input_class
 from ppl_models.predictive.functions import Function, posterior_functions
 from ppl_models.predictive.posterior import Posterior
 from ppl_models.tables.encoder import Encoder
 
 _FUNCTIONS = 100
-_EFFECT_ROWS = 40
+_REFERENCE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,27 @@ class Relevance:
             table |= dict(zip((name, f"{name}_lower", f"{name}_upper"), quantiles, strict=True))
         frame = pd.DataFrame(table, index=pd.Index(self.columns, name="column"))
         return frame.sort_values("effect", ascending=False, kind="stable")
+
+
+def representative_rows(x: Array) -> Array:
+    """Rows whose averages match the whole table's far better than a random sample's, in every prefix.
+
+    Herding (Welling, 2009): each is the row that most corrects the running means of the inputs and their bends.
+    """
+
+    def moments(values: Array) -> Array:
+        return np.array([values, np.abs(values), np.sin(2 * values)])
+
+    pool = random_rows(x.shape[1], 3000)
+    overall = np.array([moments(values).mean(axis=1) for values in x]).T
+    centred = (moments(x[:, pool]) - overall[:, :, None]).reshape(-1, len(pool))
+    chosen, excess, cost = [], np.zeros(len(centred)), np.square(centred).sum(axis=0) / 2
+    for _ in range(min(_REFERENCE_ROWS, len(pool))):
+        # Only a part of a row's own size counts against it, or central rows would crowd out the rest.
+        chosen.append(int(np.argmin(excess @ centred + cost / 4)))
+        excess += centred[:, chosen[-1]]
+        cost[chosen[-1]] = np.inf
+    return pool[chosen]
 
 
 def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Array) -> Array:
@@ -78,7 +99,7 @@ def partial_dependence(
 ) -> Array:
     """(draw, target or class, point): the average prediction with some columns set to the grid's values."""
     points = len(next(iter(grid.values())))
-    rows = 1 if len(grid) == len(encoder.features_by_name) else min(_EFFECT_ROWS, reference.shape[1])
+    rows = 1 if len(grid) == len(encoder.features_by_name) else reference.shape[1]
     x = np.repeat(reference[:, None, :rows], points, axis=1)
     for position, column in enumerate(encoder.columns):
         if column.name in grid:

@@ -36,9 +36,14 @@ class Setting:
 
     @classmethod
     def of(cls, encoder: Encoder, x: Array, y: Array) -> "Setting":
-        sample = np.random.default_rng(0).permutation(x.shape[1])[:200]
+        sample = explanation.representative_rows(x)
         labels = encoder.targets.labels
-        return cls(encoder, x[:, sample], np.ones(len(labels)) if labels else y.std(axis=1), fingerprint(y))
+        return cls(
+            encoder,
+            np.ascontiguousarray(x[:, sample]),
+            np.ones(len(labels)) if labels else y.std(axis=1),
+            fingerprint(y),
+        )
 
 
 def layout_of(encoder: Encoder) -> Layout:

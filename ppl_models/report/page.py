@@ -79,7 +79,7 @@ def render(subject: Subject) -> str:
                 (effects.effect, name, target)
                 for target in targets
                 for name in curved
-                if len(subject.fit.inputs) > 1 or not subject.ranked_columns[0].role == "number"
+                if len(subject.fit.inputs) > 1 or subject.ranked_columns[0].role != "number"
             )
         ),
         "cross_check": panels((methods.cross_check,)),

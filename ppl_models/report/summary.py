@@ -12,7 +12,7 @@ from ppl_models.report.subject import Subject
 
 HELD_OUT_METHODS = {
     "psis-loo": "leave-one-out, by Pareto-smoothed importance sampling of the NUTS draws",
-    "nuts-folds": "folds refitted by one short NUTS chain each, a proxy that undersells the whole fit",
+    "nuts-folds": "folds refitted by a few short NUTS chains, a proxy that undersells the whole fit",
     "laplace-folds": "folds refitted by small Laplace committees, a proxy that undersells the whole fit",
 }
 

@@ -78,7 +78,7 @@ def _contours(subject: Subject, columns: list[Number], at: int) -> Panel:
         partial_dependence(
             functions,
             setting.encoder,
-            setting.reference,
+            setting.reference[:, :30],
             {columns[0].name: across.ravel(), columns[1].name: up.ravel()},
         )
         .mean(axis=0)

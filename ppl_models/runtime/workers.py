@@ -11,7 +11,9 @@ from threadpoolctl import ThreadpoolController
 
 from ppl_models.errors import InputError, require_count
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Importing PyMC would pass for a leak, and the worker would be restarted after every chain.
+_WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e11"
 
 
 @lru_cache(maxsize=1)
@@ -51,7 +53,7 @@ class Workers:
         import loky
 
         return loky.get_reusable_executor(
-            self.count, timeout=120, env=_ONE_THREAD, initializer=_leave_interrupts_to_parent
+            self.count, timeout=120, env=_WORKER_ENVIRONMENT, initializer=_leave_interrupts_to_parent
         )
 
     def as_finished[T](self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:

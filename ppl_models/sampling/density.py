@@ -1,6 +1,7 @@
 """A model's log density and gradient as one fast function of a flat vector."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ def compile_density(description: Description, x: Array, y: Array, backend: str =
         _compiled[key] = _compile(model)
     function, names = _compiled[key]
     data = (ends, *(_shared(model, name).get_value() for name in names))
-    return lambda point: function(point, *data)
+    return partial(function, *data)
 
 
 def _shared(model: pm.Model, name: str) -> Any:
@@ -90,7 +91,7 @@ def _compile(model: pm.Model) -> tuple[Any, list[str]]:
     log_density = graph_replace(log_density, arguments)
     outputs = [log_density, pytensor.grad(log_density, point)]
     function: Any = pm.compile(
-        [point, ends, *arguments.values()], outputs, mode="NUMBA", on_unused_input="ignore"
+        [ends, *arguments.values(), point], outputs, mode="NUMBA", on_unused_input="ignore"
     )
     return function.vm.jit_fn, [str(variable.name) for variable in shared]
 
@@ -100,8 +101,12 @@ def _jax_density(model: pm.Model, ends: Array) -> Density:
     from pymc.model.transform.optimization import freeze_dims_and_data
     from pymc.sampling.jax import get_jaxified_logp
 
-    log_density = get_jaxified_logp(freeze_dims_and_data(model))
-    function = jax.jit(jax.value_and_grad(lambda point: log_density(jax.numpy.split(point, ends[1:-1]))))
+    frozen, names = freeze_dims_and_data(model), [value.name for value in model.value_vars]
+    # Freezing can reorder the variables.
+    log_density, order = get_jaxified_logp(frozen), [names.index(value.name) for value in frozen.value_vars]
+    function = jax.jit(
+        jax.value_and_grad(lambda point: log_density([point[ends[at] : ends[at + 1]] for at in order]))
+    )
 
     def density(point: Array) -> tuple[float, Array]:
         value, gradient = function(point)

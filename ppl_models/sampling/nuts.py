@@ -1,8 +1,10 @@
 """One NUTS chain. Chains are separate tasks, so that each has its own start and its own process."""
 
+import ctypes
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +65,7 @@ def run_chain(
     density(first)  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
     model = from_pyfunc(
         len(first),
-        lambda: density,
+        partial(_on_sampler_thread, density),
         lambda *seeds: lambda point: {"point": point.copy()},
         [np.dtype("float64")],
         [first.shape],
@@ -88,6 +90,12 @@ def run_chain(
     trace = _wait_for(running)
     weights, hyper = coordinates.unflatten(trace["posterior"]["point"].values[0])
     return Chain(weights, hyper, {name: trace["sample_stats"][name].values[0] for name in _STATISTICS}, start)
+
+
+def _on_sampler_thread(density: Any) -> Any:
+    """Keep this thread's Python state alive. Otherwise each gradient maps and unmaps a stack, for 20 microseconds."""
+    ctypes.pythonapi.PyGILState_Ensure()
+    return density
 
 
 def _wait_for(running: Any) -> Any:

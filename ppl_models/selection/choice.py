@@ -11,7 +11,8 @@ from ppl_models.model.recipe import COUNT_FAMILIES, Recipe, floored, is_count, i
 from ppl_models.predictive.forecast import mean_and_error
 from ppl_models.selection.trials import Trial, Trials
 
-_LONG_TABLE = 4000
+_SHORT_TABLE, _LONG_TABLE = 400, 4000
+_FEW_COUNTS = 20
 _FIRST_LAYER_WEIGHTS = 1600  # The Laplace method's cost grows with the square of the weights.
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
 
@@ -37,14 +38,14 @@ def network_sizes(rows: int, features: int) -> tuple[tuple[int, ...], tuple[int,
     """The small and the large candidate."""
     width = 24 if rows >= _LONG_TABLE else 16
     first = int(np.clip(_FIRST_LAYER_WEIGHTS // features, 4, width))
-    return (min(first, 8),), (first, width)
+    return (first if rows <= _SHORT_TABLE else min(first, 8),), (first, width)
 
 
 def _beats(challenger: Trial, holder: Trial, errors: float) -> bool:
     """Each is mixed with a little of the other, as a committee would soften one member's worst rows."""
     ahead, behind = np.maximum(challenger.comparable, -1e9), np.maximum(holder.comparable, -1e9)
     gain, error = mean_and_error(np.logaddexp(ahead, behind - 5) - np.logaddexp(behind, ahead - 5))
-    return gain > errors * (error + 0.005)
+    return gain > errors * (error + 0.005) and np.mean(ahead - behind) > -0.05
 
 
 def _winner(trials: Sequence[Trial], errors: float) -> Trial:
@@ -96,12 +97,13 @@ class _Ladder:
         )
         found = self.rung([(recipe, "loose") for recipe in recipes + counted], 0.1)
         best = _winner(found[:3], 1.5)
-        if counted and _beats(count := _winner(found[3:], 1), best, 0):
+        # Large whole numbers are more often measurements than counts, so there a count model must clearly win.
+        if counted and _beats(count := _winner(found[3:], 1), best, 0 if np.median(y) < _FEW_COUNTS else 2):
             return count.recipe
         return best.recipe
 
-    def size(self, base: Recipe, large: tuple[int, ...]) -> tuple[Trial, Trial | None]:
-        """The best size and start for Laplace, and the start for chains on the large network."""
+    def size(self, base: Recipe, large: tuple[int, ...]) -> tuple[Trial, Trial, bool]:
+        """The best size and start for Laplace, those for NUTS, and whether the latter's members overfit."""
         automatic = self.assumed.hidden is None
         shared = (
             automatic
@@ -118,11 +120,15 @@ class _Ladder:
         ]
         plain, ard, small_loose, small_tight, large_loose, large_tight = self.rung(lines + nets, 0.6)
         line = _winner([plain, ard], 1)
-        starter = _winner([large_loose, large_tight], 2)
         network = _winner([_winner([small_loose, small_tight], 1), _winner([large_loose, large_tight], 1)], 0)
-        return _winner([line, network], 1) if automatic else network, None if _overfits(
-            starter, line
-        ) else starter
+        # On a short table of numbers that one layer fits, a second adds nothing and keeps chains from converging.
+        shallow = (
+            self.trials.x.shape[1] <= _SHORT_TABLE
+            and not self.trials.layout.classes
+            and network.recipe.hidden == base.hidden
+        )
+        starter = _winner([small_loose, small_tight] if shallow else [large_loose, large_tight], 2)
+        return _winner([line, network], 1) if automatic else network, starter, _overfits(starter, line)
 
     def noise(self, best: Trial) -> Trial:
         if (
@@ -132,9 +138,16 @@ class _Ladder:
         ):
             return best
         (varying,) = self.rung(
-            [(self.floored(replace(best.recipe, noise="varying"), best), best.start)], 0.3, best
+            [(self._with_tails(replace(best.recipe, noise="varying"), best), best.start)], 0.3, best
         )
         return varying if self.assumed.noise == "varying" else _winner([best, varying], 1)
+
+    def _with_tails(self, recipe: Recipe, best: Trial) -> Recipe:
+        """Where varying noise is small, one surprising row is ruinous unless the tails are heavy."""
+        heavy = self.floored(replace(recipe, family="student"), best)
+        # On a few whole-number levels, heavy tails let the noise shrink onto the commonest.
+        coarse = np.any(np.array(heavy.floor) > _COARSE * best.typical_residual)
+        return heavy if self.assumed.likelihood == "auto" and not coarse else self.floored(recipe, best)
 
     def hierarchy(self, best: Trial, hidden: tuple[int, ...]) -> Recipe:
         """Student-t noise of varying scale contains constant normal noise, so NUTS need not choose."""
@@ -153,18 +166,16 @@ class _Ladder:
             return recipe
         if recipe.family in COUNT_FAMILIES:
             return replace(recipe, family="negative-binomial") if assumed.likelihood == "auto" else recipe
-        recipe = replace(recipe, noise="varying" if assumed.noise == "auto" else assumed.noise)
-        if assumed.likelihood != "auto":
-            return self.floored(recipe, best)
-        heavy = self.floored(replace(recipe, family="student"), best)
-        # On a few whole-number levels, heavy tails let the noise shrink onto the commonest.
-        coarse = np.any(np.array(heavy.floor) > _COARSE * best.typical_residual)
-        return self.floored(recipe, best) if coarse else heavy
+        return self._with_tails(
+            replace(recipe, noise="varying" if assumed.noise == "auto" else assumed.noise), best
+        )
 
 
 def _overfits(trial: Trial, linear: Trial) -> bool:
     gain, error = mean_and_error(trial.comparable - linear.comparable)
-    return (gain < -0.3 - error and np.median(trial.comparable - linear.comparable) < 0.1) or gain < -2 - error
+    return (
+        gain < -0.3 - error and np.median(trial.comparable - linear.comparable) < 0.1
+    ) or gain < -2 - error
 
 
 def choose(assumed: Assumptions, base: Recipe, trials: Trials, advance: Callable[[float], None]) -> Choice:
@@ -179,11 +190,16 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, advance: Callable
         else (assumed.hidden, assumed.hidden)
     )
     base = replace(base, weight_power=2.0, noise="constant" if base.noise == "varying" else base.noise)
-    probe = network_sizes(0, len(trials.x))[0] if large else ()
+    probe = network_sizes(_LONG_TABLE, len(trials.x))[0] if large else ()
     base = replace(ladder.family(ladder.floored(replace(base, hidden=probe))), hidden=small)
-    best, starter = ladder.size(base, large)
+    best, starter, overfits = ladder.size(base, large)
     best = ladder.noise(best)
-    return Choice(best, ladder.hierarchy(best, large), starter, _candidates(ladder, best))
+    return Choice(
+        best,
+        ladder.hierarchy(best, starter.recipe.hidden),
+        None if overfits else starter,
+        _candidates(ladder, best),
+    )
 
 
 def _candidates(ladder: _Ladder, best: Trial) -> tuple[Candidate, ...]:

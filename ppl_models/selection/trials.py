@@ -125,14 +125,3 @@ class Trials:
                 )
             )
         return trials
-
-    def committee_forecast(self, trial: Trial, members: int, advance: Callable[[], None]) -> Forecast:
-        """The held-out forecast of small committees, since single members undersell the whole."""
-        repeats = [trial]
-        for repeat in range(1, members if trial.recipe.hidden else 1):
-            repeats += self.run([(trial.recipe, trial.start)], advance, repeat=repeat)
-        pieces = []
-        for number, fold in enumerate(self.folds):
-            committee = Committee.of(trial.descriptions[number], [each.members[number] for each in repeats])
-            pieces.append(forecast(committee.posterior, self.x[:, fold.test], self.y[:, fold.test]))
-        return Forecast.joined(pieces)

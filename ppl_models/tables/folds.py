@@ -1,6 +1,7 @@
 """Held-out folds that respect groups and time."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,10 +36,7 @@ def make_folds(strata: Array, groups: Array | None, times: Array | None, count: 
     masks = [(fold != number, fold == number) for number in range(count)]
     if times is not None:
         edges = [*np.quantile(times, np.linspace(0.5, 1, count + 1)[:-1], method="higher"), np.inf]
-        blocks = [
-            (times < start, (start <= times) & (times < end))
-            for start, end in zip(edges, edges[1:], strict=False)
-        ]
+        blocks = [(times < start, (start <= times) & (times < end)) for start, end in pairwise(edges)]
         both = [
             (train & before, test & within)
             for (train, test), (before, within) in zip(masks, blocks, strict=True)

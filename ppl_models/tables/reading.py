@@ -144,7 +144,9 @@ def _read_sheet(content: bytes, source: Any, sheet: str | None, wanted: Sequence
     try:
         book = pd.ExcelFile(io.BytesIO(content), engine="calamine")
         names = [name for name in book.sheet_names if sheet is None or name_key(name) == name_key(sheet)]
-        grids = {name: book.parse(name, header=None, dtype=object, na_filter=False) for name in names}
+        grids = {
+            name: pd.read_excel(book, name, header=None, dtype=object, na_filter=False) for name in names
+        }
     except CalamineError as error:
         raise InputError(f"Cannot read {source} as a spreadsheet: {error}") from None
     keys = {name_key(name) for name in wanted}

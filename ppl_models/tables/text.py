@@ -7,27 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-MISSING_MARKERS = frozenset(
-    [
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "<na>",
-        "nan",
-        "nat",
-        "null",
-        "none",
-        "nil",
-        "missing",
-        "?",
-        ".",
-        "-",
-        "--",
-        "\\n",
-    ]
-    + ["\N{EN DASH}", "\N{EM DASH}", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
-)
+_TYPED_BLANKS = "|na|n/a|n.a.|<na>|nan|nat|null|none|nil|missing|?|.|-|--|\\n|\N{EN DASH}|\N{EM DASH}"
+_SPREADSHEET_ERRORS = "#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!"
+MISSING_MARKERS = frozenset(f"{_TYPED_BLANKS}|{_SPREADSHEET_ERRORS}".split("|"))
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))

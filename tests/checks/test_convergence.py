@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ppl_models.checks.convergence import chain_convergence
+from ppl_models.checks.probes import make_probes
+from ppl_models.checks.verdict import Verdict, judge
+
+
+def diagnose(result, change=lambda draws, weights: None, count=None):
+    draws, (x, y), encoder = result._record.draws, result._rows, result._encoder
+    weights = draws.weights.copy()
+    change(draws, weights)
+    draws = replace(draws, weights=weights[:, :count], hyper=draws.hyper[:, :count])
+    return chain_convergence(
+        draws, make_probes(x, encoder.column_of_feature), draws.log_likelihood(x, y), encoder.masks
+    )
+
+
+def test_sound_chains_converge(linear_nuts):
+    found = diagnose(linear_nuts)
+    assert found.state == "converged"
+    assert found.rerun_error < 0.02
+
+
+def test_permuting_and_flipping_units_changes_nothing(nuts_fit):
+    def relabel(draws, weights):
+        for draw in weights[0]:
+            (first, biases), (last, _) = draws.description.network.layers(draw)
+            first[:], biases[:], last[:] = -first[::-1], -biases[::-1], -last[:, ::-1]
+
+    before, after = diagnose(nuts_fit), diagnose(nuts_fit, relabel)
+    assert after.rhat == pytest.approx(before.rhat, abs=1e-3)
+    assert (
+        Verdict(judge(replace(nuts_fit._record.checks, convergence=after), ())) == nuts_fit.verdict == "trust"
+    )
+
+
+def shift(draws, weights):
+    weights[0, :, -1] += 0.53  # One predictive sd.
+
+
+def freeze(draws, weights):
+    weights[0] = weights[0, 0]
+
+
+def copy(draws, weights):
+    weights[1] = weights[0]
+
+
+def drift(draws, weights):
+    weights[:, :, -1] += np.maximum(np.linspace(2, -1, weights.shape[1]), 0)
+
+
+def spoil(draws, weights):
+    weights[0, 0, 0] = np.nan
+
+
+def make_constant(draws, weights):
+    weights[:] = weights[0, 0]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (freeze, "frozen"),
+        (copy, "copies"),
+        (drift, "drifting"),
+        (spoil, "not finite"),
+        (make_constant, "R-hat"),
+    ],
+)
+def test_broken_chains_fail(linear_nuts, change, cause):
+    found = diagnose(linear_nuts, change)
+    assert found.state == "failed"
+    assert cause in " ".join(found.failures)
+
+
+def test_twenty_draws_are_too_few(linear_nuts):
+    assert diagnose(linear_nuts, count=20).state == "failed"
+
+
+def test_a_shifted_chain_differs_and_shows_in_the_rerun_error(linear_nuts):
+    found = diagnose(linear_nuts, shift)
+    assert found.state == "chains-differ"
+    # Means of (1, 0, 0, 0) sds have sd 1/2; over root four that is 1/4, of a predictive sd that the shift widens.
+    assert found.rerun_error == pytest.approx(0.25 / np.sqrt(1 + 3 / 16), rel=0.1)

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import ppl_models as pp
+from tests.samples import SMALL, LinearModel, base_table, class_table, mixed_table
+
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def laplace_fit():
+    return pp.fit(base_table(), "y", **SMALL)
+
+
+@pytest.fixture(scope="session")
+def nuts_fit():
+    return pp.fit(base_table(), "y", hidden=(6,), tune=200, draws=250, cores=2)
+
+
+@pytest.fixture(scope="session", params=["laplace_fit", "nuts_fit"])
+def either_fit(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def classifier():
+    return pp.fit(class_table(), "y", hidden=(4,), effort="quick", cores=2)
+
+
+@pytest.fixture(scope="session")
+def mixed_fit():
+    return pp.fit(mixed_table(), "price", **SMALL)
+
+
+@pytest.fixture(scope="session")
+def linear():
+    return LinearModel()
+
+
+@pytest.fixture(scope="session")
+def linear_nuts(linear):
+    return pp.fit(linear.frame, "y", **linear.options, tune=300, draws=1000, cores=2)

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import ppl_models as pp
+from ppl_models.model import forward
+from ppl_models.model.network import Network
+from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.sampling import kernels
+from ppl_models.sampling.density import Coordinates, compile_density
+from ppl_models.sampling.graph import build_model
+from ppl_models.sampling.nuts import prior_start
+
+MIXED_PRIORS = {"input:a": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
+CASES = {
+    "normal": (Recipe((5, 3)), 0),
+    "student, varying": (Recipe((4,), "student", "varying", floor=(0.1,)), 0),
+    "laplace": (Recipe((), "laplace"), 0),
+    "power, heavy weights": (Recipe((4,), "power", weight_power=1.3), 0),
+    "poisson": (Recipe((4,), "poisson"), 0),
+    "negative binomial": (Recipe((4,), "negative-binomial"), 0),
+    "bernoulli, direct, mixed priors": (Recipe((4,), direct="separate", priors=MIXED_PRIORS), 2),
+    "categorical": (Recipe((4,)), 3),
+}
+
+
+def case(name):
+    (recipe, classes), rng = CASES[name], np.random.default_rng(0)
+    x, y = rng.normal(size=(2, 37)), rng.integers(classes or 9, size=(1, 37)).astype(float)
+    description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",), classes), y)
+    return description, x, y, Coordinates(description).flatten(*prior_start(description, 1))
+
+
+def numpy_log_density(description, x, y, point):
+    weights, hyper = Coordinates(description).unflatten(point)
+    f, p = forward.outputs(description.network, weights, x), description.weight_power
+    fit = description.likelihood.log_density(
+        f, description.scale_targets(y), *description.split(hyper)[1:]
+    ).sum()
+    # The sampler moves in log precision where the prior is on a precision.
+    hyperprior = sum(
+        prior.log_density(value) - np.log(2) * (prior.family == "gamma_precision")
+        for prior, value in zip(description.priors, hyper, strict=True)
+    )
+    return fit + hyperprior + stats.gennorm(p, scale=p ** (1 / p)).logpdf(point[: len(weights)]).sum()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_pymc_model_matches_the_numpy_arithmetic(name):
+    description, x, y, point = case(name)
+    model = build_model(description, x, y, tuned=False)
+    values = dict(
+        zip(
+            (value.name for value in model.value_vars),
+            np.split(point, Coordinates(description).ends[1:-1]),
+            strict=True,
+        )
+    )
+    assert model.compile_logp(mode="FAST_COMPILE")(values) == pytest.approx(
+        numpy_log_density(description, x, y, point), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [
+        ("normal", "numba"),
+        ("student, varying", "numba"),
+        ("bernoulli, direct, mixed priors", "numba"),
+        ("student, varying", "jax"),
+    ],
+)
+def test_compiled_density_and_gradient(name, backend):
+    description, x, y, point = case(name)
+    value, gradient = compile_density(description, x, y, backend)(point)
+    rises = [
+        numpy_log_density(description, x, y, point + step)
+        - numpy_log_density(description, x, y, point - step)
+        for step in 1e-6 * np.eye(len(point))
+    ]
+    assert value == pytest.approx(numpy_log_density(description, x, y, point), rel=1e-5)
+    np.testing.assert_allclose(gradient, np.array(rises) / 2e-6, atol=1e-5 * np.abs(gradient).max())
+
+
+def test_tuned_path_matches_double_precision_pt_tanh():
+    description, x, y, point = case("normal")
+    model = build_model(description, x, y, tuned=False)
+    values = dict(
+        zip(
+            (value.name for value in model.value_vars),
+            np.split(point, Coordinates(description).ends[1:-1]),
+            strict=True,
+        )
+    )
+    value, gradient = compile_density(description, x, y)(point)
+    assert value == pytest.approx(model.compile_logp(mode="FAST_COMPILE")(values), rel=1e-5)
+    np.testing.assert_allclose(
+        gradient, model.compile_dlogp(mode="FAST_COMPILE")(values), atol=1e-5 * np.abs(gradient).max()
+    )
+
+
+@pytest.mark.parametrize("rows", [1, 16, 17, 500])
+@pytest.mark.parametrize("sizes", [(1, 1), (3, 7, 2), (8, 16, 16, 1), (2, 5, 3, 9, 6)])
+def test_kernels_match_numpy(rows, sizes):
+    rng, network = np.random.default_rng(0), Network(("x",), (0,) * sizes[0], sizes[1:-1], sizes[-1])
+    weights, x, cotangent = (
+        rng.normal(size=network.size),
+        3 * rng.normal(size=(sizes[0], rows)),
+        rng.normal(size=(sizes[-1], rows)),
+    )
+    outputs, kept = kernels.forward(weights, x.astype("float32"), np.array(sizes))
+    values = forward.activations(network, weights, x)
+    expected = forward.pull_back(network, weights, values, cotangent)
+    np.testing.assert_allclose(outputs, values[-1], atol=1e-4)
+    np.testing.assert_allclose(
+        kernels.backward(weights, kept, np.array(sizes), cotangent),
+        expected,
+        atol=1e-4 * np.abs(expected).max(),
+    )

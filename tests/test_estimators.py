@@ -1,0 +1,60 @@
+import inspect
+import pickle
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import ppl_models as pp
+from tests.samples import QUICK, SMALL, SMALL_NUTS, base_table, class_table, mixed_table
+
+TINY = QUICK | {"hidden": (2,)}
+
+
+@parametrize_with_checks(
+    [pp.BNNRegressor(**TINY, likelihood="normal", noise="constant"), pp.BNNClassifier(**TINY)]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_options_are_those_of_fit():
+    options = inspect.signature(pp.fit).parameters
+    expected = {
+        name: options[name].default for name in options.keys() - {"data", "target", "task", "reading"}
+    }
+    assert pp.BNNRegressor().get_params() == expected | {"progress": False}
+
+
+def test_text_and_blanks_go_in_as_they_are(mixed_fit):
+    table = mixed_table()
+    inputs = table.drop(columns="price")
+    fitted = pickle.loads(pickle.dumps(clone(pp.BNNRegressor(**SMALL)).fit(inputs, table["price"])))
+    np.testing.assert_allclose(
+        np.transpose(fitted.predict(inputs, return_std=True)), mixed_fit.predict(table)[["mean", "sd"]]
+    )
+
+
+def test_nuts_in_a_pipeline_under_cross_validation():
+    table = base_table()
+    assert (
+        cross_val_score(
+            make_pipeline(StandardScaler(), pp.BNNRegressor(**SMALL_NUTS)),
+            table[["x1", "x2"]],
+            table["y"],
+            cv=2,
+        ).min()
+        > 0.95
+    )
+
+
+def test_probabilities_follow_classes():
+    table = class_table(300, labels=("z", "NA", "a"), sharpness=4)
+    fitted = pp.BNNClassifier(**TINY).fit(table[["x1", "x2"]], table["y"])
+    assert list(fitted.classes_) == ["NA", "a", "z"]
+    assert (
+        np.mean(fitted.classes_[fitted.predict_proba(table[["x1", "x2"]]).argmax(axis=1)] == table["y"]) > 0.8
+    )
