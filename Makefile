@@ -1,6 +1,9 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration verdicts benchmarks.scaling
+PUBLISHED := classification building_energy reruns \
+	$(addprefix benchmarks.,gradient speed awkward_tables auto_choice accuracy)
 
 .PHONY: demo test lint reports
 
@@ -8,13 +11,19 @@ demo: .venv/installed
 	$(BIN)/ppl-models demo --out demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# DATA is the folder of published tables; docs/benchmarks.md lists them.
+reports: .venv/installed-dev
+	$(if $(DATA),,$(error Give the data folder: make reports DATA=path))
+	set -e; for name in $(SIMULATED); do $(BIN)/python -m workflows.$$name; done
+	set -e; for name in $(PUBLISHED); do $(BIN)/python -m workflows.$$name "$(DATA)"; done
 
 # uv finds or fetches the Python that .python-version names.
 $(UV):

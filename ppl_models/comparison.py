@@ -17,9 +17,10 @@ from ppl_models.errors import InputError, require_choice
 from ppl_models.predictive.explanation import representative_rows
 from ppl_models.predictive.forecast import mean_and_error
 from ppl_models.predictive.posterior import Posterior
-from ppl_models.predictive.predictor import Predictor
+from ppl_models.predictive.predictor import Predictor, Setting
 from ppl_models.record import AverageRecord, scrambled
 from ppl_models.store import save_record
+from ppl_models.tables.columns import Column
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.table import Reading
 
@@ -108,9 +109,8 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
     named = _named(fits)
     methods, log_density = _held_out(named, test, reading)
     evidence, integrated = np.transpose([fit._evidence() for fit in named.values()])
-    gains, errors = np.moveaxis(
-        [[mean_and_error(one - other) for other in log_density] for one in log_density], 2, 0
-    )
+    pairs = np.array([[mean_and_error(one - other) for other in log_density] for one in log_density])
+    gains, errors = pairs[..., 0], pairs[..., 1]
     opposed = (gains > errors) & (integrated[:, None] < integrated - 1)
     best = log_density.mean(axis=1).argmax()
     columns = {
@@ -148,9 +148,10 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
     )
 
 
-def _mix(fits: list[Predictor], shares: Array) -> tuple[Any, Posterior]:
+def _mix(fits: list[Predictor], shares: Array) -> tuple[Setting, Posterior]:
     """One encoder serves all: it has each way in which any of them encodes a column."""
-    first, samples, whole = fits[0], {}, all(fit._rows is not None for fit in fits)
+    samples: dict[Column, Array] = {}
+    first, whole = fits[0], all(fit._rows is not None for fit in fits)
     for fit in fits:
         x = fit._training_rows()[0] if whole else fit._setting.reference
         for position, column in enumerate(fit._encoder.columns):

@@ -40,7 +40,8 @@ class Options:
             raise InputError("backend='jax' needs JAX: install the `jax` package, or this one's `jax` extra.")
         if self.method == "laplace" and self.assumed.weight_power != 2:
             raise InputError(
-                "The Laplace method needs normal weight priors: |w|^p has no finite curvature at zero. Use method='nuts', or weight_power=2."
+                "The Laplace method needs normal weight priors: |w|^p has no finite curvature at zero. Use"
+                " method='nuts', or weight_power=2."
             )
         if self.basis is not None:
             read_basis(self.basis)
@@ -73,10 +74,12 @@ class Options:
         )
         given["hidden"] = "auto" if self.assumed.hidden is None else self.assumed.hidden
         return {
-            name: list(value)
-            if isinstance(value, tuple)
-            else value.item()
-            if isinstance(value, np.generic)
-            else value
+            name: (
+                list(value)
+                if isinstance(value, tuple)
+                else value.item()
+                if isinstance(value, np.generic)
+                else value
+            )
             for name, value in given.items()
         }

@@ -191,7 +191,8 @@ class Pipeline:
         self.progress.say(f"Sampling {plan.description.title}: {len(plans)} chains of {plan.steps} steps.")
         if minutes > 3 and plan.description.network.hidden:
             self.progress.say(
-                f"That will take up to about {minutes:.0f} minutes. --method laplace or --effort quick would be quicker; Ctrl-C keeps the Laplace fit and any finished chains."
+                f"That will take up to about {minutes:.0f} minutes. --method laplace or --effort quick would"
+                " be quicker; Ctrl-C keeps the Laplace fit and any finished chains."
             )
 
     def _draws(self, choice: Choice, finished: dict[int, Chain]) -> Draws | None:

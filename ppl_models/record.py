@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.checks.battery import Checks
+from ppl_models.checks.battery import Checks, HeldOut
 from ppl_models.checks.verdict import Finding, Verdict
 from ppl_models.laplace.committee import Committee
 from ppl_models.predictive.posterior import Posterior
@@ -48,12 +48,16 @@ class FitRecord:
 
     @property
     def arrays(self) -> tuple[Array, Array] | None:
-        return self.rows and (self.rows.x, self.rows.y)
+        return (self.rows.x, self.rows.y) if self.rows else None
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        return self.checks.held_out if self.checks else None
 
     def without_rows(self) -> "FitRecord":
-        checks = self.checks and replace(
-            self.checks, held_out=replace(self.checks.held_out, rows=None, forecast=None)
-        )
+        checks = self.checks
+        if checks is not None:
+            checks = replace(checks, held_out=replace(checks.held_out, rows=None, forecast=None))
         return replace(self, setting=scrambled(self.setting), rows=None, checks=checks)
 
 

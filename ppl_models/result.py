@@ -69,9 +69,8 @@ class Result(Predictor):
         """The NUTS draws, for ArviZ; None for the Laplace method."""
         from ppl_models.sampling.trace import build_trace
 
-        return self._record.draws and build_trace(
-            self._record.draws, self._rows, self._encoder.targets.labels
-        )
+        draws = self._record.draws
+        return build_trace(draws, self._rows, self._encoder.targets.labels) if draws else None
 
     def candidates(self) -> pd.DataFrame:
         """The models that were tried, with their evidence beside their held-out score."""
@@ -91,7 +90,8 @@ class Result(Predictor):
             return fixed_scale_cross_check(self.laplace, cores, seed)
         if self._record.checks is None or self._record.checks.cross_check is None:
             raise InputError(
-                "This fit has no whole NUTS run to compare with. Give fixed_scales=True, or fit with method='nuts'."
+                "This fit has no whole NUTS run to compare with. Give fixed_scales=True, or fit with"
+                " method='nuts'."
             )
         return self._record.checks.cross_check
 
@@ -172,7 +172,7 @@ class Result(Predictor):
         return Subject(self._record, self, self.laplace if self._record.draws else self)
 
     def _held_out(self) -> tuple[str, Array, Array] | None:
-        found = self._record.checks and self._record.checks.held_out
+        found = self._record.held_out
         if found is None or found.rows is None or found.forecast is None:
             return None
         return found.method, found.rows, found.forecast.row_log_density

@@ -3,13 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ppl_models.arrays import derive_seed
 from ppl_models.checks.cross_check import CrossCheck, cross_check
 from ppl_models.checks.probes import make_probes
 from ppl_models.effort import budget
-from ppl_models.errors import InputError, require_count
+from ppl_models.errors import require_count
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
@@ -18,8 +16,6 @@ from ppl_models.runtime.workers import one_thread, open_workers
 from ppl_models.sampling.annealing import SampledEvidence, anneal
 from ppl_models.sampling.chains import ChainPlan, run_chains
 from ppl_models.sampling.draws import Draws
-
-MOST_ANNEALED = 300
 
 
 def _with_fixed_scales(fit: LaplaceFit) -> Description:
@@ -34,8 +30,6 @@ def sampled_evidence(
     For a fit it counts every mode, so compare it with `log_evidence + log_symmetry`; with
     `fixed_scales=False`, with `log_integrated_evidence + log_symmetry`.
     """
-    import pymc as pm
-
     from ppl_models.sampling.graph import build_model
     from ppl_models.sampling.tempering import tempered
 
@@ -47,13 +41,6 @@ def sampled_evidence(
         model, shift = (
             build_model(description, x, y),
             float(description.log_jacobian(description.scale_targets(y)).sum()),
-        )
-    elif not isinstance(model, pm.Model):
-        raise InputError(f"sampled_evidence takes a pm.Model or a fit; got {type(model).__name__}.")
-    unknowns = sum(np.size(value) for value in model.initial_point(0).values())
-    if unknowns > MOST_ANNEALED:
-        raise InputError(
-            f"The model has {unknowns:,} unknowns; evidence by sampling is limited to {MOST_ANNEALED}. Use a smaller network."
         )
     with one_thread():
         found = anneal(tempered(model), particles, runs, seed)

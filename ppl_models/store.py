@@ -24,7 +24,8 @@ def save_record(record: FitRecord | AverageRecord, path: str | os.PathLike[str])
 
     from ppl_models.sampling.trace import build_trace
 
-    tree, arrays, places = xr.DataTree(), {}, {}
+    arrays: dict[str, Any] = {}
+    tree, places = xr.DataTree(), {}
     if isinstance(record, FitRecord) and record.draws is not None:
         tree = build_trace(record.draws, record.arrays, record.setting.encoder.targets.labels)
         places[id(record.draws.weights)] = "posterior/weight_value"
@@ -85,7 +86,8 @@ def _read(saved: Any, path: object) -> FitRecord | AverageRecord:
     version = int(np.ravel(saved.attrs["format_version"])[0])
     if version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this release reads. Upgrade ppl-models."
+            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this release reads."
+            " Upgrade ppl-models."
         )
 
     def fetch(place: dict[str, Any], _: Any) -> Array:

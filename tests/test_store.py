@@ -22,8 +22,9 @@ SAVED = ROOT / "tests" / "saved"
 def test_a_new_process_gives_the_same_answers_without_pymc(either_fit, tmp_path):
     path = either_fit.save(tmp_path / "model.nc")
     code = (
-        "import json, sys, ppl_models as pp; result = pp.load(sys.argv[1]);"
-        "print(json.dumps([result.predict({'x1': [0.3], 'x2': [1.0]}).to_dict('list'), result.summary(), 'pymc' in sys.modules]))"
+        "import json, sys, ppl_models as pp; result ="
+        " pp.load(sys.argv[1]);print(json.dumps([result.predict({'x1': [0.3], 'x2': [1.0]}).to_dict('list'),"
+        " result.summary(), 'pymc' in sys.modules]))"
     )
     predicted, summary, imported = json.loads(subprocess.check_output([sys.executable, "-c", code, path]))
     assert predicted == either_fit.predict({"x1": [0.3], "x2": [1.0]}).to_dict("list")

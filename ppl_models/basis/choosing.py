@@ -31,14 +31,16 @@ def read_basis(basis: object) -> tuple[str, float | None]:
         or (match[1] == "spline" and size and int(size) > _KNOTS // 2)
     ):
         raise InputError(
-            f"basis must be polynomial[:degree], radial[:radius] or spline[:segments], with a number above 0 (segments up to {_KNOTS // 2}); got {basis!r}."
+            "basis must be polynomial[:degree], radial[:radius] or spline[:segments], with a number above 0"
+            f" (segments up to {_KNOTS // 2}); got {basis!r}."
         )
     return match[1] or match[3], float(size) if size else None
 
 
 def _centres(x: Array) -> Array:
     """Each is the training row furthest from those before it, so that together they cover the data."""
-    chosen, distance = [], np.square(x - x.mean(axis=1, keepdims=True)).sum(axis=0) + 1e-9
+    chosen: list[Array] = []
+    distance = np.square(x - x.mean(axis=1, keepdims=True)).sum(axis=0) + 1e-9
     while len(chosen) < _CENTRES * min(len(x), 3) and distance.max() > 0:
         chosen.append(x[:, distance.argmax()])
         distance = np.minimum(distance, np.square(x - chosen[-1][:, None]).sum(axis=0))
@@ -56,7 +58,8 @@ def _expansions(basis: str, x: Array) -> list[Expansion]:
     if family == "spline":
         if len(x) > 1:
             raise InputError(
-                "A spline needs exactly one input, a number with no blanks. Use basis='radial', or ignore the other columns."
+                "A spline needs exactly one input, a number with no blanks. Use basis='radial', or ignore the"
+                " other columns."
             )
         return [
             Expansion(family, _KNOTS, *span, segments=int(segments))
@@ -69,7 +72,8 @@ def _expansions(basis: str, x: Array) -> list[Expansion]:
     ]
     if not degrees:
         raise InputError(
-            f"This polynomial in {len(x)} features would have over {MOST_FUNCTIONS} terms, which is the limit. Lower the degree or ignore some columns."
+            f"This polynomial in {len(x)} features would have over {MOST_FUNCTIONS} terms, which is the"
+            " limit. Lower the degree or ignore some columns."
         )
     return [Expansion(family, degree, *span) for degree in degrees]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ppl_models.errors import InputError, require_choice, require_count, require
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
 from ppl_models.model.likelihoods import Continuous
+from ppl_models.model.likelihoods.continuous import SHAPES
 from ppl_models.model.network import Network
 from ppl_models.model.warp import Warp
 from ppl_models.predictive.ensemble import Ensemble
@@ -38,7 +39,7 @@ class GridPosterior:
 
     values: Array
     log_probability: Array
-    likelihood: str
+    likelihood: Literal["normal", "laplace"]
     noise: float
     x: Array
     y: Array
@@ -49,7 +50,7 @@ class GridPosterior:
         x, y = _numbers("x", x), _numbers("y", y)
         if len(x) != len(y):
             raise InputError(f"There are {len(x)} values of x but {len(y)} of y.")
-        joint, shape = self.log_probability.copy(), self._description.likelihood.shape  # type: ignore[union-attr]
+        joint, shape = self.log_probability.copy(), SHAPES[self.likelihood]
         for at, observed in zip(x, y, strict=True):
             curves = reduce(np.add.outer, [self.values * at**power for power in range(joint.ndim)])
             joint += shape.log_density(((observed - curves) / self._scale) ** 2, np.zeros(1)) - np.log(
@@ -118,7 +119,7 @@ class GridPosterior:
         network, family = Network(("x",), (0,) * powers, (), 1, regularisation="shared"), self.likelihood
         return Description(
             network, Continuous(family, (0.0,)), ("y",), (Warp(),), (Fixed(1.0), Fixed(self._scale))
-        )  # type: ignore[arg-type]
+        )
 
     def _coefficients(self, curves: Array) -> Array:
         return self.values[np.transpose(np.unravel_index(curves, self.log_probability.shape))]
@@ -157,7 +158,7 @@ def grid(
     step: float = 0.5,
     *,
     noise: float = 1.0,
-    likelihood: str = "normal",
+    likelihood: Literal["normal", "laplace"] = "normal",
 ) -> GridPosterior:
     """Equal belief in every polynomial whose coefficients run from `low` to `high`. `noise` is an sd."""
     require_count("degree", degree, 1, 20)
@@ -169,7 +170,8 @@ def grid(
     count = int(min((high - low) / step + 1e-9, MOST_CURVES)) + 1
     if count ** (degree + 1) > MOST_CURVES:
         raise InputError(
-            f"The grid would have {count ** (degree + 1):,} curves; the limit is {MOST_CURVES:,}. Use a larger step or a lower degree."
+            f"The grid would have {count ** (degree + 1):,} curves; the limit is {MOST_CURVES:,}. Use a"
+            " larger step or a lower degree."
         )
     uniform = np.full((count,) * (degree + 1), -(degree + 1) * np.log(count))
     return GridPosterior(

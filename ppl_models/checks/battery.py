@@ -74,9 +74,11 @@ def run_checks(
         calibrate(
             held_out.forecast, x[:, held_out.rows], encoder, effects[encoder.column_of_feature], clusters
         ),
-        criticism.error_over_claim(posterior, probes.fresh, held_out.forecast)
-        if held_out.independent
-        else 1.0,
+        (
+            criticism.error_over_claim(posterior, probes.fresh, held_out.forecast)
+            if held_out.independent
+            else 1.0
+        ),
         criticism.replicate(posterior, x, y, encoder.targets.labels),
     )
     if draws is None:

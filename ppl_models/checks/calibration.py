@@ -109,7 +109,7 @@ def calibrate(
         worst_region=min(parts, key=lambda part: (part.chance, part.coverage), default=None),
         central=tuple(np.mean(np.abs(found.pit - 0.5) < 0.25, axis=1).tolist()),
         chi_squared=tuple(np.mean(((found.y - found.mean) / found.sd) ** 2, axis=1).tolist()),
-        neighbour_correlation=_neighbour_correlation(x * importance[:, None], scores)
-        if x.shape[1] >= 30
-        else 0.0,
+        neighbour_correlation=(
+            _neighbour_correlation(x * importance[:, None], scores) if x.shape[1] >= 30 else 0.0
+        ),
     )

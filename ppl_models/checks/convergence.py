@@ -34,6 +34,7 @@ class Convergence:
     divergent_share: float = 0.0
     deepest_share: float = 0.0  # Of trees that reached the depth limit.
     bfmi: float = np.nan  # The lowest of the chains'.
+    drift: float = 0.0  # Rise in a row's log likelihood from the first half of the draws to the second.
 
 
 def predictive_scale(posterior: Posterior, x: Array) -> Array:
@@ -94,6 +95,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
         divergent,
         float(draws.statistics["maxdepth_reached"].mean()),
         bfmi,
+        float(np.mean(_drifts(log_likelihood.mean(axis=2)))),
     )
 
 
@@ -127,6 +129,10 @@ def _watched(draws: Draws, probes: Probes, masks: Array) -> dict[str, Array]:
     return watched | ({"relevance": effects_by_chain[..., varied]} if varied.any() else {})
 
 
+def _drifts(fit: Array) -> Array:
+    return fit[:, fit.shape[1] // 2 :].mean(axis=1) - fit[:, : fit.shape[1] // 2].mean(axis=1)
+
+
 def _failures(predictions: Array, fit: Array, rhat: dict[str, float], divergent: float) -> tuple[str, ...]:
     """`fit` is (chain, draw): the mean log likelihood of a row."""
     chains, count = fit.shape
@@ -136,8 +142,7 @@ def _failures(predictions: Array, fit: Array, rhat: dict[str, float], divergent:
         return ("one chain has nothing to be compared with",)
     within = predictions.std(axis=1).mean(axis=1)
     moved = np.any(np.diff(predictions, axis=1), axis=2).mean(axis=1)
-    early, late = fit[:, : count // 2], fit[:, count // 2 :]
-    drift = np.abs(late.mean(axis=1) - early.mean(axis=1))
+    drift, late = np.abs(_drifts(fit)), fit[:, count // 2 :]
     faults = {
         "a chain is frozen": np.any((moved < 0.3) | (within <= 0.01 * within.max())),
         "two chains are copies of each other": any(

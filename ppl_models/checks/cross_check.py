@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.checks.convergence import predictive_scale
 from ppl_models.predictive.ensemble import Ensemble
 from ppl_models.predictive.explanation import Relevance
 from ppl_models.predictive.functions import responses
@@ -47,7 +46,11 @@ def cross_check(
     draws: Draws, laplace: Posterior, x: Array, relevances: tuple[Relevance, Relevance]
 ) -> CrossCheck:
     ours, theirs = means_and_sds(draws.posterior, x), means_and_sds(laplace, x)
-    scale = 1.0 if laplace.is_classifier else predictive_scale(draws.posterior, x)
+    scale = (
+        1.0
+        if laplace.is_classifier
+        else np.sqrt((np.square(ours[1:]) + np.square(theirs[1:])).sum(axis=0) / 2)
+    )
     gap = float(np.sqrt(np.mean(((ours[0] - theirs[0]) / scale) ** 2)))
     bars = function = noise = None
     if not laplace.is_classifier:
@@ -67,7 +70,8 @@ def cross_check(
     ]
     if draws.description.title != laplace.description.title:
         said.append(
-            f"Part of any gap comes from the models: NUTS sampled {draws.description.title}; the Laplace method chose {laplace.description.title}."
+            f"Part of any gap comes from the models: NUTS sampled {draws.description.title}; the Laplace"
+            f" method chose {laplace.description.title}."
         )
     if noise is not None and not 0.75 < noise < 1.33:
         said.append(
@@ -75,7 +79,10 @@ def cross_check(
             + (
                 "A single mode counts as noise some of what the chains treat as doubt about the function."
                 if noise < 1
-                else "The Laplace modes follow the training rows more closely than the posterior as a whole does."
+                else (
+                    "The Laplace modes follow the training rows more closely than the posterior as a whole"
+                    " does."
+                )
             )
         )
     if function is not None and not 0.6 < function < 1.6:
@@ -89,7 +96,8 @@ def cross_check(
         )
     if apart.max() > 0.25:
         said.append(
-            f"They disagree most on how much {relevances[0].columns[int(apart.argmax())]!r} matters; inputs that carry the same information can stand in for each other."
+            f"They disagree most on how much {relevances[0].columns[int(apart.argmax())]!r} matters; inputs"
+            " that carry the same information can stand in for each other."
         )
     said.append(
         f"The chains moved {travel:.1f} posterior sds from their starts"

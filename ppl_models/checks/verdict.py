@@ -67,10 +67,10 @@ class Verdict(str):
 
 def judge(checks: Checks, table_warnings: tuple[str, ...]) -> tuple[Finding, ...]:
     rules = (
-        _convergence(checks.convergence),
         _intervals(checks.calibration),
         _confidence(checks),
         _baselines(checks.held_out),
+        _convergence(checks.convergence),
         _assumptions(checks),
     )
     return (
@@ -89,22 +89,28 @@ def _convergence(found: Convergence) -> Iterator[Finding]:
         return
     opening = {
         "converged": "The chains converged" if found.rhat else "The optimiser converged",
-        "chains-differ": f"Each chain is steady, but the chains differ (R-hat of predictions {found.rhat.get(PREDICTIONS, 0):.2f}, highest {max(found.rhat.values(), default=0):.2f})",
+        "chains-differ": (
+            f"{'The chains were still settling, and they' if abs(found.drift) > 0.05 else 'Each chain is steady, but the chains'}"
+            f" differ (R-hat of predictions {found.rhat.get(PREDICTIONS, 0):.2f}, highest"
+            f" {max(found.rhat.values(), default=0):.2f})"
+        ),
         "out-of-rounds": "Some committee members ran out of rounds before their scales settled",
     }[found.state]
     # Members that each sit in their own mode differ more than chains do, and their spread is part of the error bar.
-    limits = (0.3, 0.42) if found.rhat else (0.4, np.inf)
+    limits = (0.33, 0.45) if found.rhat else (0.4, np.inf)
     level = LEVELS[int(np.searchsorted(limits, found.rerun_error))]
     yield Finding(
         level,
-        f"{opening}. Another seed would move predictions by about {found.rerun_error:.2f} of a predictive sd.",
+        f"{opening}. Another seed would move predictions by about {found.rerun_error:.2f} of a"
+        " predictive sd.",
         _MORE_WORK * (level != "trust"),
     )
     if found.divergent_share > 0.02:
         serious = found.divergent_share > 0.1
         yield Finding(
             LEVELS[serious],
-            f"{found.divergent_share:.0%} of transitions diverged, so part of the posterior was hard to reach.",
+            f"{found.divergent_share:.0%} of transitions diverged, so part of the posterior was hard to"
+            " reach.",
             _MORE_WORK * serious,
         )
 
@@ -131,7 +137,8 @@ def _intervals(found: Calibration) -> Iterator[Finding]:
     if part and part.chance < 0.05 and (part.coverage < 0.74 or (part.spread > 1.45 and part.coverage < 0.8)):
         yield Finding(
             "caution",
-            f"90% intervals of {part.target!r} cover only {part.coverage:.0%} of the {part.rows} held-out rows {part.region}.",
+            f"90% intervals of {part.target!r} cover only {part.coverage:.0%} of the {part.rows} held-out"
+            f" rows {part.region}.",
             _FREE_NOISE,
         )
 
@@ -147,14 +154,20 @@ def _confidence(checks: Checks) -> Iterator[Finding]:
     if "accuracy" in scores:
         excess = found.overconfidence - 2 * found.overconfidence_error
         level = LEVELS[int(np.searchsorted((0.02, 0.1), excess))]
-        said = f"On held-out rows the predicted class is given {scores['accuracy'] + found.overconfidence:.0%} on average, and is right {scores['accuracy']:.0%} of the time."
+        said = (
+            f"On held-out rows the predicted class is given {scores['accuracy'] + found.overconfidence:.0%}"
+            f" on average, and is right {scores['accuracy']:.0%} of the time."
+        )
         yield Finding(
             level,
             said,
             "Treat the probabilities as too sure; try smaller --hidden layers." * (level != "trust"),
         )
     if checks.error_over_claim > 2.2:
-        said = f"Held-out errors are {checks.error_over_claim:.1f} times what this fit expects: it has memorised rows, or its noise has collapsed."
+        said = (
+            f"Held-out errors are {checks.error_over_claim:.1f} times what this fit expects: it has memorised"
+            " rows, or its noise has collapsed."
+        )
         yield Finding(
             "distrust" if checks.error_over_claim > 3 else "caution",
             said,
@@ -175,12 +188,14 @@ def _baselines(found: HeldOut) -> Iterator[Finding]:
     elif best.gain > 2 * best.error:
         yield Finding(
             "trust",
-            f"It predicts held-out rows better than a linear model and boosted trees, by at least {margin}.",
+            "On held-out rows it beats a linear model and boosted trees in log density, by at least"
+            f" {margin}.",
         )
     else:
         yield Finding(
             "trust",
-            f"It predicts held-out rows about as well as the {best.name} ({'ahead' if best.gain > 0 else 'behind'} by {margin}).",
+            f"On held-out rows it does about as well as the {best.name}"
+            f" ({'ahead' if best.gain > 0 else 'behind'} by {margin}).",
         )
 
 
@@ -189,11 +204,13 @@ def _assumptions(checks: Checks) -> Iterator[Finding]:
     if checks.held_out.independent and correlation > 0.3 + 2 / np.sqrt(rows):
         yield Finding(
             "caution",
-            f"Similar rows have similar errors (correlation {correlation:.2f}), so the model misses some of the pattern.",
+            f"Similar rows have similar errors (correlation {correlation:.2f}), so the model misses some of"
+            " the pattern.",
             "Try wider --hidden layers. If rows come in groups or in time order, give --groups or --time.",
         )
     if checks.prior_sensitivity is not None and checks.prior_sensitivity > 0.25:
         yield Finding(
             "trust",
-            f"The priors matter here: doubling their strength moves predictions by {checks.prior_sensitivity:.2f} of a predictive sd.",
+            "The priors matter here: doubling their strength moves predictions by"
+            f" {checks.prior_sensitivity:.2f} of a predictive sd.",
         )

@@ -12,7 +12,10 @@ from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
 
 app = typer.Typer(
-    help="Bayesian neural networks for tables: predictions with honest error bars, and a verdict on how far to trust them.",
+    help=(
+        "Bayesian neural networks for tables: predictions with honest error bars, and a verdict on how far to"
+        " trust them."
+    ),
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

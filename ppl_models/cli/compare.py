@@ -27,11 +27,13 @@ def compare(
     emit(csv_text(table.reset_index()))
     if table["disagree"].any():
         tell(
-            "Evidence and held-out rows disagree, so suspect the models' assumptions. Held-out rows are the better guide to future error."
+            "Evidence and held-out rows disagree, so suspect the models' assumptions. Held-out rows are the"
+            " better guide to future error."
         )
     if table["held_out"].nunique() > 1:
         tell(
-            "The models held rows out in different ways, and folds undersell a model. --test compares like with like."
+            "The models held rows out in different ways, and folds undersell a model. --test compares like"
+            " with like."
         )
     if average is not None:
         tell(f"Wrote {comparison.average(fits, weights).save(average)}")

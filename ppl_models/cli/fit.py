@@ -34,7 +34,8 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
     result = Result(run(table, targets, **options))
     if result.partial:
         tell(
-            f"Interrupted. What had finished is in {result.save(out / 'model.partial.nc', rows=rows)}, marked as partial."
+            f"Interrupted. What had finished is in {result.save(out / 'model.partial.nc', rows=rows)}, marked"
+            " as partial."
         )
         raise typer.Exit(130)
     written = [result.save(out / "model.nc", rows=rows), out / "summary.json"]

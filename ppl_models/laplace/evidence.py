@@ -100,7 +100,7 @@ def weigh(
         start=start,
         rounds=rounds,
         converged=bool(converged),
-        gradient_norm=math.sqrt(max(gradient @ factor.solve(gradient), 0)),
+        gradient_norm=math.sqrt(max(float(gradient @ factor.solve(gradient)), 0)),
         clipped_eigenvalues=clipped,
     )
 

@@ -120,9 +120,19 @@ class LaplaceFit(Predictor):
         return "\n".join(
             [
                 f"Laplace fit: {self.model.title}; committee of {len(all_)}",
-                f"  log evidence {best.log_evidence:.2f} = log likelihood {best.log_likelihood:.2f} + log Occam factor {best.log_occam_factor:.2f}; {min(values):.2f} to {max(values):.2f} over starts",
-                f"  description length {best.description_length:.1f} bits; gamma {best.gamma:.1f} of {self.model.network.size} weights",
-                f"  log symmetry factor {best.log_symmetry:.1f}, not included; live units {list(best.live_units)}",
+                (
+                    f"  log evidence {best.log_evidence:.2f} = log likelihood {best.log_likelihood:.2f} + log"
+                    f" Occam factor {best.log_occam_factor:.2f}; {min(values):.2f} to {max(values):.2f} over"
+                    " starts"
+                ),
+                (
+                    f"  description length {best.description_length:.1f} bits; gamma {best.gamma:.1f} of"
+                    f" {self.model.network.size} weights"
+                ),
+                (
+                    f"  log symmetry factor {best.log_symmetry:.1f}, not included; live units"
+                    f" {list(best.live_units)}"
+                ),
                 f"  {settled} of {len(all_)} members converged"
                 + "; the rest ran out of rounds" * (settled < len(all_)),
             ]

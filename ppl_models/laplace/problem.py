@@ -68,4 +68,4 @@ class Problem:
         misfit, gradient = self.misfit(weights)
         offset = weights - self.prior_mean
         pull = self.precision * offset
-        return misfit + offset @ pull / 2, gradient + pull
+        return misfit + float(offset @ pull) / 2, gradient + pull

@@ -108,7 +108,8 @@ class Assumptions:
             self.likelihood not in ("auto", "normal") or self.noise not in ("auto", "constant")
         ):
             raise InputError(
-                f"{layout.targets[0]!r} holds classes, so likelihood and noise do not apply. If it holds numbers, give task='regression'."
+                f"{layout.targets[0]!r} holds classes, so likelihood and noise do not apply. If it holds"
+                " numbers, give task='regression'."
             )
         recipe = Recipe(
             hidden=DEFAULT_HIDDEN if self.hidden is None else self.hidden,

@@ -46,7 +46,8 @@ def cost_matrix(
         positions = match_labels([tidy(name) for name in costs.columns], labels)
         if sorted(positions) != list(range(len(labels))):
             raise InputError(
-                f"The costs need one column for each true class, {listed(labels)}; they have {listed(costs.columns)}."
+                f"The costs need one column for each true class, {listed(labels)}; they have"
+                f" {listed(costs.columns)}."
             )
         actions, costs = list(costs.index), costs.iloc[:, np.argsort(positions)]
     try:

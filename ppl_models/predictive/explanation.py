@@ -24,7 +24,7 @@ class Relevance:
     scale: Array  # Without ARD, the scale that the inputs share; NaN for basis functions.
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
-        table = {}
+        table: dict[str, Array] = {}
         for name, draws in (("effect", self.effect), ("scale", self.scale)):
             quantiles = pd.DataFrame(draws).quantile([0.5, (1 - level) / 2, (1 + level) / 2]).to_numpy()
             table |= dict(zip((name, f"{name}_lower", f"{name}_upper"), quantiles, strict=True))

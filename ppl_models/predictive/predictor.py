@@ -291,7 +291,8 @@ class Predictor:
             rates[np.isnan(rates)] = 1 - np.nansum(rates)
         if not (abs(rates.sum() - 1) < 1e-3 and rates.min() > 0):
             raise InputError(
-                f"base_rates must map the classes {listed(labels)} to shares that sum to 1; one may be left out."
+                f"base_rates must map the classes {listed(labels)} to shares that sum to 1; one may be left"
+                " out."
             )
         return rates
 

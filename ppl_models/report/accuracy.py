@@ -40,7 +40,8 @@ def predictions(subject: Subject, target: str | None = None) -> Panel:
     rmse = np.sqrt(np.mean((whole.y[at] - whole.mean[at]) ** 2))
     return Panel(
         figure,
-        f"Predictions for {subject.unseen_name} are off by {rmse:.3g} (RMSE), against {whole.y[at].std():.3g} for guessing the mean. Lines are 90% intervals; {inside.mean():.0%} hold the observed value.",
+        f"Predictions for {subject.unseen_name} are off by {rmse:.3g} (RMSE), against {whole.y[at].std():.3g}"
+        f" for guessing the mean. Lines are 90% intervals; {inside.mean():.0%} hold the observed value.",
     )
 
 
@@ -56,7 +57,8 @@ def residuals(subject: Subject, target: str | None = None) -> Panel:
     ]
     return Panel(
         figure,
-        f"Errors should scatter evenly, nine in ten inside the band, with a spread of 1. Their spread is {halves[0]:.2f} for the lower half of predictions and {halves[1]:.2f} for the upper.",
+        "Errors should scatter evenly, nine in ten inside the band, with a spread of 1. Their spread is"
+        f" {halves[0]:.2f} for the lower half of predictions and {halves[1]:.2f} for the upper.",
     )
 
 
@@ -69,7 +71,8 @@ def pit(subject: Subject, target: str | None = None) -> Panel:
     axes.axhspan(max(expected - margin, 0), expected + margin, color=MUTED, alpha=0.3, linewidth=0)
     return Panel(
         figure,
-        f"If the predicted distributions have the right shape, these bars (the PIT) are level. {np.sum(np.abs(counts - expected) <= margin)} of 10 end in the band that chance allows.",
+        "If the predicted distributions have the right shape, these bars (the PIT) are level."
+        f" {np.sum(np.abs(counts - expected) <= margin)} of 10 end in the band that chance allows.",
     )
 
 
@@ -85,7 +88,8 @@ def calibration(subject: Subject, target: str | None = None) -> Panel:
     axes.plot(levels, covered, color=MAIN)
     return Panel(
         figure,
-        f"Honest intervals stay in the grey band; below it they are too narrow. 50% intervals cover {covered[10]:.0%} of {subject.unseen_name}, and 95% intervals {covered[19]:.0%}.",
+        "Honest intervals stay in the grey band; below it they are too narrow. 50% intervals cover"
+        f" {covered[10]:.0%} of {subject.unseen_name}, and 95% intervals {covered[19]:.0%}.",
     )
 
 
@@ -115,7 +119,9 @@ def _reliability(subject: Subject) -> Panel:
     diagonal(axes, [0, 1])
     return Panel(
         figure,
-        f"Honest probabilities lie on the diagonal, within the grey bars that chance allows. On {subject.unseen_name} they are off by {np.average(np.abs(means - shares), weights=counts):.1%} on average.",
+        "Honest probabilities lie on the diagonal, within the grey bars that chance allows. On"
+        f" {subject.unseen_name} they are off by {np.average(np.abs(means - shares), weights=counts):.1%} on"
+        " average.",
     )
 
 

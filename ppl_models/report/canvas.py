@@ -41,13 +41,11 @@ def diagonal(axes: Any, *values: Any) -> None:
     axes.plot(ends, ends, color=MUTED, linewidth=1, linestyle="--", zorder=0)
 
 
-def dots(axes: Any, x: Any, y: Any, color: str = MAIN, **style: Any) -> Any:
-    return axes.plot(
-        x, y, "o", color=color, markersize=3, alpha=0.6, markeredgewidth=0, rasterized=True, **style
-    )[0]
+def dots(axes: Any, x: Any, y: Any, color: Any = MAIN) -> Any:
+    return axes.plot(x, y, "o", color=color, markersize=3, alpha=0.6, markeredgewidth=0, rasterized=True)[0]
 
 
-def legend(axes: Any, entries: list[tuple[Any, object]]) -> None:
+def legend(axes: Any, entries: list[tuple[Any, Any]]) -> None:
     """Above the plot, where it covers no data."""
     handles, names = zip(*entries, strict=True)
     axes.figure.legend(

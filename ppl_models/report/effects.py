@@ -93,19 +93,23 @@ def effect(subject: Subject, column: str, target: str | None = None) -> Panel:
             axes.vlines(offset, lower, upper, color=colour)
             entries.append(axes.plot(offset, mean, "o", color=colour)[0])
         else:
-            axes.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0)
+            # Several bands would only muddy each other.
+            axes.fill_between(x, lower, upper, color=colour, alpha=0.18 * (head == widest), linewidth=0)
             entries.append(axes.plot(x, mean, color=colour)[0])
     if len(shown) > 1:
         legend(axes, list(zip(entries, shown, strict=True)))
     low, high = (
-        f"{value:.4g}"
-        if isinstance(value, float)
-        else f"{value:%Y-%m-%d %H:%M}"
-        if isinstance(value, pd.Timestamp)
-        else value
+        (
+            f"{value:.4g}"
+            if isinstance(value, float)
+            else f"{value:%Y-%m-%d %H:%M}"
+            if isinstance(value, pd.Timestamp)
+            else value
+        )
         for value in (means.idxmin(), means.idxmax())
     )
     return Panel(
         figure,
-        f"With the other inputs as observed, {series[widest]} averages from {means.min():.4g}, where {table.index.name} is {low}, to {means.max():.4g}, where it is {high}.",
+        f"With the other inputs as observed, {series[widest]} averages from {means.min():.4g}, where"
+        f" {table.index.name} is {low}, to {means.max():.4g}, where it is {high}.",
     )

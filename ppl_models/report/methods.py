@@ -4,7 +4,7 @@ import numpy as np
 
 from ppl_models.arrays import random_rows
 from ppl_models.checks.cross_check import means_and_sds
-from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, diagonal, dots, label, legend
+from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, diagonal, dots, legend
 from ppl_models.report.subject import NothingToShow, Subject
 from ppl_models.sampling.draws import Draws
 
@@ -31,20 +31,23 @@ def cross_check(subject: Subject, target: str | None = None) -> Panel:
         diagonal(axes, [0, 1])
         return Panel(
             figure,
-            f"The two methods choose the same class for {np.mean(ours[0].argmax(axis=0) == theirs[0].argmax(axis=0)):.0%} of rows like the training rows.",
+            "The two methods choose the same class for"
+            f" {np.mean(ours[0].argmax(axis=0) == theirs[0].argmax(axis=0)):.0%} of rows like the training"
+            " rows.",
         )
     sd, other_sd = np.hypot(*ours[1:, at]), np.hypot(*theirs[1:, at])
-    gaps = (ours[0, at] - theirs[0, at]) / sd
+    gaps = (ours[0, at] - theirs[0, at]) / np.sqrt((sd**2 + other_sd**2) / 2)
     figure, axes = canvas(
-        f"NUTS less Laplace for {label(subject.fit.targets[at], 14)}, in predictive sds",
+        "mean, NUTS less Laplace, in predictive sds",
         "error bar, NUTS over Laplace",
     )
     dots(axes, gaps, sd / other_sd)
     axes.plot(0, 1, "+", color=SECOND, markersize=18, markeredgewidth=2)
-    axes.xaxis.label.set_fontsize(9)
     return Panel(
         figure,
-        f"Each dot is a row like the training rows; the cross is perfect agreement. For {np.mean(np.abs(gaps) < 0.5):.0%} of them the means are within half a predictive sd.",
+        "Each dot is a row like the training rows; the cross is perfect agreement. For"
+        f" {np.mean(np.abs(gaps) < 0.5):.0%} of them the means of {subject.fit.targets[at]} are within half a"
+        " predictive sd.",
     )
 
 
@@ -61,7 +64,8 @@ def moderation(subject: Subject) -> Panel:
     diagonal(axes, [0, 1])
     return Panel(
         figure,
-        f"Doubt about the weights pulls probabilities away from 0 and 1. In the Laplace fit the likeliest class gets {moderated.max(axis=0).mean():.0%} on average, not {sharp.max(axis=0).mean():.0%}.",
+        "Doubt about the weights pulls probabilities away from 0 and 1. In the Laplace fit the likeliest"
+        f" class gets {moderated.max(axis=0).mean():.0%} on average, not {sharp.max(axis=0).mean():.0%}.",
     )
 
 
@@ -81,7 +85,8 @@ def chains(subject: Subject) -> Panel:
     apart = values.mean(axis=1).std() / (values.std(axis=1).mean() + 1e-300)
     return Panel(
         figure,
-        f"Each colour is one of {len(values)} chains; steady chains look like level noise. Their levels differ by {apart:.2f} of the scatter within one.",
+        f"Each colour is one of {len(values)} chains; steady chains look like level noise. Their levels"
+        f" differ by {apart:.2f} of the scatter within one.",
     )
 
 

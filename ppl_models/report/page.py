@@ -21,7 +21,11 @@ def _number(value: Any, digits: int = 4) -> str:
         return "\N{EN DASH}"
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    return (
+        f"{value:,.0f}"
+        if 10**digits <= abs(float(value)) < 1e12
+        else f"{value:#.{digits}g}".removesuffix(".")
+    )
 
 
 @cache

@@ -39,7 +39,7 @@ class Subject:
         """The test rows if there are any, or else the held-out ones, with their row numbers."""
         if self.test is not None:
             return self.test
-        held_out = self.record.checks and self.record.checks.held_out
+        held_out = self.record.held_out
         if held_out is None or held_out.forecast is None or self.record.rows is None:
             raise NothingToShow(
                 "There are no held-out rows to show: the fit is partial, or was saved without its rows."

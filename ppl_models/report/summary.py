@@ -82,7 +82,11 @@ def _checks(checks: Checks | None) -> dict[str, Any]:
     held_out = checks.held_out
     values = (
         held_out.scores
-        | {"error": held_out.error, "method": held_out.method, "bad_k_share": held_out.bad_k_share},
+        | {
+            "error": held_out.error,
+            "method": held_out.method,
+            "bad_k_share": held_out.bad_k_share,
+        },
         [vars(baseline) | {"wins": baseline.wins} for baseline in held_out.baselines],
         checks.convergence,
         vars(checks.calibration) | {"error_over_claim": checks.error_over_claim},
@@ -96,7 +100,9 @@ def _checks(checks: Checks | None) -> dict[str, Any]:
 def as_text(subject: Subject) -> str:
     record, fit = subject.record, subject.fit
     lines = [
-        f"{', '.join(fit.targets)} from {len(fit.inputs)} input{'s' * (len(fit.inputs) > 1)} and {record.inspection.rows:,} rows: {record.posterior.description.title}, by {'NUTS' if record.draws else 'the Laplace method'}"
+        f"{', '.join(fit.targets)} from {len(fit.inputs)} input{'s' * (len(fit.inputs) > 1)} and"
+        f" {record.inspection.rows:,} rows: {record.posterior.description.title}, by"
+        f" {'NUTS' if record.draws else 'the Laplace method'}"
     ]
     if record.checks:
         found = record.checks.held_out.scores

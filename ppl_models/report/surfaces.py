@@ -17,9 +17,12 @@ def _training_points(subject: Subject, columns: list[Number]) -> tuple[Array, Ar
     if rows is None:
         return np.zeros((len(columns), 0)), np.zeros((len(subject.fit.targets), 0))
     kept = random_rows(rows.x.shape[1], 1000)
-    return np.array(
-        [column.decode(rows.x[encoder.features_by_name[column.name]][:, kept]) for column in columns]
-    ), rows.y[:, kept]
+    return (
+        np.array(
+            [column.decode(rows.x[encoder.features_by_name[column.name]][:, kept]) for column in columns]
+        ),
+        rows.y[:, kept],
+    )
 
 
 def fitted(subject: Subject, target: str | None = None) -> Panel:
@@ -65,7 +68,9 @@ def _curve(subject: Subject, column: Number, at: int) -> Panel:
     width = found["upper"] - found["lower"]
     return Panel(
         figure,
-        f"The fitted curve. Its interval is narrowest ({width.min():.3g}) where {column.name} is {grid[width.argmin()]:.4g}, and widest ({width.max():.3g}) where it is {grid[width.argmax()]:.4g}.",
+        f"The fitted curve. Its interval is narrowest ({width.min():.3g}) where {column.name} is"
+        f" {grid[width.argmin()]:.4g}, and widest ({width.max():.3g}) where it is"
+        f" {grid[width.argmax()]:.4g}.",
     )
 
 
@@ -107,15 +112,17 @@ def _contours(subject: Subject, columns: list[Number], at: int) -> Panel:
         legend(
             axes,
             [
-                (dots(axes, *x[:, y[0] == code], class_colour(code)), text)
+                (dots(axes, x[0, y[0] == code], x[1, y[0] == code], class_colour(code)), text)
                 for code, text in enumerate(classes[:10])
             ],
         )
     else:
-        dots(axes, *x, "white")
+        dots(axes, x[0], x[1], "white")
     return Panel(
         figure,
-        f"Over {columns[0].name} and {columns[1].name}, the {'predicted ' * (not classes)}{name} runs from {height.min():.3g} to {height.max():.3g}. Far from the dots, which are training rows, it is a guess.",
+        f"Over {columns[0].name} and {columns[1].name}, the {'predicted ' * (not classes)}{name} runs from"
+        f" {height.min():.3g} to {height.max():.3g}. Far from the dots, which are training rows, it is a"
+        " guess.",
     )
 
 
@@ -140,5 +147,7 @@ def prior(subject: Subject, target: str | None = None) -> Panel:
     )
     return Panel(
         figure,
-        f"What the model allowed before it saw data, as {column.name} varies in one row. Half of these curves span more than {np.median(np.ptp(drawn, axis=1)):.3g}; the fitted one spans {np.ptp(learned.mean(axis=0)):.3g}.",
+        f"What the model allowed before it saw data, as {column.name} varies in one row. Half of these curves"
+        f" span more than {np.median(np.ptp(drawn, axis=1)):.3g}; the fitted one spans"
+        f" {np.ptp(learned.mean(axis=0)):.3g}.",
     )

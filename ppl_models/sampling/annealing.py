@@ -107,7 +107,7 @@ def _run(
             np.mean([_move(target, points, terms, heat, path[stage][1], rng) for _ in range(_MOVES)])
         )
         pace *= np.exp(acceptances[-1] - 0.75)
-    return float(total), float(np.quantile(acceptances or [1.0], 0.1))
+    return float(total), float(np.quantile(acceptances, 0.1)) if acceptances else 1.0
 
 
 def anneal(target: Tempered, particles: int, runs: int, seed: int) -> SampledEvidence:
@@ -118,8 +118,9 @@ def anneal(target: Tempered, particles: int, runs: int, seed: int) -> SampledEvi
     log_evidence = special.logsumexp(estimates) - np.log(runs)
     spread = estimates.std(ddof=1)
     doubts = {
-        f"The runs differ by {spread:.1f} nats, so rare good runs carry the mean and it is probably too low.": not spread
-        < 1,
+        f"The runs differ by {spread:.1f} nats, so rare good runs carry the mean and it is probably too low.": (
+            not spread < 1
+        ),
         "Most moves were rejected at some temperatures.": acceptances.mean() < 0.2,
         f"The posterior was not reached in {_MOST_STAGES} temperatures.": len(path) == _MOST_STAGES,
     }

@@ -87,7 +87,7 @@ def _compile(model: pm.Model) -> tuple[Any, list[str]]:
     log_density = _flat_log_density(model, point, ends)
     shared = [variable for variable in graph_inputs([log_density]) if isinstance(variable, SharedVariable)]
     shared.sort(key=lambda variable: str(variable.name))
-    arguments = {variable: variable.type(variable.name) for variable in shared}
+    arguments: dict[Any, Any] = {variable: variable.type(variable.name) for variable in shared}
     log_density = graph_replace(log_density, arguments)
     outputs = [log_density, pytensor.grad(log_density, point)]
     function: Any = pm.compile(

@@ -17,9 +17,11 @@ def build_model(description: Description, x: Array, y: Array, tuned: bool = True
     with pm.Model(coords=coords, check_bounds=False, model=None) as model:
         weights = priors.weights(network, description.priors[parts["scale"]], description.weight_power)
         noise, tail = (
-            priors.hyperparameters(name, group, "target")
-            if (group := description.priors[parts[name]])
-            else None
+            (
+                priors.hyperparameters(name, group, "target")
+                if (group := description.priors[parts[name]])
+                else None
+            )
             for name in ("noise", "tail")
         )
         if tuned:

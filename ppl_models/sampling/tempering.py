@@ -12,9 +12,13 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.sampling.annealing import Tempered
 
+MOST_UNKNOWNS = 300
+
 
 def tempered(model: pm.Model) -> Tempered:
     """Potentials count as likelihood."""
+    if not isinstance(model, pm.Model):
+        raise InputError(f"sampled_evidence takes a pm.Model or a fit; got {type(model).__name__}.")
     if model.discrete_value_vars or not model.free_RVs:
         raise InputError(
             "Sampled evidence needs a model whose unknowns are all continuous, and at least one."
@@ -29,6 +33,12 @@ def tempered(model: pm.Model) -> Tempered:
         raise InputError(
             "The evidence needs proper priors that can be drawn from; the model has a flat one."
         ) from None
+    unknowns = sum(np.size(value) for value in example.values())
+    if unknowns > MOST_UNKNOWNS:
+        raise InputError(
+            f"The model has {unknowns:,} unknowns; evidence by sampling is limited to {MOST_UNKNOWNS}. Use a"
+            " smaller network."
+        )
     logs = pm.pytensorf.rewrite_pregrad([model.varlogp, model.datalogp])
     logs, point = pm.pytensorf.join_nonshared_inputs(example, logs, values)
     slopes = [pytensor.grad(log, point, disconnected_inputs="ignore") for log in logs]

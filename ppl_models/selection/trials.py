@@ -94,7 +94,7 @@ class Trials:
                 # Each task carries its own rows alone, which on a long table is far less to send.
                 used = np.concatenate([fold.train, fold.test])
                 local = Fold(np.arange(len(fold.train)), np.arange(len(fold.train), len(used)))
-                earlier = origin and (origin.descriptions[number], origin.members[number])
+                earlier = (origin.descriptions[number], origin.members[number]) if origin else None
                 training, seed = replace(self.training, start=start), derive_seed(self.seed, number, repeat)
                 tasks.append(
                     partial(

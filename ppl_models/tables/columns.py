@@ -77,7 +77,8 @@ class Number:
         return outside | (np.isnan(values) & (not self.blanks))
 
     def grid(self) -> Array:
-        even = np.linspace(*self._bend(np.array([self.low, self.high])), _GRID_POINTS)
+        low, high = self._bend(np.array([self.low, self.high]))
+        even = np.linspace(low, high, _GRID_POINTS)
         return even if self.knee is None else self.low + self.knee * np.sinh(even)
 
     def summary(self) -> str:

@@ -103,7 +103,8 @@ def load_dataset(
     known = ~np.isnan(targets.read(table)).any(axis=0)
     if not known.all():
         table.notes.append(
-            f"Left out {np.sum(~known):,} rows with a blank target, the first in row {table.row_name(int(known.argmin()))}."
+            f"Left out {np.sum(~known):,} rows with a blank target, the first in row"
+            f" {table.row_name(int(known.argmin()))}."
         )
         table = table.at(np.flatnonzero(known))
         _require_rows(len(table.frame))
@@ -138,7 +139,8 @@ def load_dataset(
 def _require_rows(rows: int) -> None:
     if rows < limits.FEWEST_ROWS:
         raise InputError(
-            f"A fit needs at least {limits.FEWEST_ROWS} rows with a target; there are {rows} (n_samples={rows})."
+            f"A fit needs at least {limits.FEWEST_ROWS} rows with a target; there are {rows}"
+            f" (n_samples={rows})."
         )
 
 

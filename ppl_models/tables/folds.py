@@ -49,7 +49,8 @@ def make_folds(strata: Array, groups: Array | None, times: Array | None, count: 
     ]
     if not folds:
         raise InputError(
-            "No rows can be held out in a way that respects the groups and times. Leave out one of those options."
+            "No rows can be held out in a way that respects the groups and times. Leave out one of those"
+            " options."
         )
     return folds
 

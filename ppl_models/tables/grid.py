@@ -68,7 +68,8 @@ def _data_rows(
             skipped.append(row)
     if skipped:
         notes.append(
-            f"Skipped {len(skipped)} comment, ruled or repeated header rows, the first in row {skipped[0] + 1}."
+            f"Skipped {len(skipped)} comment, ruled or repeated header rows, the first in row"
+            f" {skipped[0] + 1}."
         )
     rows = np.setdiff1d(rows, skipped)
     if len(rows) > 1:

@@ -84,7 +84,8 @@ def inspect_table(
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
     rows = random_rows(y.shape[1], 5000)
     repeats = [
-        f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in --ignore."
+        f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in"
+        " --ignore."
         for position, column in enumerate(encoder.columns)
         for name, values in zip(targets.names, y[:, rows], strict=True)
         if _repeats(

@@ -75,7 +75,11 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
     if task == "regression" or is_numeric(cells):
         values, unit = read_numbers(table, name)
         levels = np.unique(values[~np.isnan(values)])
-        _require_variety(name, [tidy(level) for level in levels[:2]], "constant")
+        _require_variety(
+            name,
+            [tidy(level) for level in levels[:2]],
+            "only one class" if task == "classification" else "constant",
+        )
         if task == "regression" or (task == "auto" and len(levels) > 2):
             if (
                 task == "auto"

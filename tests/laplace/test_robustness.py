@@ -10,7 +10,10 @@ from tests.samples import base_table, class_table, shared
 
 
 def test_runs_without_pymc():
-    code = "import sys, ppl_models as pp; pp.laplace.fit(pp.examples.robot_arm(30), 'y1', cores=1); print({'pymc', 'pytensor', 'nutpie'} & set(sys.modules))"
+    code = (
+        "import sys, ppl_models as pp; pp.laplace.fit(pp.examples.robot_arm(30), 'y1', cores=1);"
+        " print({'pymc', 'pytensor', 'nutpie'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

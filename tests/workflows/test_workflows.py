@@ -1,0 +1,39 @@
+import ast
+
+import jupytext
+import nbclient
+import pytest
+
+import ppl_models as pp
+from tests.samples import ROOT
+from workflows import curve_fitting, occam
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "workflows/notebooks").glob("*.py")), ids=lambda path: path.stem
+)
+def test_notebook_runs_and_draws(path, tmp_path):
+    notebook = jupytext.read(path)
+    nbclient.NotebookClient(
+        notebook, kernel_name="python3", timeout=600, resources={"metadata": {"path": tmp_path}}
+    ).execute()
+    assert any(
+        "image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    )
+
+
+@pytest.mark.parametrize("workflow", [curve_fitting, occam], ids=["curve_fitting", "occam"])
+def test_exact_workflows_bear_out_the_textbook(workflow, tmp_path):
+    workflow.main(tmp_path)
+    (page,) = tmp_path.glob("*/README.md")
+    assert "As expected" in page.read_text()
+    assert "differs from the textbook" not in page.read_text()
+
+
+def test_workflows_use_the_public_interface_alone():
+    for path in (ROOT / "workflows").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            assert not (isinstance(node, ast.ImportFrom) and node.module.startswith("ppl_models")), path
+            if isinstance(node, ast.Attribute):
+                assert not node.attr.startswith("_") or node.attr.endswith("__"), path
+                assert ast.unparse(node.value) != "pp" or node.attr in pp.__all__, path

@@ -1,0 +1,1 @@
+"""Scripts on the public interface. Run one as `python -m workflows.NAME`; it writes reports/NAME."""

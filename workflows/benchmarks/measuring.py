@@ -1,0 +1,37 @@
+"""What benchmarks share: the standard splits, and the time and memory of a whole process."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+CLASSIFICATION = ("synth", "pima", "ionosphere", "crabs", "fgl", "breast-cancer")
+REGRESSION = ("yacht", "energy", "concrete", "wine", "kin8nm", "power", "naval")
+
+
+def uci_split(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    table, splits = (pd.read_csv(folder / "uci" / f"{name}{suffix}.csv") for suffix in ("", ".splits"))
+    rows = splits.loc[splits["split"] == split, "row"]
+    return table.drop(rows), table.loc[rows]
+
+
+def command(*arguments: object) -> dict[str, float]:
+    """Run `ppl-models`. Memory is the peak, over time, of the resident sizes of it and its workers together."""
+    started, peak = time.perf_counter(), 0
+    process = psutil.Popen(
+        [sys.executable, "-m", "ppl_models", *map(str, arguments)], stdout=subprocess.DEVNULL
+    )
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(
+                peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True)))
+            )
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.2)
+    if process.returncode:
+        raise RuntimeError(f"ppl-models {arguments} ended with status {process.returncode}")
+    return {"seconds": time.perf_counter() - started, "MB": peak // 10**6}

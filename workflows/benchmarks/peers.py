@@ -1,0 +1,103 @@
+"""Other methods, at their recommended settings. Each gives test rows' log densities and predictions.
+
+Inputs and numeric targets arrive standardised. Predictions are means, or probabilities as (row, class).
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy import special, stats
+from sklearn import ensemble, gaussian_process, linear_model
+from sklearn.gaussian_process import kernels
+from sklearn.model_selection import cross_val_predict
+
+type Scored = tuple[np.ndarray, np.ndarray]
+type Peer = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Scored]
+
+
+def hand_written_model(x: np.ndarray, y: np.ndarray, hidden: tuple[int, ...] = (16, 16)) -> pm.Model:
+    with pm.Model() as model:
+        values = pm.Data("x", x)
+        for depth, (sources, units) in enumerate(pairwise((x.shape[1], *hidden, 1))):
+            scale = pm.HalfStudentT(f"scale_{depth}", nu=3, sigma=1, shape=(sources, 1) if depth == 0 else ())
+            bias_scale = pm.HalfStudentT("bias_scale", nu=3, sigma=1) if depth == 0 else scale
+            weights = pm.Normal(f"weights_{depth}", shape=(sources, units)) * scale / np.sqrt(sources)
+            values = values @ weights + pm.Normal(f"biases_{depth}", shape=units) * bias_scale
+            values = pt.tanh(values) if depth < len(hidden) else pm.Deterministic("f", values[:, 0])
+        pm.Normal("y", values, pm.HalfStudentT("noise", nu=3, sigma=0.5), observed=y, shape=values.shape)
+    return model
+
+
+def hand_written(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
+    with hand_written_model(x, y):
+        posterior = pm.sample(random_seed=0, quiet=True)["posterior"].to_dataset()
+        pm.set_data({"x": new})
+        f = pm.compute_deterministics(posterior.drop_vars("f"), progressbar=False)["f"].to_numpy()
+    each = stats.norm.logpdf(observed, f, posterior["noise"].to_numpy()[..., None])
+    return special.logsumexp(each, axis=(0, 1), b=1 / posterior["noise"].size), f.mean(axis=(0, 1))
+
+
+def ngboost(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
+    """As in its paper: up to 2,000 stages, chosen on a fifth of the rows, then refitted."""
+    from ngboost import NGBRegressor
+
+    held = np.random.default_rng(0).permutation(len(y)) < len(y) // 5
+    trial = NGBRegressor(n_estimators=2000, verbose=False, random_state=0).fit(
+        x[~held], y[~held], x[held], y[held], early_stopping_rounds=200
+    )
+    found = (
+        NGBRegressor(n_estimators=trial.best_val_loss_itr + 1, verbose=False, random_state=0)
+        .fit(x, y)
+        .pred_dist(new)
+    )
+    return found.logpdf(observed), found.loc
+
+
+def process(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
+    kernel = kernels.ConstantKernel() * kernels.RBF(np.ones(x.shape[1])) + kernels.WhiteKernel(0.1)
+    mean, sd = gaussian_process.GaussianProcessRegressor(kernel).fit(x, y).predict(new, return_std=True)
+    return stats.norm.logpdf(observed, mean, sd), mean
+
+
+def trees(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
+    """With normal noise of the size of their cross-validated errors."""
+    model = ensemble.HistGradientBoostingRegressor(random_state=0)
+    sd, mean = (
+        np.sqrt(np.mean((cross_val_predict(model, *_shuffled(x, y)) - _shuffled(x, y)[1]) ** 2)),
+        model.fit(x, y).predict(new),
+    )
+    return stats.norm.logpdf(observed, mean, sd), mean
+
+
+def _shuffled(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.random.default_rng(0).permutation(len(y))
+    return x[order], y[order]
+
+
+def _classifier(model: object) -> Peer:
+    def score(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
+        probabilities = model.fit(x, y).predict_proba(new)
+        return (
+            np.log(probabilities[np.arange(len(new)), np.searchsorted(model.classes_, observed)]),
+            probabilities,
+        )
+
+    return score
+
+
+REGRESSORS: dict[str, Peer] = {
+    "hand-written": hand_written,
+    "ngboost": ngboost,
+    "gaussian-process": process,
+    "trees": trees,
+}
+CLASSIFIERS: dict[str, Peer] = {
+    "logistic": _classifier(linear_model.LogisticRegression(max_iter=1000)),
+    "gaussian-process": _classifier(
+        gaussian_process.GaussianProcessClassifier(kernels.ConstantKernel() * kernels.RBF(3.0))
+    ),
+    "trees": _classifier(ensemble.HistGradientBoostingClassifier(random_state=0)),
+}

@@ -1,0 +1,83 @@
+"""A workflow's report: one Markdown page with its figures."""
+
+import argparse
+import io
+import shutil
+import warnings
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+
+import ppl_models as pp
+
+REPORTS = Path(__file__).parents[1] / "reports"
+
+
+def data_folder(purpose: str | None) -> Path:
+    parser = argparse.ArgumentParser(description=purpose)
+    parser.add_argument(
+        "data", type=Path, help="the folder that holds uci/ and classic/; see docs/benchmarks.md"
+    )
+    folder: Path = parser.parse_args().data
+    if not (folder / "classic").is_dir():
+        parser.error(f"{folder} has no classic/ folder")
+    return folder
+
+
+def panels(count: int = 1, **shared: bool) -> tuple[Figure, list]:
+    figure = Figure(figsize=(1 + 3.4 * count, 3.2), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False, **shared)[0])
+
+
+def as_expected(holds: object, claim: str) -> str:
+    """The textbook's claim, or the statement that this run does not bear it out."""
+    return (
+        f"As expected, {claim}."
+        if holds
+        else f"**This run differs from the textbook**, which says that {claim}."
+    )
+
+
+class Report:
+    """Use it in `with`. The earlier report is replaced only when this one is whole."""
+
+    def __init__(self, name: str, title: str, folder: Path = REPORTS) -> None:
+        self.folder, self.parts = folder / name, [f"# {title}"]
+        self.images: dict[str, Image.Image] = {}
+
+    def __enter__(self) -> "Report":
+        warnings.simplefilter("ignore", pp.TableWarning)
+        return self
+
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        if failure is None:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.folder.mkdir(parents=True)
+            for name, image in self.images.items():
+                image.save(self.folder / name, optimize=True)
+            (self.folder / "README.md").write_text("\n\n".join(self.parts) + "\n", encoding="utf-8")
+            print(f"Wrote {self.folder}")
+
+    def section(self, title: str) -> None:
+        self.parts.append(f"## {title}")
+
+    def say(self, *sentences: str) -> None:
+        self.parts.append(" ".join(sentences))
+
+    def table(self, frame: pd.DataFrame, digits: int = 4) -> None:
+        frame = frame.reset_index() if any(frame.index.names) else frame
+        cells = frame.map(
+            lambda cell: (
+                "" if pd.isna(cell) else f"{cell:.{digits}g}" if isinstance(cell, float) else str(cell)
+            )
+        )
+        rows = [list(map(str, frame.columns)), ["---"] * frame.shape[1], *cells.to_numpy().tolist()]
+        self.parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+    def figure(self, figure: Figure, caption: str) -> None:
+        name, buffer = f"figure-{len(self.images) + 1}.png", io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=90)
+        self.images[name] = Image.open(buffer).convert("RGB").quantize(96)
+        self.parts.append(f"![{caption}]({name})\n\n*{caption}*")

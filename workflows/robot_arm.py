@@ -1,0 +1,103 @@
+"""MacKay's two-output robot arm."""
+
+import numpy as np
+import pandas as pd
+
+import ppl_models as pp
+from workflows.reporting import Report, as_expected, panels
+
+TARGETS = ["y1", "y2"]
+
+
+def squared_error(fit: pp.Result, test: pd.DataFrame) -> float:
+    predicted = fit.predict(test)
+    return float(sum(np.mean((predicted[f"{name}_mean"] - test[name]) ** 2) for name in TARGETS))
+
+
+def widths_and_starts(report: Report, train: pd.DataFrame, test: pd.DataFrame) -> None:
+    rows = []
+    for width in (3, 4, 5, 6, 8, 12, 16):
+        fit = pp.laplace.fit(train, TARGETS, hidden=width, members=4, start="middle")
+        rows += [
+            {
+                "width": width,
+                "log evidence": fit.member(number).log_evidence,
+                "test error": squared_error(fit.member(number), test[:2000]),
+            }
+            for number in range(4)
+        ]
+    found, (figure, axes) = pd.DataFrame(rows), panels(2)
+    found.plot.scatter("width", "log evidence", ax=axes[0])
+    found.plot.scatter("log evidence", "test error", c="width", cmap="viridis", logy=True, ax=axes[1])
+    report.figure(figure, "Four starts at each width.")
+    correlation = found["log evidence"].corr(found["test error"], method="spearman")
+    report.say(
+        f"The rank correlation of evidence with test error is {correlation:.2f}.",
+        as_expected(correlation < -0.5, "higher evidence goes with lower test error"),
+    )
+
+
+def ellipses(report: Report, train: pd.DataFrame) -> None:
+    fit, (figure, (axes,)) = pp.laplace.fit(train, TARGETS, hidden=12), panels()
+    path = pd.DataFrame({"x1": np.linspace(-2.3, 2.3, 17), "x2": 1.8})
+    predicted, covariance, turn = fit.predict(path), fit.covariance(path), np.linspace(0, 2 * np.pi, 60)
+    axes.plot(train["y1"], train["y2"], ".", color="lightgrey")
+    for centre, matrix, strange in zip(
+        predicted[["y1_mean", "y2_mean"]].to_numpy(), covariance, predicted["y1_unfamiliar"], strict=True
+    ):
+        axes.plot(
+            *(centre[:, None] + 5 * np.linalg.cholesky(matrix) @ [np.cos(turn), np.sin(turn)]),
+            color="C1" if strange else "C0",
+        )
+    axes.set(xlabel="y1", ylabel="y2", aspect="equal")
+    report.figure(
+        figure,
+        "Error ellipses of the function, five times life size, as the first joint turns. Orange rows are"
+        " marked unfamiliar.",
+    )
+    sizes = pd.Series(np.linalg.det(covariance) ** 0.25).groupby(predicted["y1_unfamiliar"]).mean()
+    report.say(
+        f"Their mean radius is {sizes[False]:.3f} among the data and {sizes[True]:.3f} elsewhere.",
+        as_expected(sizes[True] > sizes[False], "error bars grow away from the data"),
+    )
+
+
+def main() -> None:
+    train, test = pp.examples.robot_arm(200), pp.examples.robot_arm(20_000, seed=1)
+    with Report("robot_arm", "The robot arm") as report:
+        report.section("Evidence against test error")
+        widths_and_starts(report, train, test)
+        report.section("Error ellipses")
+        ellipses(report, train)
+
+        report.section("NUTS against Laplace")
+        result = pp.fit(train, TARGETS)
+        errors = {"NUTS": squared_error(result, test), "Laplace": squared_error(result.laplace, test)}
+        report.say(
+            f"The default fit is `{result.summary()['convergence']}`, with the verdict `{result.verdict}`.",
+            f"Squared error per row on {len(test):,} fresh rows is {errors['NUTS']:.5f} by NUTS and"
+            f" {errors['Laplace']:.5f} by Laplace; the noise alone gives 0.005.",
+            "Williams and Rasmussen (1996) list 0.00573 for MacKay and 0.00547 for Neal, on their own 200"
+            " rows.",
+            *result.cross_check().explanations,
+        )
+        report.figure(result.plot_cross_check(), "The two methods, row by row.")
+        report.figure(result.plot_prior(), "Functions drawn from the prior.")
+
+        report.section("Neal's six inputs")
+        wide = pp.fit(pp.examples.robot_arm(200, extra_inputs=True), TARGETS)
+        relevance = wide.relevance()
+        report.table(relevance[["effect", "scale"]], 2)
+        report.say(
+            "Test squared error is"
+            f" {squared_error(wide, pp.examples.robot_arm(20_000, extra_inputs=True, seed=1)):.5f}.",
+            as_expected(
+                set(relevance.index[:2]) == {"x1", "x2"}
+                and relevance.loc[["noise1", "noise2"], "effect"].max() < 0.02,
+                "the true angles rank first and the noise columns are switched off",
+            ),
+        )
+
+
+if __name__ == "__main__":
+    main()
