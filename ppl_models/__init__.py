@@ -1,4 +1,4 @@
-"""Bayesian neural networks for tables: predictions with honest error bars, and a verdict on how far to trust them."""
+"""Bayesian neural networks for tables: honest error bars, and a verdict on how far to trust them."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

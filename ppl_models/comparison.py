@@ -94,7 +94,7 @@ def _held_out(fits: dict[str, Predictor], test: Any, reading: Reading | None) ->
 
 
 def _stacking_weights(log_density: Array) -> Array:
-    """The mixture that best predicts the held-out rows (Yao and others, 2018), by expectation-maximisation."""
+    """The mixture that best predicts held-out rows (Yao and others, 2018), by expectation-maximisation."""
     density, weights = special.softmax(log_density, axis=0), np.full(len(log_density), 1 / len(log_density))
     for _ in range(2000):
         weights = weights * (density / (weights @ density)).mean(axis=1)

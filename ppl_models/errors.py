@@ -1,8 +1,10 @@
 """What is raised when the caller's input is at fault, and the checks that raise it."""
 
 import math
-from collections.abc import Collection
+import warnings
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -11,6 +13,11 @@ class InputError(ValueError):
 
 class TableWarning(UserWarning):
     """Rows or columns were left out, or something in the table deserves a look."""
+
+
+def warn_of_table(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, TableWarning, skip_file_prefixes=(str(Path(__file__).parent),))
 
 
 def require_choice(option: str, value: object, choices: Collection[object]) -> None:

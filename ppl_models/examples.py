@@ -19,7 +19,7 @@ TARGETS = {
 def robot_arm(
     rows: int = 200, *, extra_inputs: bool = False, noise: float = 0.05, seed: int = 0
 ) -> pd.DataFrame:
-    """MacKay's two-joint arm. Neal's `extra_inputs` are two noisy copies of the angles and two of pure noise."""
+    """MacKay's two-joint arm. Neal's `extra_inputs` are noisy copies of the angles, and pure noise."""
     rng = np.random.default_rng(seed)
     x1, x2 = rng.uniform(0.453, 1.932, rows) * rng.choice([-1, 1], rows), rng.uniform(0.534, 3.142, rows)
     targets = {

@@ -83,7 +83,7 @@ class Result(Predictor):
     def cross_check(
         self, *, fixed_scales: bool = False, cores: int | None = None, seed: int = 0
     ) -> CrossCheck:
-        """NUTS against Laplace. `fixed_scales` samples the best member's own model, which isolates the Gaussian's error."""
+        """NUTS against Laplace. `fixed_scales` samples the best member's very model, at its scales."""
         if fixed_scales:
             from ppl_models.second_opinions import fixed_scale_cross_check
 

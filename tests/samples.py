@@ -56,7 +56,7 @@ def mixed_table(rows=90, seed=0):
 
 
 class LinearModel:
-    """The closed form, for standardised inputs, weights of sd `scale / sqrt(inputs)` and a bias of sd `scale`."""
+    """The closed form, with weights of sd `scale / sqrt(inputs)` and a bias of sd `scale`."""
 
     def __init__(self, rows=30, inputs=3, noise=0.5, scale=0.8):
         rng = np.random.default_rng(1)

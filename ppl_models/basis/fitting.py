@@ -23,7 +23,7 @@ from ppl_models.tables.table import Reading
 
 
 class BasisFit(LaplaceFit):
-    """Exact, given its scales and noise. What is predicted from other rows holds these at their fitted values."""
+    """Exact, given its scales and noise. Predictions from other rows keep these at their fitted values."""
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ _MOST_DIVERGENT = 0.02
 
 @dataclass(frozen=True)
 class Convergence:
-    """Over many rows or columns, R-hat is the 90% quantile and ESS the 10% one: extremes mislead by chance."""
+    """Over many rows, R-hat is the 90% quantile and ESS the 10% one: extremes mislead by chance."""
 
     state: str  # converged, chains-differ or failed; for the Laplace method, converged or out-of-rounds
     rerun_error: float  # How far mean predictions move under another seed, in predictive sds.
@@ -63,7 +63,7 @@ def committee_convergence(members: Ensemble, settled: list[bool], probes: Probes
 
 
 def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks: Array) -> Convergence:
-    """`log_likelihood` is (chain, draw, row). `masks` picks the features of each column whose relevance is watched."""
+    """`log_likelihood` is (chain, draw, row). `masks` picks the columns whose relevance is watched."""
     from arviz_stats.base import array_stats
 
     if not (np.isfinite(draws.weights).all() and np.isfinite(log_likelihood).all()):

@@ -72,7 +72,7 @@ def prior_sensitivity(draws: Draws, x: Array) -> float:
 
 
 def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> float:
-    """Typical held-out error over the one that this very fit expects. Refits cannot show a collapse of its noise."""
+    """Typical held-out error over what this very fit expects: refits cannot show its noise collapsing."""
     if posterior.is_classifier or posterior.is_counts:
         return 1.0
     claimed = posterior.per_target(

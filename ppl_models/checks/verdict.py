@@ -87,16 +87,21 @@ def _convergence(found: Convergence) -> Iterator[Finding]:
             "Refit with the default --chains, --tune and --draws, or with --effort thorough.",
         )
         return
+    who = (
+        "The chains were still settling, and they"
+        if abs(found.drift) > 0.05
+        else "Each chain is steady, but the chains"
+    )
     opening = {
         "converged": "The chains converged" if found.rhat else "The optimiser converged",
         "chains-differ": (
-            f"{'The chains were still settling, and they' if abs(found.drift) > 0.05 else 'Each chain is steady, but the chains'}"
+            f"{who}"
             f" differ (R-hat of predictions {found.rhat.get(PREDICTIONS, 0):.2f}, highest"
             f" {max(found.rhat.values(), default=0):.2f})"
         ),
         "out-of-rounds": "Some committee members ran out of rounds before their scales settled",
     }[found.state]
-    # Members that each sit in their own mode differ more than chains do, and their spread is part of the error bar.
+    # Members differ more than chains do, and their spread is part of the error bar.
     limits = (0.33, 0.45) if found.rhat else (0.4, np.inf)
     level = LEVELS[int(np.searchsorted(limits, found.rerun_error))]
     yield Finding(

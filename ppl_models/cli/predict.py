@@ -1,7 +1,7 @@
 from typing import Any
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect
+from ppl_models.cli.output import emit, protect, tell
 
 
 @flags.with_flags(flags.READING)
@@ -22,3 +22,7 @@ def predict(
         data, level, moderation=moderation, base_rates=flags.read_base_rates(base_rates), **options
     )
     emit(csv_text(predicted), out)
+    if unfamiliar := predicted.iloc[:, -1].sum():
+        tell(
+            f"{unfamiliar:,} of {len(predicted):,} rows are unlike the training data, and are marked unfamiliar."
+        )

@@ -44,7 +44,7 @@ def fit(
     cores: int | None = None,
     seed: int = 0,
 ) -> LaplaceFit:
-    """Fit a committee by MacKay's evidence framework. To have the model chosen, use `pp.fit(method="laplace")`.
+    """Fit a committee by MacKay's evidence framework. `pp.fit` would also choose and check the model.
 
     `start="auto"` tries a loose and a tight start, and goes on with the one of higher evidence.
     A number in `priors` fixes a hyperparameter, and one in `initial` is where its re-estimation begins.

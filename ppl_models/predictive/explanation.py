@@ -35,7 +35,7 @@ class Relevance:
 def representative_rows(x: Array) -> Array:
     """Rows whose averages match the whole table's far better than a random sample's, in every prefix.
 
-    Herding (Welling, 2009): each is the row that most corrects the running means of the inputs and their bends.
+    Herding (Welling, 2009): each row most corrects the running means of the inputs and their bends.
     """
 
     def moments(values: Array) -> Array:
@@ -54,7 +54,7 @@ def representative_rows(x: Array) -> Array:
 
 
 def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Array) -> Array:
-    """For each column, given as a mask over features, the sd that it contributes to predictions, in units of `sd`.
+    """For each column, as a mask over features, the sd that it adds to predictions, in units of `sd`.
 
     Half the mean squared change when the column is taken from another row: Sobol's total effect.
     """

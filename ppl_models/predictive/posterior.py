@@ -17,7 +17,7 @@ from ppl_models.predictive.mixture import Mixture
 
 @dataclass(frozen=True)
 class Posterior:
-    """`row_shares`, where taken, is (component, row) and gives each row its own weights, as leave-one-out does."""
+    """`row_shares` is (component, row): each row's own weights, as in leave-one-out."""
 
     ensembles: tuple[Ensemble, ...]
 

@@ -184,7 +184,7 @@ class Predictor:
         seed: int = 0,
         reading: Reading | None = None,
     ) -> "xr.DataArray":
-        """Draws that are joint across rows: (draw, row), with a last dimension for several targets or classes.
+        """Draws, joint across rows: (draw, row), with a last dimension for several targets or classes.
 
         `kind` is "observation", with noise, or "function", for expected values or class probabilities.
         """

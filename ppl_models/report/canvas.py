@@ -63,7 +63,7 @@ def class_colour(position: int) -> Any:
 
 
 def as_data_address(figure: Figure) -> str:
-    """SVG whose text the browser draws, so that any script shows; Matplotlib's missing glyphs are then harmless."""
+    """SVG whose text the browser draws, so that glyphs which Matplotlib lacks still show."""
     buffer = io.BytesIO()
     with (
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),

@@ -118,9 +118,7 @@ def anneal(target: Tempered, particles: int, runs: int, seed: int) -> SampledEvi
     log_evidence = special.logsumexp(estimates) - np.log(runs)
     spread = estimates.std(ddof=1)
     doubts = {
-        f"The runs differ by {spread:.1f} nats, so rare good runs carry the mean and it is probably too low.": (
-            not spread < 1
-        ),
+        f"The runs differ by {spread:.1f} nats, so their mean is probably too low.": (not spread < 1),
         "Most moves were rejected at some temperatures.": acceptances.mean() < 0.2,
         f"The posterior was not reached in {_MOST_STAGES} temperatures.": len(path) == _MOST_STAGES,
     }

@@ -93,7 +93,7 @@ def run_chain(
 
 
 def _on_sampler_thread(density: Any) -> Any:
-    """Keep this thread's Python state alive. Otherwise each gradient maps and unmaps a stack, for 20 microseconds."""
+    """Keep this thread's Python state, or each gradient maps and unmaps a stack, at 20 microseconds."""
     ctypes.pythonapi.PyGILState_Ensure()
     return density
 

@@ -97,7 +97,7 @@ class _Ladder:
         )
         found = self.rung([(recipe, "loose") for recipe in recipes + counted], 0.1)
         best = _winner(found[:3], 1.5)
-        # Large whole numbers are more often measurements than counts, so there a count model must clearly win.
+        # Large whole numbers are mostly measurements, so there a count model must clearly win.
         if counted and _beats(count := _winner(found[3:], 1), best, 0 if np.median(y) < _FEW_COUNTS else 2):
             return count.recipe
         return best.recipe
@@ -121,7 +121,7 @@ class _Ladder:
         plain, ard, small_loose, small_tight, large_loose, large_tight = self.rung(lines + nets, 0.6)
         line = _winner([plain, ard], 1)
         network = _winner([_winner([small_loose, small_tight], 1), _winner([large_loose, large_tight], 1)], 0)
-        # On a short table of numbers that one layer fits, a second adds nothing and keeps chains from converging.
+        # Where one layer fits a short table of numbers, a second only keeps chains from converging.
         shallow = (
             self.trials.x.shape[1] <= _SHORT_TABLE
             and not self.trials.layout.classes

@@ -1,4 +1,4 @@
-"""Held-out forecasts from refits on the folds. One member or chain is far too sure, so each fold gets several."""
+"""Held-out forecasts from refits. One member or chain is far too sure, so each fold gets several."""
 
 from collections.abc import Callable
 

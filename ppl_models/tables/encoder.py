@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array, random_rows
-from ppl_models.errors import InputError
+from ppl_models.errors import InputError, warn_of_table
 from ppl_models.tables import limits
 from ppl_models.tables.columns import Column, Number
 from ppl_models.tables.reading import as_frame, read_table
@@ -57,7 +57,9 @@ class Encoder:
             rows = rows.set_axis(self.source_columns, axis=1)
         elif isinstance(rows, pd.Series) and rows.name not in self.names:
             rows = rows.to_frame().T
-        return read_table(rows, reading, self.names)
+        table = read_table(rows, reading, self.names)
+        warn_of_table(table.notes)
+        return table
 
     def encode(self, table: Table) -> tuple[Array, Array]:
         """Features as (feature, row), and which rows are unlike the training data."""

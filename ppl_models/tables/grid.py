@@ -11,6 +11,7 @@ from ppl_models.tables.table import Reading, Table
 from ppl_models.tables.text import fold, name_key, tidy
 
 _HEADER_WITHIN = 40
+_UNIT = re.compile(r"[(\[]\D+[23]?[)\]]|[$€£¥%]|°[CF]")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|average|mean):?")
 
 
@@ -59,8 +60,10 @@ def _data_rows(
         return rows
     start = next(position for position, name in enumerate(names) if name)
     lead = grid.iloc[rows, start].astype(str).str.strip()
+    first = [tidy(cell) for cell in grid.iloc[rows[0]][filled[rows[0]]] if tidy(cell) != "-"]
+    units = bool(first) and all(map(_UNIT.fullmatch, first))
     suspects = rows[(lead.str.match(r"#|[-=_]{3}") | lead.eq(names[start])).to_numpy(bool)]
-    skipped = []
+    skipped = [rows[0]] if units else []
     for row in suspects:
         cells = [tidy(cell) for cell in grid.iloc[row]]
         comment = re.match(r"#(\s|$)", cells[start]) and filled[row].sum() < sum(map(bool, names))
@@ -68,7 +71,7 @@ def _data_rows(
             skipped.append(row)
     if skipped:
         notes.append(
-            f"Skipped {len(skipped)} comment, ruled or repeated header rows, the first in row"
+            f"Skipped {len(skipped)} rows of units, comments, rules or repeated headers, the first in row"
             f" {skipped[0] + 1}."
         )
     rows = np.setdiff1d(rows, skipped)

@@ -1,14 +1,12 @@
 """What was made of each column, and what the user should know about it."""
 
-import warnings
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array, random_rows
-from ppl_models.errors import TableWarning
+from ppl_models.errors import warn_of_table
 from ppl_models.tables.columns import Category, Column
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.table import Table
@@ -40,8 +38,7 @@ class Inspection:
 
     def warn(self) -> None:
         """Tell the user of whatever was left out or is in doubt."""
-        for message in (*self.notes, *self.warnings):
-            warnings.warn(message, TableWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
+        warn_of_table((*self.notes, *self.warnings))
 
     def __repr__(self) -> str:
         width = max(len(note.column) for note in self.columns)

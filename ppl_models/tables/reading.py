@@ -75,7 +75,9 @@ def _decode(content: bytes, source: Any, encoding: str | None) -> str:
             raise InputError(f"Cannot read {source} with --encoding {encoding}: {error}.") from None
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Rare characters look garbled to the library, but bytes are never valid Unicode by chance.
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
     if match is None:
         raise InputError(
             f"{source} is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding with --encoding."

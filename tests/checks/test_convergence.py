@@ -84,5 +84,5 @@ def test_twenty_draws_are_too_few(linear_nuts):
 def test_a_shifted_chain_differs_and_shows_in_the_rerun_error(linear_nuts):
     found = diagnose(linear_nuts, shift)
     assert found.state == "chains-differ"
-    # Means of (1, 0, 0, 0) sds have sd 1/2; over root four that is 1/4, of a predictive sd that the shift widens.
+    # Means of (1, 0, 0, 0) sds have sd 1/2; over root four that is 1/4 of an sd that the shift widens.
     assert found.rerun_error == pytest.approx(0.25 / np.sqrt(1 + 3 / 16), rel=0.1)

@@ -31,6 +31,14 @@ def case(name):
     return description, x, y, Coordinates(description).flatten(*prior_start(description, 1))
 
 
+def plain_model(description, x, y, point):
+    model, pieces = (
+        build_model(description, x, y, tuned=False),
+        np.split(point, Coordinates(description).ends[1:-1]),
+    )
+    return model, {value.name: piece for value, piece in zip(model.value_vars, pieces, strict=True)}
+
+
 def numpy_log_density(description, x, y, point):
     weights, hyper = Coordinates(description).unflatten(point)
     f, p = forward.outputs(description.network, weights, x), description.weight_power
@@ -48,14 +56,7 @@ def numpy_log_density(description, x, y, point):
 @pytest.mark.parametrize("name", CASES)
 def test_pymc_model_matches_the_numpy_arithmetic(name):
     description, x, y, point = case(name)
-    model = build_model(description, x, y, tuned=False)
-    values = dict(
-        zip(
-            (value.name for value in model.value_vars),
-            np.split(point, Coordinates(description).ends[1:-1]),
-            strict=True,
-        )
-    )
+    model, values = plain_model(description, x, y, point)
     assert model.compile_logp(mode="FAST_COMPILE")(values) == pytest.approx(
         numpy_log_density(description, x, y, point), abs=1e-6
     )
@@ -84,14 +85,7 @@ def test_compiled_density_and_gradient(name, backend):
 
 def test_tuned_path_matches_double_precision_pt_tanh():
     description, x, y, point = case("normal")
-    model = build_model(description, x, y, tuned=False)
-    values = dict(
-        zip(
-            (value.name for value in model.value_vars),
-            np.split(point, Coordinates(description).ends[1:-1]),
-            strict=True,
-        )
-    )
+    model, values = plain_model(description, x, y, point)
     value, gradient = compile_density(description, x, y)(point)
     assert value == pytest.approx(model.compile_logp(mode="FAST_COMPILE")(values), rel=1e-5)
     np.testing.assert_allclose(

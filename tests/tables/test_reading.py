@@ -118,3 +118,16 @@ def test_input_past_a_limit_is_refused(tmp_path):
 
 def test_csv_output_keeps_text_as_text():
     assert csv_text(pd.DataFrame({"=name": ["=1+1", "ok"], "n": [-1, 2]})) == "'=name,n\n'=1+1,-1\nok,2\n"
+
+
+def test_rare_characters_stay_unicode(tmp_path):
+    mixed_table().replace({"Köln": "沪猜咕眷"}).to_csv(path := tmp_path / "table.csv", index=False)
+    assert "沪猜咕眷" in str(pp.inspect(path, "price"))
+
+
+def test_a_row_of_units_is_skipped_with_a_note(mixed_fit, tmp_path):
+    (path := tmp_path / "new.csv").write_text(
+        mixed_table().to_csv(index=False).replace("\n", "\n(m2),-,[years],,$\n", 1)
+    )
+    with pytest.warns(pp.TableWarning, match="units"):
+        np.testing.assert_allclose(mixed_fit.predict(path)["mean"], mixed_fit.predict(mixed_table())["mean"])

@@ -20,7 +20,7 @@ def uci_split(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.Dat
 
 
 def command(*arguments: object) -> dict[str, float]:
-    """Run `ppl-models`. Memory is the peak, over time, of the resident sizes of it and its workers together."""
+    """Run `ppl-models`. Memory is the peak of the resident sizes of it and its workers together."""
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [sys.executable, "-m", "ppl_models", *map(str, arguments)], stdout=subprocess.DEVNULL
