@@ -38,3 +38,10 @@ $(UV):
 .venv/installed-dev: .venv/installed
 	$(UV) pip install --quiet --compile-bytecode --python .venv --editable '.[dask,jax]' --group dev
 	touch $@
+
+# NGBoost's lifelines holds pandas back, but is only used for survival models.
+.peers/installed: pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing .peers
+	echo 'pandas>=3.1' > .peers/overrides.txt
+	$(UV) pip install --quiet --python .peers --overrides .peers/overrides.txt --editable . --group peers
+	touch $@

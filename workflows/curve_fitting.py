@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LinearRegression, QuantileRegressor, Ridge
+from sklearn.metrics import root_mean_squared_error
 
 import ppl_models as pp
 from workflows.reporting import REPORTS, Report, as_expected, panels
@@ -16,19 +17,31 @@ def sample(rows: int, seed: int) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "y": np.sin(3 * x) + rng.normal(0, 0.2, rows)})
 
 
-def rising_degree(report: Report, train: pd.DataFrame, test: pd.DataFrame) -> None:
+def errors_by_degree(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
     rivals = {"least squares": LinearRegression(), "least absolute error": QuantileRegressor(alpha=0)}
-    errors = pd.DataFrame(index=pd.RangeIndex(1, 14, name="degree"))
+    errors = pd.DataFrame(index=pd.Index([1, 2, 3, 5, 7, 9, 11, 13], name="degree"))
     for degree in errors.index:
         fit = pp.basis.fit(train, "y", f"polynomial:{degree}")
-        for name, model in rivals.items():
-            errors.loc[degree, name] = np.sqrt(
-                np.mean((model.fit(fit.design(train), train["y"]).predict(fit.design(test)) - test["y"]) ** 2)
-            )
-        errors.loc[degree, "marginalised"] = fit.score(test)["rmse"]
+        predictions = {
+            name: model.fit(fit.design(train), train["y"]).predict(fit.design(test))
+            for name, model in rivals.items()
+        } | {"marginalised": fit.predict(test)["mean"]}
+        for name, predicted in predictions.items():
+            errors.loc[degree, name] = root_mean_squared_error(test["y"], predicted)
+    return errors
+
+
+def rising_degree(report: Report, test: pd.DataFrame) -> None:
+    errors = (
+        pd.concat(errors_by_degree(sample(15, seed), test) for seed in range(2, 22))
+        .groupby("degree")
+        .median()
+    )
     figure, (axes,) = panels()
     errors.plot(ax=axes, logy=True, ylabel="test RMSE")
-    report.figure(figure, f"Polynomials fitted to {len(train)} points of a sine with noise of sd 0.2.")
+    report.figure(
+        figure, "Polynomials fitted to 15 points of a sine with noise of sd 0.2: medians over 20 tables."
+    )
     rise = errors.iloc[-1] / errors.min()
     report.say(
         "At degree 13, test error is "
@@ -97,7 +110,7 @@ def main(folder: Path = REPORTS) -> None:
     train, test = sample(15, 0), sample(400, 1)
     with Report("curve_fitting", "Curve fitting", folder) as report:
         report.section("As the degree rises")
-        rising_degree(report, train, test)
+        rising_degree(report, test)
         report.section("Ridge regression and ensembles")
         ridge_and_ensemble(report, train, test)
         report.section("Every cubic on a grid")

@@ -89,7 +89,8 @@ class GridPosterior:
     def plot(self, low: float, high: float, curves: int = 300) -> "Figure":
         """A bundle of curves drawn from the posterior, coloured by their probability."""
         from matplotlib.collections import LineCollection
-        from matplotlib.figure import Figure
+
+        from ppl_models.runtime.figures import ShownFigure
 
         chosen, flat = self._resampled(curves)[0], self.log_probability.ravel()
         chosen, x = chosen[np.argsort(flat[chosen])], np.linspace(low, high, 100)
@@ -101,7 +102,7 @@ class GridPosterior:
             linewidths=0.8,
             rasterized=True,
         )
-        figure = Figure(figsize=(5, 3.4), layout="constrained")
+        figure = ShownFigure(figsize=(5, 3.4), layout="constrained")
         axes = figure.subplots()
         axes.add_collection(lines)
         axes.plot(self.x, self.y, "o", color="crimson", markersize=4)

@@ -23,6 +23,4 @@ def predict(
     )
     emit(csv_text(predicted), out)
     if unfamiliar := predicted.iloc[:, -1].sum():
-        tell(
-            f"{unfamiliar:,} of {len(predicted):,} rows are unlike the training data, and are marked unfamiliar."
-        )
+        tell(f"{unfamiliar:,} of {len(predicted):,} rows are marked unfamiliar: unlike the training data.")

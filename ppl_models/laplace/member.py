@@ -83,9 +83,7 @@ def train(
     noise = description.split(problem.hyper)[1]
     if noise.size:
         problem = replace(problem, blur=problem.blur + (noise[:, None] / 10) ** 2)
-    position = Position(
-        weights, damping=problem.rows / (1000 if isinstance(description.likelihood, Classes) else 10)
-    )
+    position = Position(weights, _starting_damping(problem))
     if origin is None:
         position = minimise(problem, position, start.warm_up if description.network.hidden else 1, 0.0)
     problem, position, rounds, settled = _alternate(problem, position, training)
@@ -151,6 +149,13 @@ def _starting_hyperparameters(description: Description, training: Training) -> A
                 else np.clip(given or start.scale * sharpness, 0.7, 2.0 * sharpness)
             )
     return np.array(values, dtype=float)
+
+
+def _starting_damping(problem: Problem) -> float:
+    network, likelihood = problem.description.network, problem.description.likelihood
+    if likelihood.family == "normal" and not (network.hidden or network.noise_outputs):
+        return 0.0  # One Newton step is exact.
+    return problem.rows / (1000 if isinstance(likelihood, Classes) else 10)
 
 
 def _starting_weights(description: Description, start: Start, seed: int) -> Array:

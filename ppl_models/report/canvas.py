@@ -10,6 +10,8 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from ppl_models.runtime.figures import ShownFigure
+
 MAIN, SECOND, MUTED = "#1f5fa8", "#d9731a", "#8a8f98"
 
 
@@ -28,7 +30,7 @@ def label(text: object, most: int = 30) -> str:
 
 
 def canvas(x: str, y: str, height: float = 3.3) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(4.6, height), layout="constrained")
+    figure = ShownFigure(figsize=(4.6, height), layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=x, ylabel=y)
     axes.spines[["top", "right"]].set_visible(False)

@@ -54,7 +54,8 @@ def learn_column(table: Table, name: str, categorical: bool, keep: bool, unskew:
     spellings = len(set(distinct_texts(cells)[1]))
     if spellings > distinct:
         table.notes.append(
-            f"In {name!r}, labels that differ only in letter case or style of quote are one; --categorical keeps them apart."
+            f"In {name!r}, labels that differ only in letter case or style of quote are one;"
+            " --categorical keeps them apart."
         )
     if not declared and numeric_share(cells) > 0.2:
         table.notes.append(f"{name!r} mixes numbers with text, and is read as categories.")
