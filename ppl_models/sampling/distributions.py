@@ -25,6 +25,17 @@ def power_distribution(name: str, mean: Any, scale: Any, p: Any, **options: Any)
     return pm.CustomDist(name, mean, scale, p, logp=_power_log_density, random=_power_draw, **options)
 
 
+def _student_log_density(value: Any, freedom: Any, mean: Any, scale: Any) -> Any:
+    """pm.StudentT's density without log1p, which alone would take a third of a gradient's time."""
+    constant = pt.gammaln((freedom + 1) / 2) - pt.gammaln(freedom / 2) - np.log(np.pi) / 2
+    width = freedom * scale**2
+    return constant + freedom / 2 * pt.log(width) - (freedom + 1) / 2 * pt.log(width + (value - mean) ** 2)
+
+
+def _student_draw(freedom: Any, mean: Any, scale: Any, rng: Any = None, size: Any = None) -> Any:
+    return mean + scale * rng.standard_t(freedom, np.broadcast(freedom, mean, scale).shape if size is None else size)
+
+
 def observe(likelihood: Likelihood, f: Any, noise: Any, tail: Any, y: Any) -> Any:
     """Add the observed variable `y`, with dimensions (target, row)."""
     given = {"observed": y, "dims": ("target", "row")}
@@ -53,7 +64,7 @@ def _observe_continuous(likelihood: Continuous, f: Any, noise: Any, tail: Any, g
         case "normal":
             return pm.Normal("y", mean, scale, **given)
         case "student":
-            return pm.StudentT("y", nu=2 + 1 / tail[:, None], mu=mean, sigma=scale, **given)
+            return pm.CustomDist("y", 2 + 1 / tail[:, None], mean, scale, logp=_student_log_density, random=_student_draw, **given)
         case "laplace":
             return pm.Laplace("y", mean, scale, **given)
     return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **given)
