@@ -50,8 +50,8 @@ class Options:
                     "Basis functions take the place of hidden layers; give basis or hidden, not both."
                 )
 
-    def budget(self, rows: int) -> Budget:
-        base = budget(self.effort, rows)
+    def budget(self, rows: int, one_layer: bool = False) -> Budget:
+        base = budget(self.effort, rows, one_layer)
         sampler = replace(
             base.sampler,
             tune=int(self.tune or base.sampler.tune),

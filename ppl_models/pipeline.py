@@ -153,15 +153,10 @@ class Pipeline:
         seeds = [self._seed(_CHAINS, number) for number in range(chains)]
         if starter is None or self.options.start == "prior":
             return [prior_start(target, seed) for seed in seeds]
-        if (choice.laplace.recipe.hidden, choice.laplace.start) == (
-            starter.recipe.hidden,
-            starter.start,
-        ) and starter.recipe.hidden:
-            source = choice.laplace
-        else:
-            source, members = starter, []
-        members = members + self._members(source, chains, "Starts for chains", first=len(members))
-        described = self._describe(source.recipe)
+        # Members with varying noise give up on hard rows, and chains that start from them do too.
+        members = members if choice.laplace is starter and starter.recipe.hidden else []
+        members = members + self._members(starter, chains, "Starts for chains", first=len(members))
+        described = self._describe(starter.recipe)
         return [
             chain_start(described, member.weights, member.hyper, starter, target, seed)
             for member, seed in zip(members, seeds, strict=False)
@@ -169,6 +164,7 @@ class Pipeline:
 
     def _sample(self, choice: Choice, members: list[Member], finished: dict[int, Chain]) -> None:
         description = self._describe(choice.sampled)
+        self.budget = self.options.budget(self.x.shape[1], one_layer=len(choice.sampled.hidden) == 1)
         plans = [
             ChainPlan(description, self.x, self.y, self.budget.sampler, start, self._seed(_CHAINS, number))
             for number, start in enumerate(self._starts(choice, members))

@@ -85,6 +85,7 @@ def main() -> None:
             "features": chosen,
             "aim": aim,
             "committee": found["rmse"] / test[target].mean(),
+            "its mean error": fit.predict(test)["mean"].mean() / test[target].mean() - 1,
         }
         for name, model in (
             ("linear", make_pipeline(StandardScaler(), BayesianRidge())),

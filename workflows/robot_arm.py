@@ -39,7 +39,7 @@ def widths_and_starts(report: Report, train: pd.DataFrame, test: pd.DataFrame) -
 
 def ellipses(report: Report, train: pd.DataFrame) -> None:
     fit, (figure, (axes,)) = pp.laplace.fit(train, TARGETS, hidden=12), panels()
-    path = pd.DataFrame({"x1": np.linspace(-2.3, 2.3, 17), "x2": 1.8})
+    path = pd.DataFrame({"x1": np.linspace(-3, 3, 21), "x2": 1.8})
     predicted, covariance, turn = fit.predict(path), fit.covariance(path), np.linspace(0, 2 * np.pi, 60)
     axes.plot(train["y1"], train["y2"], ".", color="lightgrey")
     for centre, matrix, strange in zip(
@@ -55,10 +55,12 @@ def ellipses(report: Report, train: pd.DataFrame) -> None:
         "Error ellipses of the function, five times life size, as the first joint turns. Orange rows are"
         " marked unfamiliar.",
     )
-    sizes = pd.Series(np.linalg.det(covariance) ** 0.25).groupby(predicted["y1_unfamiliar"]).mean()
+    sizes, reach = np.linalg.det(covariance) ** 0.25, path["x1"].abs()
+    gap, among, beyond = pd.Series(sizes).groupby(pd.cut(reach, [-1, 0.453, 1.932, 4]), observed=True).mean()
     report.say(
-        f"Their mean radius is {sizes[False]:.3f} among the data and {sizes[True]:.3f} elsewhere.",
-        as_expected(sizes[True] > sizes[False], "error bars grow away from the data"),
+        f"Their mean radius is {among:.3f} among the data, {gap:.3f} in the gap and {beyond:.3f} beyond.",
+        as_expected(beyond > among, "error bars grow beyond the data"),
+        as_expected(gap > among, "they grow in a gap"),
     )
 
 
@@ -80,6 +82,14 @@ def main() -> None:
             "Williams and Rasmussen (1996) list 0.00573 for MacKay and 0.00547 for Neal, on their own 200"
             " rows.",
             *result.cross_check().explanations,
+        )
+        others = [
+            squared_error(pp.fit(pp.examples.robot_arm(200, seed=seed), TARGETS, draws=400), test)
+            for seed in (2, 3, 4)
+        ]
+        report.say(
+            f"With fewer draws, three more tables give {', '.join(f'{error:.5f}' for error in others)}.",
+            f"The mean over all four is {np.mean([errors['NUTS'], *others]):.5f}.",
         )
         report.figure(result.plot_cross_check(), "The two methods, row by row.")
         report.figure(result.plot_prior(), "Functions drawn from the prior.")

@@ -33,7 +33,9 @@ def _student_log_density(value: Any, freedom: Any, mean: Any, scale: Any) -> Any
 
 
 def _student_draw(freedom: Any, mean: Any, scale: Any, rng: Any = None, size: Any = None) -> Any:
-    return mean + scale * rng.standard_t(freedom, np.broadcast(freedom, mean, scale).shape if size is None else size)
+    return mean + scale * rng.standard_t(
+        freedom, np.broadcast(freedom, mean, scale).shape if size is None else size
+    )
 
 
 def observe(likelihood: Likelihood, f: Any, noise: Any, tail: Any, y: Any) -> Any:
@@ -64,7 +66,15 @@ def _observe_continuous(likelihood: Continuous, f: Any, noise: Any, tail: Any, g
         case "normal":
             return pm.Normal("y", mean, scale, **given)
         case "student":
-            return pm.CustomDist("y", 2 + 1 / tail[:, None], mean, scale, logp=_student_log_density, random=_student_draw, **given)
+            return pm.CustomDist(
+                "y",
+                2 + 1 / tail[:, None],
+                mean,
+                scale,
+                logp=_student_log_density,
+                random=_student_draw,
+                **given,
+            )
         case "laplace":
             return pm.Laplace("y", mean, scale, **given)
     return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **given)

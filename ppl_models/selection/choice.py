@@ -7,6 +7,7 @@ import numpy as np
 
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.hyperpriors import Fixed
+from ppl_models.model.likelihoods import Continuous
 from ppl_models.model.recipe import COUNT_FAMILIES, Recipe, floored, is_count, is_skewed_positive
 from ppl_models.predictive.forecast import mean_and_error
 from ppl_models.selection.trials import Trial, Trials
@@ -54,6 +55,19 @@ def _winner(trials: Sequence[Trial], errors: float) -> Trial:
     for challenger in trials[1:]:
         holder = challenger if _beats(challenger, holder, errors) else holder
     return holder
+
+
+def _starter(loose: Trial, tight: Trial) -> Trial:
+    """NUTS mends a tight member's error bars, but does not find the fine structure that a loose one missed.
+
+    So a tight start need only be about as near to the held-out rows, with noise that is not far too small.
+    """
+    if isinstance(tight.descriptions[0].likelihood, Continuous):
+        near, far = (np.abs(trial.forecast.y - trial.forecast.mean).mean(axis=1) for trial in (loose, tight))
+        sharper = np.median(tight.comparable - loose.comparable) > 0
+        if sharper and np.all((far < 1.1 * near) & (tight.noise > 0.55 * tight.typical_residual)):
+            return tight
+    return _winner([loose, tight], 2)
 
 
 class _Ladder:
@@ -127,7 +141,7 @@ class _Ladder:
             and not self.trials.layout.classes
             and network.recipe.hidden == base.hidden
         )
-        starter = _winner([small_loose, small_tight] if shallow else [large_loose, large_tight], 2)
+        starter = _starter(small_loose, small_tight) if shallow else _starter(large_loose, large_tight)
         return _winner([line, network], 1) if automatic else network, starter, _overfits(starter, line)
 
     def noise(self, best: Trial) -> Trial:

@@ -30,6 +30,11 @@ class Trial:
         return self.descriptions[0].title + f", {self.start} start" * bool(self.recipe.hidden)
 
     @property
+    def noise(self) -> Array:
+        """For each target, the members' mean noise scale in the model's units."""
+        return np.mean([self.descriptions[0].split(member.hyper)[1] for member in self.members], axis=0)
+
+    @property
     def typical_residual(self) -> Array:
         """For each target, a robust sd of the held-out residuals in the model's units."""
         scale = self.descriptions[0].scale_targets
