@@ -26,7 +26,7 @@ def budget(effort: str, rows: int, one_layer: bool = False) -> Budget:
     depth = 10 if rows < 4000 else 9 if rows < 30_000 else 8
     tune, draws = (250, 400) if rows <= 400 else (120, 140) if rows < 4000 else (100, 100)
     if rows <= 400 and one_layer:
-        draws = 1000  # These chains can converge, given long enough.
+        draws = 600  # These chains can converge, given long enough.
     folds, members = 8 if rows < 60 else 4, 6 if rows < 20_000 else 4
     if effort == "quick":
         return Budget(4, 15, 2, 4, 25, 2, Sampler(120, 120, depth - 2), Sampler(40, 30, depth - 3))

@@ -1,4 +1,4 @@
-"""Carry a fitted point into a model with the same hidden layers but another noise model."""
+"""Carry a fitted point into a model with another noise model, or with wider hidden layers."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _LEAST_SCALE = 0.02  # A chain takes long to revive a class that starts any near
 def transfer(
     source: Description, target: Description, weights: Array, hyper: Array, seed: int
 ) -> tuple[Array, Array]:
-    """Whatever `target` adds starts at a small draw from its prior."""
+    """Whatever `target` adds starts at a small draw from its prior. New units start with no effect."""
     known = dict(zip(source.hyper_names, hyper, strict=True))
     new_hyper = np.array(
         [
@@ -26,7 +26,9 @@ def transfer(
     new_hyper[scales] = np.maximum(new_hyper[scales], _LEAST_SCALE * target.free[scales])
     new_weights = target.draw_weights(new_hyper, np.random.default_rng(seed))
     for new, old in zip(_blocks(target, new_weights), _blocks(source, weights), strict=True):
-        new[: len(old)] = old[: len(new)]
+        shared = tuple(map(slice, np.minimum(new.shape, old.shape)))
+        new[shared[0]] = 0
+        new[shared] = old[shared]
     return new_weights, new_hyper
 
 

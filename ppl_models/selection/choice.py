@@ -208,9 +208,13 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, advance: Callable
     base = replace(ladder.family(ladder.floored(replace(base, hidden=probe))), hidden=small)
     best, starter, overfits = ladder.size(base, large)
     best = ladder.noise(best)
+    hidden = starter.recipe.hidden
+    if assumed.hidden is None and len(hidden) == 1:
+        # Spare units open paths between modes.
+        hidden = (int(np.clip(_FIRST_LAYER_WEIGHTS // len(trials.x), hidden[0], 2 * hidden[0])),)
     return Choice(
         best,
-        ladder.hierarchy(best, starter.recipe.hidden),
+        ladder.hierarchy(best, hidden),
         None if overfits else starter,
         _candidates(ladder, best),
     )
