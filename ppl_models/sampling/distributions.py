@@ -32,10 +32,8 @@ def _student_log_density(value: Any, freedom: Any, mean: Any, scale: Any) -> Any
     return constant + freedom / 2 * pt.log(width) - (freedom + 1) / 2 * pt.log(width + (value - mean) ** 2)
 
 
-def _student_draw(freedom: Any, mean: Any, scale: Any, rng: Any = None, size: Any = None) -> Any:
-    return mean + scale * rng.standard_t(
-        freedom, np.broadcast(freedom, mean, scale).shape if size is None else size
-    )
+def _student(freedom: Any, mean: Any, scale: Any, size: Any) -> Any:
+    return pm.StudentT.dist(freedom, mu=mean, sigma=scale, size=size)
 
 
 def observe(likelihood: Likelihood, f: Any, noise: Any, tail: Any, y: Any) -> Any:
@@ -72,7 +70,7 @@ def _observe_continuous(likelihood: Continuous, f: Any, noise: Any, tail: Any, g
                 mean,
                 scale,
                 logp=_student_log_density,
-                random=_student_draw,
+                dist=_student,
                 **given,
             )
         case "laplace":

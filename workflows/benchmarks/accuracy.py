@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 import ppl_models as pp
-from workflows.benchmarks.measuring import CLASSIFICATION, REGRESSION, uci_split
+from workflows.benchmarks import peers
+from workflows.benchmarks.measuring import CLASSIFICATION, HARDWARE, REGRESSION, uci_split
 from workflows.reporting import REPORTS, Report, panels
 
 OURS = ("nuts", "laplace")
@@ -52,8 +53,6 @@ def measure(method: str, train: pd.DataFrame, test: pd.DataFrame, classes: bool)
             "verdict": result.verdict,
             "divergent": diagnostics["divergent_share"],
         }
-    from workflows.benchmarks import peers
-
     inputs = pd.get_dummies(pd.concat([train, test]).drop(columns=target), drop_first=True).to_numpy(float)
     inputs = (inputs - inputs[: len(train)].mean(axis=0)) / (inputs[: len(train)].std(axis=0) + 1e-12)
     y, observed = (
@@ -83,22 +82,19 @@ def measure(method: str, train: pd.DataFrame, test: pd.DataFrame, classes: bool)
 
 def write_report() -> None:
     runs = pd.read_json(RESULTS, lines=True)
+    default = runs[runs["method"] == "nuts"].set_index(["table", "split"])["log_density"].rename("default")
+    runs["lead of nuts"] = runs.join(default, on=["table", "split"]).eval("default - log_density")
     by_method = runs.groupby(["table", "method"])
-    table = by_method[
-        [
-            name
-            for name in ("log_density", "rmse", "coverage", "accuracy", "divergent", "seconds")
-            if name in runs
-        ]
-    ].mean()
+    figures = ("log_density", "lead of nuts", "rmse", "coverage", "accuracy", "divergent", "seconds")
+    table = by_method[[name for name in figures if name in runs]].mean()
     table.insert(1, "error", by_method["log_density"].sem().fillna(by_method["row_error"].mean()))
     table.insert(0, "splits", by_method.size())
     with Report("benchmarks/accuracy", "Accuracy and time, beside peers") as report:
         report.say(
-            "Means over the first standard splits; compare methods only where their numbers of splits are"
-            " equal.",
-            "`error` is the log density's standard error over splits, or over test rows where there is one"
-            " split. `nuts` and `laplace` are default fits, and their time includes choosing and checking.",
+            "Means over the first standard splits. `error` is the log density's standard error over splits,"
+            " or over test rows where there is one split. `lead of nuts` is on the splits that both ran.",
+            "`nuts` and `laplace` are default fits, and their time includes choosing and checking.",
+            HARDWARE,
         )
         shown = [name for name in REGRESSION[:3] if name in table.index]
         figure, axes = panels(max(len(shown), 1))
@@ -140,7 +136,9 @@ def main() -> None:
     parser.add_argument(
         "--tables", nargs="+", choices=[*REGRESSION, *CLASSIFICATION], default=[*REGRESSION, *CLASSIFICATION]
     )
-    parser.add_argument("--methods", nargs="+", default=OURS, help="nuts, laplace, or the names in peers.py")
+    parser.add_argument(
+        "--methods", nargs="+", default=OURS, choices=[*OURS, *peers.REGRESSORS | peers.CLASSIFIERS]
+    )
     parser.add_argument("--splits", type=int, default=3)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -152,7 +150,10 @@ def main() -> None:
     }
     for split in range(options.splits):
         for name in [name for name in options.tables if name in REGRESSION or split == 0]:
-            for method in [method for method in options.methods if (name, method, split) not in done]:
+            known = (*OURS, *(peers.CLASSIFIERS if name in CLASSIFICATION else peers.REGRESSORS))
+            for method in [
+                each for each in options.methods if each in known and (name, each, split) not in done
+            ]:
                 found = measure(method, *train_and_test(options.data, name, split), name in CLASSIFICATION)
                 line = json.dumps(
                     {"table": name, "method": method, "split": split}

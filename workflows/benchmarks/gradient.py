@@ -8,7 +8,7 @@ import pytensor
 from threadpoolctl import threadpool_limits
 
 import ppl_models as pp
-from workflows.benchmarks.measuring import uci_split
+from workflows.benchmarks.measuring import HARDWARE, uci_split
 from workflows.benchmarks.peers import hand_written_model
 from workflows.reporting import Report, data_folder
 
@@ -58,6 +58,7 @@ def main() -> None:
             f" {1e6 * plain:.0f}: **{plain / tuned:.1f} times as fast**.",
             f"Counting its matrix products alone, it reaches {operations / tuned / peak:.0%} of the"
             f" {peak / 1e9:.0f} GFLOP/s that BLAS reaches on large single-precision matrices.",
+            HARDWARE,
         )
 
 

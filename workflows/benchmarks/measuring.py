@@ -1,5 +1,6 @@
 """What benchmarks share: the standard splits, and the time and memory of a whole process."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,9 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+from llvmlite.binding import get_host_cpu_name
 
 CLASSIFICATION = ("synth", "pima", "ionosphere", "crabs", "fgl", "breast-cancer")
 REGRESSION = ("yacht", "energy", "concrete", "wine", "kin8nm", "power", "naval")
+HARDWARE = f"Measured on {os.cpu_count()} cores of a `{get_host_cpu_name()}` CPU."
 
 
 def uci_split(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.DataFrame]:

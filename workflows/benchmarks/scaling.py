@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from workflows.benchmarks.measuring import command
+from workflows.benchmarks.measuring import HARDWARE, command
 from workflows.reporting import Report
 
 SHAPES = [(1000, 20), (10_000, 20), (100_000, 20), (1000, 10), (1000, 100), (1000, 300)]
@@ -53,7 +53,8 @@ def main() -> None:
     ):
         report.say(
             "`ppl-models fit --method laplace` on Friedman's function, whose noise has sd 1. Times are"
-            " seconds; `report` and `predict` (of every row) are separate processes."
+            " seconds; `report` and `predict` (of every row) are separate processes.",
+            HARDWARE,
         )
         report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]), 3)
 

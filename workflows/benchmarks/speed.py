@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 import ppl_models as pp
-from workflows.benchmarks.measuring import command
+from workflows.benchmarks.measuring import HARDWARE, command
 from workflows.reporting import Report, data_folder
 
 
@@ -53,6 +53,7 @@ def main() -> None:
                 lambda: grid.update(0.5, 1.0)
             ),
         }
+        report.say("Whole processes unless said otherwise. MB counts the workers too.", HARDWARE)
         report.table(pd.DataFrame(jobs).T.rename_axis("job").round(2))
         report.say(
             f"The report on concrete is {(work / 'nuts/report.html').stat().st_size / 1e6:.2f} MB. Seconds in"
