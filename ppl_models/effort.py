@@ -39,7 +39,8 @@ def budget(effort: str, rows: int, one_layer: bool = False) -> Budget:
             50,
             4,
             Sampler(tune, draws, depth, 0.95 if rows <= 400 else 0.9),
-            Sampler(45, 35, depth - 2),
+            # Shorter chains than these raise false alarms about the error bars of small, precise tables.
+            Sampler(100, 50, depth - 1) if rows <= 400 else Sampler(45, 35, depth - 2),
         )
     return Budget(
         8, 40, 3, 12, 100, 12, Sampler(2 * tune, 3 * draws, depth, 0.95), Sampler(80, 60, depth - 1)
