@@ -13,11 +13,12 @@ MOST_TRAINED_IN_FOLD = 10_000
 class Budget:
     folds: int
     fold_rounds: int
-    fold_members: int  # Members or short chains on each fold.
+    fold_members: int
     members: int
     rounds: int
     chains: int
     sampler: Sampler
+    fold_chains: int
     fold_sampler: Sampler
 
 
@@ -29,8 +30,10 @@ def budget(effort: str, rows: int, one_layer: bool = False) -> Budget:
         draws = 600  # These chains can converge, given long enough.
     folds, members = 8 if rows < 60 else 4, 6 if rows < 20_000 else 4
     if effort == "quick":
-        return Budget(4, 15, 2, 4, 25, 2, Sampler(120, 120, depth - 2), Sampler(40, 30, depth - 3))
+        return Budget(4, 15, 2, 4, 25, 2, Sampler(120, 120, depth - 2), 2, Sampler(40, 30, depth - 3))
     if effort == "standard":
+        # Less work than this on the folds raises false alarms: they miss the spread of the whole fit.
+        fold_runs = (2, Sampler(100, 50, depth - 1)) if rows <= 400 else (4, Sampler(55, 25, depth - 2))
         return Budget(
             folds,
             25,
@@ -39,9 +42,8 @@ def budget(effort: str, rows: int, one_layer: bool = False) -> Budget:
             50,
             4,
             Sampler(tune, draws, depth, 0.95 if rows <= 400 else 0.9),
-            # Shorter chains than these raise false alarms about the error bars of small, precise tables.
-            Sampler(100, 50, depth - 1) if rows <= 400 else Sampler(45, 35, depth - 2),
+            *fold_runs,
         )
     return Budget(
-        8, 40, 3, 12, 100, 12, Sampler(2 * tune, 3 * draws, depth, 0.95), Sampler(80, 60, depth - 1)
+        8, 40, 3, 12, 100, 12, Sampler(2 * tune, 3 * draws, depth, 0.95), 4, Sampler(100, 50, depth - 1)
     )

@@ -196,10 +196,10 @@ class Pipeline:
         return Draws.of(self._describe(choice.sampled), self.budget.sampler, chains) if chains else None
 
     def _check(self, choice: Choice, committee: Committee, draws: Draws | None) -> Checks:
-        starter, count = None if self.options.start == "prior" else choice.starter, self.budget.fold_members
+        starter = None if self.options.start == "prior" else choice.starter
         with self.progress.stage("Checks") as advance:
             if draws is None:
-                refit = partial(by_committees, self.trials, choice.laplace, count)
+                refit = partial(by_committees, self.trials, choice.laplace, self.budget.fold_members)
             else:
                 refit = partial(
                     by_short_chains,
@@ -207,7 +207,7 @@ class Pipeline:
                     choice.sampled,
                     starter,
                     self.budget.fold_sampler,
-                    count,
+                    self.budget.fold_chains,
                     lambda share: advance(0.8 * share),
                 )
             return run_checks(
