@@ -7,6 +7,8 @@ import ppl_models as pp
 from tests.samples import SMALL, LinearModel, base_table, class_table, mixed_table
 
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
+# Tests already run side by side, and each further process would import and compile everything again.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -18,7 +20,7 @@ def laplace_fit():
 
 @pytest.fixture(scope="session")
 def nuts_fit():
-    return pp.fit(base_table(), "y", hidden=(6,), tune=200, draws=250, cores=2)
+    return pp.fit(base_table(), "y", hidden=(6,), tune=200, draws=250)
 
 
 @pytest.fixture(scope="session", params=["laplace_fit", "nuts_fit"])
@@ -28,7 +30,7 @@ def either_fit(request):
 
 @pytest.fixture(scope="session")
 def classifier():
-    return pp.fit(class_table(), "y", hidden=(4,), effort="quick", cores=2)
+    return pp.fit(class_table(), "y", hidden=(4,), effort="quick")
 
 
 @pytest.fixture(scope="session")
@@ -43,4 +45,4 @@ def linear():
 
 @pytest.fixture(scope="session")
 def linear_nuts(linear):
-    return pp.fit(linear.frame, "y", **linear.options, tune=300, draws=1000, cores=2)
+    return pp.fit(linear.frame, "y", **linear.options, tune=300, draws=1000)

@@ -7,11 +7,19 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from ppl_models.fitting import run
+from ppl_models.result import Result
+
 ROOT = Path(__file__).parents[1]
 QUICK = {"method": "laplace", "effort": "quick", "cores": 1}
 SMALL = QUICK | {"hidden": (6,), "likelihood": "normal", "noise": "constant"}
 SMALL_NUTS = SMALL | {"method": "nuts"}
 HOSTILE = ["a b/é", "$x$ \\frac{", "<script>alert(1)</script>", "=1+1"]
+
+
+def fit_unchecked(table, target, **options):
+    """The predictions of `pp.fit` in half its time, for tests that need no verdict."""
+    return Result(run(table, target, checked=False, **options))
 
 
 def shared(name):

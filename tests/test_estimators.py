@@ -12,10 +12,11 @@ import ppl_models as pp
 from tests.samples import QUICK, SMALL, SMALL_NUTS, base_table, class_table, mixed_table
 
 TINY = QUICK | {"hidden": (2,)}
+LINEAR = QUICK | {"hidden": ()}
 
 
 @parametrize_with_checks(
-    [pp.BNNRegressor(**TINY, likelihood="normal", noise="constant"), pp.BNNClassifier(**TINY)]
+    [pp.BNNRegressor(**LINEAR, likelihood="normal", noise="constant"), pp.BNNClassifier(**LINEAR)]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

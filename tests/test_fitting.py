@@ -6,7 +6,7 @@ import threadpoolctl
 import ppl_models as pp
 from ppl_models import pipeline
 from ppl_models.sampling import chains
-from tests.samples import QUICK, SMALL, SMALL_NUTS, base_table, class_table, shared
+from tests.samples import QUICK, SMALL, SMALL_NUTS, base_table, class_table, fit_unchecked, shared
 
 BOTH = pytest.mark.parametrize("options", [SMALL, SMALL_NUTS], ids=["laplace", "nuts"])
 NUMBERS = ["mean", "median", "sd", "lower", "upper", "mean_sd"]
@@ -17,7 +17,7 @@ NUMBERS = ["mean", "median", "sd", "lower", "upper", "mean_sd"]
 def test_rescaling_the_target_rescales_everything(options, scale, shift):
     table = base_table()
     usual, scaled = (
-        pp.fit(each, "y", **options) for each in (table, table.assign(y=scale * table["y"] + shift))
+        fit_unchecked(each, "y", **options) for each in (table, table.assign(y=scale * table["y"] + shift))
     )
     expected, found = usual.predict(table)[NUMBERS], scaled.predict(table)[NUMBERS]
     found[["mean", "median", "lower", "upper"]] -= shift
@@ -34,7 +34,7 @@ def test_surer_near_the_data_wherever_the_origin_is(options):
     x, new = rng.uniform(80, 100, 50), np.array([90.0, 0.0])
     y = x + rng.normal(size=50)
     near, far = (
-        pp.fit(pd.DataFrame({"x": x + shift, "y": y}), "y", **options).predict(
+        fit_unchecked(pd.DataFrame({"x": x + shift, "y": y}), "y", **options).predict(
             pd.DataFrame({"x": new + shift})
         )
         for shift in (0, 1e6)
@@ -46,7 +46,7 @@ def test_surer_near_the_data_wherever_the_origin_is(options):
 @BOTH
 def test_doubt_grows_in_a_gap(options):
     table = base_table(190).query("abs(x1) > 0.7")
-    predicted = pp.fit(table, "y", **options).predict(pd.DataFrame({"x1": [0, 1.3], "x2": 0}))
+    predicted = fit_unchecked(table, "y", **options).predict(pd.DataFrame({"x1": [0, 1.3], "x2": 0}))
     assert 0.07 < np.sqrt(predicted["sd"] ** 2 - predicted["mean_sd"] ** 2)[1] < 0.14
     assert predicted["mean_sd"][0] > 1.3 * predicted["mean_sd"][1]
     assert predicted["unfamiliar"].tolist() == [True, False]
@@ -56,7 +56,7 @@ def test_doubt_grows_in_a_gap(options):
 @pytest.mark.parametrize("noise", [0.02, 0.3, 3])
 def test_noise_is_found_and_intervals_cover(method, noise):
     result, fresh = (
-        pp.fit(base_table(400, noise=noise), "y", method=method, effort="quick", cores=2),
+        fit_unchecked(base_table(400, noise=noise), "y", method=method, hidden=(8,), effort="quick"),
         base_table(2000, 1, noise),
     )
     predicted = result.predict(fresh)
@@ -70,16 +70,16 @@ def test_targets_in_any_container_give_the_same_fit(laplace_fit):
     table = base_table()
     for y in (table["y"].to_numpy(), table[["y"]].to_numpy(), table["y"], table[["y"]], table["y"].tolist()):
         pd.testing.assert_frame_equal(
-            pp.fit(table[["x1", "x2"]], y, **SMALL).predict(table), laplace_fit.predict(table)
+            fit_unchecked(table[["x1", "x2"]], y, **SMALL).predict(table), laplace_fit.predict(table)
         )
 
 
 def test_blank_targets_are_left_out_and_the_user_is_told():
     table, blank = base_table(), [3, 20, 21, 77, 119]
     with pytest.warns(pp.TableWarning, match="Left out 5 rows with a blank target"):
-        result = pp.fit(table.assign(y=table["y"].drop(blank)), "y", **SMALL)
+        result = fit_unchecked(table.assign(y=table["y"].drop(blank)), "y", **SMALL)
     pd.testing.assert_frame_equal(
-        result.predict(table), pp.fit(table.drop(blank), "y", **SMALL).predict(table)
+        result.predict(table), fit_unchecked(table.drop(blank), "y", **SMALL).predict(table)
     )
 
 
@@ -95,7 +95,7 @@ def test_blank_targets_are_left_out_and_the_user_is_told():
 )
 def test_degenerate_tables_end_with_finite_numbers(method, change):
     table = base_table().assign(**change)
-    result = pp.fit(table, "y", method=method, effort="quick", cores=2)
+    result = pp.fit(table, "y", method=method, hidden=(4,) if method == "nuts" else "auto", effort="quick")
     assert np.isfinite(result.predict(table).select_dtypes(float)).all(axis=None)
     assert result.score(table)["log_density"] > (-0.2 if result.classes else 0.5)
 
@@ -106,14 +106,14 @@ def test_probabilities_carry_the_right_labels(labels):
     left = "a" if labels == "reversed" else labels[1]
     if labels == "reversed":
         table["y"] = pd.Categorical(table["y"], ["b", "a"])
-    predicted = pp.fit(table, "y", **QUICK, hidden=()).predict(pd.DataFrame({"x1": [-2], "x2": [0]}))
+    predicted = fit_unchecked(table, "y", **QUICK, hidden=()).predict(pd.DataFrame({"x1": [-2], "x2": [0]}))
     assert predicted[f"p_{left}"].item() > 0.95
     assert predicted["prediction"].item() == left
 
 
 def test_six_classes_of_glass():
     glass = shared("classic/fgl.csv").sample(frac=1, random_state=0)
-    result = pp.fit(glass[:160], "type", effort="quick", cores=2)
+    result = fit_unchecked(glass[:160], "type", hidden=(6,), effort="quick")
     np.testing.assert_allclose(result.predict(glass).filter(regex="^p_").sum(axis=1), 1)
     assert len(result.classes) == 6
     assert result.score(glass[160:])["accuracy"] > 0.55

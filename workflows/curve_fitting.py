@@ -31,16 +31,17 @@ def errors_by_degree(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
     return errors
 
 
-def rising_degree(report: Report, test: pd.DataFrame) -> None:
+def rising_degree(report: Report, test: pd.DataFrame, tables: int) -> None:
     errors = (
-        pd.concat(errors_by_degree(sample(15, seed), test) for seed in range(2, 22))
+        pd.concat(errors_by_degree(sample(15, seed), test) for seed in range(2, 2 + tables))
         .groupby("degree")
         .median()
     )
     figure, (axes,) = panels()
     errors.plot(ax=axes, logy=True, ylabel="test RMSE")
     report.figure(
-        figure, "Polynomials fitted to 15 points of a sine with noise of sd 0.2: medians over 20 tables."
+        figure,
+        f"Polynomials fitted to 15 points of a sine with noise of sd 0.2: medians over {tables} tables.",
     )
     rise = errors.iloc[-1] / errors.min()
     report.say(
@@ -106,11 +107,11 @@ def grid_of_cubics(report: Report) -> None:
     report.table(posterior.most_probable(3))
 
 
-def main(folder: Path = REPORTS) -> None:
+def main(folder: Path = REPORTS, tables: int = 20) -> None:
     train, test = sample(15, 0), sample(400, 1)
     with Report("curve_fitting", "Curve fitting", folder) as report:
         report.section("As the degree rises")
-        rising_degree(report, test)
+        rising_degree(report, test, tables)
         report.section("Ridge regression and ensembles")
         ridge_and_ensemble(report, train, test)
         report.section("Every cubic on a grid")

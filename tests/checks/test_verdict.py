@@ -9,7 +9,7 @@ import ppl_models as pp
 from ppl_models.checks.criticism import error_over_claim
 from ppl_models.checks.verdict import Verdict, judge
 from ppl_models.predictive.posterior import Posterior
-from tests.samples import QUICK, SMALL, base_table, class_table, truth
+from tests.samples import SMALL, base_table, class_table, truth
 
 
 def test_sound_fits_are_trusted(either_fit, classifier):
@@ -90,7 +90,7 @@ def test_groups_expose_what_random_folds_hide():
     people = pd.DataFrame({"person": range(12), "x": np.linspace(-2, 2, 12), "y": rng.normal(size=12)})
     table = people.loc[people.index.repeat(12)].assign(y=lambda frame: frame["y"] + rng.normal(0, 0.05, 144))
     leaky, honest = (
-        pp.fit(table, "y", **QUICK, **role).summary()["held_out"]["rmse"]
+        pp.fit(table, "y", **SMALL, **role).summary()["held_out"]["rmse"]
         for role in ({"ignore": "person"}, {"groups": "person"})
     )
     assert honest > 2 * leaky
@@ -100,7 +100,7 @@ def test_the_methods_agree_at_all_three_levels(linear_nuts, nuts_fit):
     exact = linear_nuts.cross_check()
     assert exact.mean_gap < 0.06
     assert exact.function_ratio == pytest.approx(1, abs=0.15)
-    for found in (nuts_fit.cross_check(fixed_scales=True, cores=2), nuts_fit.cross_check()):
+    for found in (nuts_fit.cross_check(fixed_scales=True), nuts_fit.cross_check()):
         assert found.mean_gap < 0.3
         assert found.noise_ratio == pytest.approx(1, abs=0.15)
         assert "close agreement" in found.explanations[0]

@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics
 
 import ppl_models as pp
-from tests.samples import QUICK, SMALL, base_table, class_table, mixed_table
+from tests.samples import QUICK, SMALL, base_table, class_table, fit_unchecked, mixed_table
 
 COLUMNS = ["mean", "median", "sd", "lower", "upper", "mean_sd", "unfamiliar"]
 
@@ -90,7 +90,7 @@ def test_relevance_names_the_right_column_among_text_and_blanks():
             "fourth": rng.choice(["u", "v"], 120),
         }
     )
-    effect = pp.fit(
+    effect = fit_unchecked(
         table.assign(y=np.tanh(table["third"]) + rng.normal(0, 0.1, 120)), "y", **QUICK
     ).relevance()["effect"]
     assert effect.index[0] == "third"
@@ -105,7 +105,7 @@ def test_straight_beats_curved_beats_useless_and_bands_cover_the_truth(method):
     for rng in np.random.default_rng(0).spawn(6):
         table = pd.DataFrame(rng.uniform(-2, 2, (200, 4)), columns=["useless", "curved", "straight", "idle"])
         table["y"] = sum(part(table[name]) for name, part in parts.items()) + rng.normal(0, 0.2, 200)
-        result = pp.fit(table, "y", **SMALL | {"method": method, "hidden": (8,)})
+        result = fit_unchecked(table, "y", **SMALL | {"method": method, "hidden": (8,)})
         relevance = result.relevance()
         assert list(relevance.index[:2]) == ["straight", "curved"]
         assert relevance["effect_upper"].iloc[2:].max() < relevance.loc["curved", "effect_lower"]

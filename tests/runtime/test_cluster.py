@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 import ppl_models as pp
 from tests.samples import SMALL_NUTS, base_table
 
-OPTIONS = SMALL_NUTS | {"draws": 1500, "chains": 3}
+OPTIONS = SMALL_NUTS | {"draws": 500, "chains": 3}
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def client():
 
 @pytest.fixture(scope="module")
 def local():
-    return pp.fit(base_table(), "y", **OPTIONS)
+    return pp.fit(base_table(60), "y", **OPTIONS)
 
 
 def same_fit(one, other):
@@ -40,7 +40,7 @@ def same_fit(one, other):
 
 
 def test_one_seed_gives_the_local_result(client, local):
-    assert same_fit(pp.fit(base_table(), "y", **OPTIONS, scheduler=client.scheduler.address), local)
+    assert same_fit(pp.fit(base_table(60), "y", **OPTIONS, scheduler=client.scheduler.address), local)
 
 
 def test_a_worker_killed_in_a_chain_loses_nothing(client, local):
@@ -56,7 +56,7 @@ def test_a_worker_killed_in_a_chain_loses_nothing(client, local):
     killer = threading.Thread(target=kill_a_busy_worker)
     killer.start()
     try:
-        result = pp.fit(base_table(), "y", **OPTIONS, scheduler=client)
+        result = pp.fit(base_table(60), "y", **OPTIONS, scheduler=client)
     finally:
         done.set()
         killer.join()

@@ -6,7 +6,7 @@ import pytest
 import ppl_models as pp
 from ppl_models.sampling import density
 from ppl_models.sampling.nuts import Sampler, prior_start, run_chain
-from tests.samples import SMALL_NUTS, base_table
+from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
 
 def test_linear_model_matches_the_closed_form_within_monte_carlo_error(linear, linear_nuts):
@@ -43,9 +43,9 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
 
 def test_one_seed_gives_the_same_draws_on_one_core_and_two():
     one, two = (
-        pp.fit(base_table(60), "y", **SMALL_NUTS | {"cores": cores}, tune=40, draws=30).trace["posterior"][
-            "weight_value"
-        ]
+        fit_unchecked(base_table(60), "y", **SMALL_NUTS | {"cores": cores}, tune=40, draws=30).trace[
+            "posterior"
+        ]["weight_value"]
         for cores in (1, 2)
     )
     np.testing.assert_array_equal(one, two)
@@ -74,7 +74,7 @@ def test_the_pymc_model_behind_a_fit_gives_its_log_likelihood(nuts_fit):
 
 
 def test_heavy_weight_priors_are_for_sampling_alone():
-    result = pp.fit(base_table(), "y", **SMALL_NUTS, weight_power=1.2, start="prior")
+    result = fit_unchecked(base_table(), "y", **SMALL_NUTS, weight_power=1.2, start="prior")
     assert "p = 1.2" in str(result.model)
     assert result.score(base_table(300, seed=1))["rmse"] < 0.2
     with pytest.raises(pp.InputError, match="no finite curvature"):

@@ -4,13 +4,13 @@ import pytest
 from scipy import stats
 
 import ppl_models as pp
-from tests.samples import QUICK, base_table, ridge_log_density, shared
+from tests.samples import QUICK, base_table, fit_unchecked, ridge_log_density, shared
 
 METHODS = pytest.mark.parametrize("method", ["laplace", "nuts"])
 
 
 def quick(table, method, target="y", **options):
-    return pp.fit(table, target, method=method, effort="quick", cores=2, **options)
+    return fit_unchecked(table, target, method=method, effort="quick", **options)
 
 
 @METHODS
@@ -46,14 +46,14 @@ def test_incomes_are_taken_on_a_log_scale():
     rng = np.random.default_rng(0)
     wealth = rng.lognormal(10, 1.5, 1300)
     table = pd.DataFrame({"wealth": wealth, "y": wealth**0.6 * rng.lognormal(0, 0.4, 1300)})
-    result, fresh = pp.fit(table[:300], "y", **QUICK), table[300:]
+    result, fresh = fit_unchecked(table[:300], "y", **QUICK), table[300:]
     best = stats.lognorm(0.4, scale=fresh["wealth"] ** 0.6)
     assert result.score(fresh)["log_density"] > best.logpdf(fresh["y"]).mean() - 0.06
     assert np.median(result.predict(fresh)["mean"] / best.mean()) == pytest.approx(1, abs=0.08)
 
 
 def test_a_straight_line_gets_the_linear_model():
-    result = pp.fit(
+    result = fit_unchecked(
         base_table().assign(y=lambda frame: frame["x1"] + np.random.default_rng(1).normal(0, 0.5, 120)),
         "y",
         **QUICK,
@@ -82,7 +82,9 @@ def test_each_likelihood_recovers_its_parameters_by_both_methods(family, tmp_pat
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, 1500)
     y, known = simulate(family, 1 + 0.8 * x, rng)
-    fitted = quick(pd.DataFrame({"x": x, "y": y}), "nuts", hidden=(), likelihood=family, noise="constant")
+    fitted = pp.fit(
+        pd.DataFrame({"x": x, "y": y}), "y", effort="quick", hidden=(), likelihood=family, noise="constant"
+    )
     result, new = pp.load(fitted.save(tmp_path / "model.nc")), pd.DataFrame({"x": [-0.8, 0.8]})
     expected = (
         np.exp(1 + 0.8 * new["x"]) if family in ("poisson", "negative-binomial") else 1 + 0.8 * new["x"]

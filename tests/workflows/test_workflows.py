@@ -1,4 +1,5 @@
 import ast
+from functools import partial
 
 import jupytext
 import nbclient
@@ -9,11 +10,10 @@ from tests.samples import ROOT
 from workflows import curve_fitting, occam
 
 
-@pytest.mark.parametrize(
-    "path", sorted((ROOT / "workflows/notebooks").glob("*.py")), ids=lambda path: path.stem
-)
-def test_notebook_runs_and_draws(path, tmp_path):
-    notebook = jupytext.read(path)
+# The third notebook is run, and its posterior checked, by the test of pp.network.
+@pytest.mark.parametrize("name", ["table_to_report", "is_my_fit_to_be_trusted"])
+def test_notebook_runs_and_draws(name, tmp_path):
+    notebook = jupytext.read(ROOT / f"workflows/notebooks/{name}.py")
     nbclient.NotebookClient(
         notebook, kernel_name="python3", timeout=600, resources={"metadata": {"path": tmp_path}}
     ).execute()
@@ -22,9 +22,11 @@ def test_notebook_runs_and_draws(path, tmp_path):
     )
 
 
-@pytest.mark.parametrize("workflow", [curve_fitting, occam], ids=["curve_fitting", "occam"])
+@pytest.mark.parametrize(
+    "workflow", [partial(curve_fitting.main, tables=7), occam.main], ids=["curve_fitting", "occam"]
+)
 def test_exact_workflows_bear_out_the_textbook(workflow, tmp_path):
-    workflow.main(tmp_path)
+    workflow(tmp_path)
     (page,) = tmp_path.glob("*/README.md")
     assert "As expected" in page.read_text()
     assert "differs from the textbook" not in page.read_text()

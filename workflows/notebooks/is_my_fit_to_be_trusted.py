@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Is my fit to be trusted?
 #
-# Here the noise grows with `x`. We fit it twice: with the defaults, and wrongly forcing constant noise.
+# Here the noise grows with `x`. We fit it twice: leaving the noise free, and wrongly forcing it constant.
 
 # %%
 import arviz as az
@@ -13,8 +13,9 @@ import ppl_models as pp
 rng = np.random.default_rng(0)
 x = rng.uniform(-2, 2, 300)
 table = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.15 * np.exp(x) * rng.normal(size=300)})
-free = pp.fit(table, "y", effort="quick")
-forced = pp.fit(table, "y", effort="quick", likelihood="normal", noise="constant")
+quick = {"effort": "quick", "hidden": (6,)}  # Keeps this notebook fast; leave it out for real work.
+free = pp.fit(table, "y", **quick)
+forced = pp.fit(table, "y", **quick, likelihood="normal", noise="constant")
 
 # %% [markdown]
 # Start with the verdict. It gives its reasons and the next step.
