@@ -24,11 +24,11 @@ def refits(train: pd.DataFrame, test: pd.DataFrame, start: str) -> dict[str, flo
 
 def main() -> None:
     folder = data_folder(__doc__) / "uci"
-    tables = {"robot arm": pp.examples.robot_arm(1000).drop(columns="y2")} | {
-        name: pd.read_csv(folder / f"{name}.csv").sample(frac=1, random_state=0)
-        for name in ("energy", "concrete")
+    tables = {
+        "robot arm": pp.examples.robot_arm(1000).drop(columns="y2"),
+        "energy": pd.read_csv(folder / "energy.csv").sample(frac=1, random_state=0),
     }
-    sizes = {"robot arm": 200, "energy": 600, "concrete": 800}
+    sizes = {"robot arm": 200, "energy": 500}
     with Report("reruns", "Reruns and starts") as report:
         found = pd.DataFrame(
             [
