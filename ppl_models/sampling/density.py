@@ -61,11 +61,14 @@ def compile_density(description: Description, x: Array, y: Array, backend: str =
         description.network.has_direct,
     )
     key = (*structure, *model.named_vars, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
-    if key not in _compiled:
-        _compiled[key] = _compile(model)
-    function, names = _compiled[key]
-    data = (ends, *(_shared(model, name).get_value() for name in names))
-    return partial(function, *data)
+    # Under fastmath, new code rounds differently from the same code read from disk, so a seed would not repeat.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        if key not in _compiled:
+            _compiled[key] = _compile(model)
+        function, names = _compiled[key]
+        density = partial(function, ends, *(_shared(model, name).get_value() for name in names))
+        density(np.zeros(ends[-1]))  # Numba compiles on the first call.
+    return density
 
 
 def _shared(model: pm.Model, name: str) -> Any:
