@@ -100,8 +100,10 @@ def test_the_methods_agree_at_all_three_levels(linear_nuts, nuts_fit):
     exact = linear_nuts.cross_check()
     assert exact.mean_gap < 0.06
     assert exact.function_ratio == pytest.approx(1, abs=0.15)
+    # The rerun error is the Monte Carlo error of the chains' mean, in the gap's own units.
+    monte_carlo = 3 * nuts_fit.summary()["diagnostics"]["rerun_error"]
     for found in (nuts_fit.cross_check(fixed_scales=True), nuts_fit.cross_check()):
-        assert found.mean_gap < 0.3
+        assert found.mean_gap < 0.3 + monte_carlo
         assert found.noise_ratio == pytest.approx(1, abs=0.15)
         assert "close agreement" in found.explanations[0]
     assert nuts_fit.cross_check().travel > 0
