@@ -61,7 +61,7 @@ def compile_density(description: Description, x: Array, y: Array, backend: str =
         description.network.has_direct,
     )
     key = (*structure, *model.named_vars, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
-    # Under fastmath, new code rounds differently from the same code read from disk, so a seed would not repeat.
+    # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
     with pytensor.config.change_flags(numba__fastmath=False):
         if key not in _compiled:
             _compiled[key] = _compile(model)
