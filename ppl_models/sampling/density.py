@@ -51,7 +51,7 @@ class Coordinates:
 
 
 def compile_density(description: Description, x: Array, y: Array, backend: str = "numba") -> Density:
-    model = build_model(description, x, y, tuned=backend == "numba")
+    model = build_model(description, x, y, tuned=backend == "numba", summed=True)
     ends = Coordinates(description).ends
     if backend == "jax":
         return _jax_density(model, ends)
@@ -115,4 +115,5 @@ def _jax_density(model: pm.Model, ends: Array) -> Density:
         value, gradient = function(point)
         return float(value), np.array(gradient)
 
+    density(np.zeros(ends[-1]))  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
     return density

@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 from ppl_models.model.likelihoods import Classes, Continuous, Counts, Likelihood
 from ppl_models.model.likelihoods.continuous import LOG_NOISE_LIMIT
 from ppl_models.model.likelihoods.counts import LOG_MEAN_LIMIT
+from ppl_models.sampling.layers import LayersAndNoise
 
 
 def _power_log_density(value: Any, mean: Any, scale: Any, p: Any) -> Any:
@@ -25,10 +26,13 @@ def power_distribution(name: str, mean: Any, scale: Any, p: Any, **options: Any)
     return pm.CustomDist(name, mean, scale, p, logp=_power_log_density, random=_power_draw, **options)
 
 
+def _student_constant(freedom: Any) -> Any:
+    return pt.gammaln((freedom + 1) / 2) - pt.gammaln(freedom / 2) - np.log(np.pi) / 2
+
+
 def _student_log_density(value: Any, freedom: Any, mean: Any, scale: Any) -> Any:
     """pm.StudentT's density without log1p, which alone would take a third of a gradient's time."""
-    constant = pt.gammaln((freedom + 1) / 2) - pt.gammaln(freedom / 2) - np.log(np.pi) / 2
-    width = freedom * scale**2
+    constant, width = _student_constant(freedom), freedom * scale**2
     return constant + freedom / 2 * pt.log(width) - (freedom + 1) / 2 * pt.log(width + (value - mean) ** 2)
 
 
@@ -76,3 +80,16 @@ def _observe_continuous(likelihood: Continuous, f: Any, noise: Any, tail: Any, g
         case "laplace":
             return pm.Laplace("y", mean, scale, **given)
     return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **given)
+
+
+def observe_summed(likelihood: Continuous, network: tuple[Any, ...], noise: Any, tail: Any, y: Any) -> Any:
+    """Normal or Student-t noise as one potential. `network` holds the weights, inputs and layer sizes."""
+    floor = pm.Data("noise_floor", np.array(likelihood.floor))
+    if likelihood.family == "normal":
+        inverse = pt.zeros_like(floor)
+        constant = inverse - np.log(2 * np.pi) / 2
+    else:
+        freedom = 2 + 1 / tail
+        inverse, constant = 1 / freedom, _student_constant(freedom) - pt.log(freedom) / 2
+    summed = LayersAndNoise()(*network, y, noise, floor, inverse)[0]  # type: ignore[index]
+    return pm.Potential("y", summed + y.shape[1] * constant.sum())

@@ -9,8 +9,13 @@ from ppl_models.model.likelihoods import Continuous
 from ppl_models.sampling import distributions, layers, priors
 
 
-def build_model(description: Description, x: Array, y: Array, tuned: bool = True) -> pm.Model:
-    """`x` holds encoded inputs and `y` targets in their own units; the model sees them scaled."""
+def build_model(
+    description: Description, x: Array, y: Array, tuned: bool = True, summed: bool = False
+) -> pm.Model:
+    """`x` holds encoded inputs and `y` targets in their own units; the model sees them scaled.
+
+    `summed` allows one faster potential in place of the observed variable, which is all that a sampler needs.
+    """
     network, parts = description.network, description.hyper_slices
     features, scaled = description.features(x), description.scale_targets(y)
     coords = {"target": description.targets, "row": np.arange(x.shape[1])}
@@ -24,16 +29,22 @@ def build_model(description: Description, x: Array, y: Array, tuned: bool = True
             )
             for name in ("noise", "tail")
         )
+        likelihood, continuous = description.likelihood, isinstance(description.likelihood, Continuous)
+        observed = pm.Data("y_data", scaled if continuous else scaled.astype(int), dims=("target", "row"))
         if tuned:
-            inputs = _single_precision_data("x", features)
-            f = layers.tuned_outputs(
-                weights, inputs, pm.Data("sizes", np.array(network.sizes)), network.has_direct
+            given = (
+                weights,
+                _single_precision_data("x", features),
+                pm.Data("sizes", np.array(network.sizes)),
             )
+            fusible = likelihood.family in ("normal", "student") and not network.has_direct
+            if summed and fusible and isinstance(likelihood, Continuous):
+                distributions.observe_summed(likelihood, given, noise, tail, observed)
+                return model
+            f = layers.tuned_outputs(*given, network.has_direct)
         else:
             f = layers.plain_outputs(network, weights, pm.Data("x", features, dims=("feature", "row")))
-        continuous = isinstance(description.likelihood, Continuous)
-        observed = pm.Data("y_data", scaled if continuous else scaled.astype(int), dims=("target", "row"))
-        distributions.observe(description.likelihood, f, noise, tail, observed)
+        distributions.observe(likelihood, f, noise, tail, observed)
     return model
 
 

@@ -12,10 +12,19 @@ from numba import njit
 from ppl_models.arrays import Array
 from ppl_models.sampling.lanes import WIDTH, clamp, load, load_repeated, repeated, store, total
 
-_BLOCKS_PER_PASS = 12
+BLOCKS_PER_PASS = 12
 _ABOVE = (0.13383980375444843, 3.4989962018247196e-3, 2.0661264682609042e-5, 1.3419824949737951e-8)
 _BELOW = (0.46717301857391647, 2.589020684725114e-2, 3.291038579883705e-4, 7.80473059490483e-7)
 _inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_compiled = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@_inlined
+def aligned(size: int) -> Array:
+    """Lanes that straddle two cache lines make a pass take half as long again."""
+    room = np.empty(size + WIDTH, np.float32)
+    skip = -np.int64(room.ctypes.data) // 4 % WIDTH
+    return room[skip : skip + size]
 
 
 @_inlined
@@ -80,37 +89,6 @@ def _copy_to_block(table: Array, first_row: int, values: Array, write: int) -> N
                 values[write + unit * WIDTH + lane] = table[unit, first_row + lane]
 
 
-@njit(error_model="numpy")
-def forward(weights: Array, x: Array, sizes: Array) -> tuple[Array, Array]:
-    """Outputs as (output, row), and the activations that `backward` needs."""
-    single, x = weights.astype(np.float32), np.ascontiguousarray(x)
-    if x.shape[0] != sizes[0] or len(weights) < np.sum(sizes[1:] * (sizes[:-1] + 1)):
-        raise ValueError("The inputs or the weights do not have the network's shape.")
-    rows, stride = x.shape[1], sizes.sum() * WIDTH
-    blocks = (rows + WIDTH - 1) // WIDTH
-    values = np.empty(blocks * stride, np.float32)
-    padded = np.empty((sizes[-1], blocks * WIDTH), np.float32)
-    for block in range(blocks):
-        read, corner = block * stride, 0
-        _copy_to_block(x, block * WIDTH, values, read)
-        for layer in range(1, len(sizes)):
-            sources, units = sizes[layer - 1], sizes[layer]
-            write, biases = read + sources * WIDTH, corner + units * sources
-            _multiply(single, corner, sources, 1, units, sources, values, read, write)
-            for unit in range(units):
-                summed = load(values, write + unit * WIDTH) + load_repeated(single, biases + unit)
-                if layer < len(sizes) - 1:
-                    store(values, write + unit * WIDTH, _tanh(summed))
-                else:
-                    store(padded, (unit * blocks + block) * WIDTH, summed)
-            read, corner = write, biases + units
-    outputs = np.empty((sizes[-1], rows))
-    for unit in range(sizes[-1]):
-        for row in range(rows):
-            outputs[unit, row] = padded[unit, row]
-    return outputs, values
-
-
 @_inlined
 def _accumulate(
     sums: Array,
@@ -152,32 +130,98 @@ def _accumulate(
         store(sums, bias, a)
 
 
+@_compiled
+def require_shapes(weights: Array, x: Array, sizes: Array) -> None:
+    if x.shape[0] != sizes[0] or len(weights) < np.sum(sizes[1:] * (sizes[:-1] + 1)):
+        raise ValueError("The inputs or the weights do not have the network's shape.")
+
+
+@_compiled
+def forward_blocks(single: Array, x: Array, sizes: Array, first: int, blocks: int, values: Array) -> None:
+    """Fill `values` with every unit's value, for `blocks` blocks of rows from block `first` on."""
+    stride = sizes.sum() * WIDTH
+    for block in range(blocks):
+        _copy_to_block(x, (first + block) * WIDTH, values, block * stride)
+    at = corner = 0
+    for layer in range(1, len(sizes)):
+        sources, units = sizes[layer - 1], sizes[layer]
+        above, biases = at + sources * WIDTH, corner + units * sources
+        for offset in range(0, blocks * stride, stride):
+            _multiply(single, corner, sources, 1, units, sources, values, offset + at, offset + above)
+            for unit in range(units):
+                position = offset + above + unit * WIDTH
+                summed = load(values, position) + load_repeated(single, biases + unit)
+                store(values, position, _tanh(summed) if layer < len(sizes) - 1 else summed)
+        at, corner = above, biases + units
+
+
+@_compiled
+def backward_blocks(
+    single: Array, sizes: Array, blocks: int, values: Array, deltas: Array, sums: Array
+) -> None:
+    """`deltas` is laid out like `values`, with the outputs' cotangents filled in. Adds to `sums`."""
+    stride = sizes.sum() * WIDTH
+    at, corner = stride - sizes[-1] * WIDTH, 0
+    for layer in range(1, len(sizes)):
+        corner += sizes[layer] * (sizes[layer - 1] + 1)
+    for layer in range(len(sizes) - 1, 0, -1):
+        sources, units = sizes[layer - 1], sizes[layer]
+        below, corner = at - sources * WIDTH, corner - units * (sources + 1)
+        _accumulate(sums, corner, units, sources, deltas, at, values, below, stride, blocks)
+        for block in range(blocks if layer > 1 else 0):
+            here = block * stride + below
+            _multiply(single, corner, 1, sources, sources, units, deltas, block * stride + at, here)
+            for position in range(here, here + sources * WIDTH, WIDTH):
+                value = load(values, position)
+                store(deltas, position, load(deltas, position) * (repeated(1.0) - value * value))
+        at = below
+
+
+@_compiled
+def empty_sums(weights: int) -> Array:
+    sums = aligned(weights * WIDTH)
+    for weight in range(weights):
+        store(sums, weight * WIDTH, repeated(0.0))
+    return sums
+
+
+@_compiled
+def totals(sums: Array) -> Array:
+    gradient = np.empty(len(sums) // WIDTH)
+    for weight in range(len(gradient)):
+        gradient[weight] = total(load(sums, weight * WIDTH))
+    return gradient
+
+
+@njit(error_model="numpy")
+def forward(weights: Array, x: Array, sizes: Array) -> tuple[Array, Array]:
+    """Outputs as (output, row), and the activations that `backward` needs."""
+    single, x = weights.astype(np.float32), np.ascontiguousarray(x)
+    require_shapes(weights, x, sizes)
+    rows, stride = x.shape[1], sizes.sum() * WIDTH
+    blocks = (rows + WIDTH - 1) // WIDTH
+    values, outputs = aligned(blocks * stride), np.empty((sizes[-1], rows))
+    for first in range(0, blocks, BLOCKS_PER_PASS):
+        forward_blocks(
+            single, x, sizes, first, min(BLOCKS_PER_PASS, blocks - first), values[first * stride :]
+        )
+    for unit in range(sizes[-1]):
+        for row in range(rows):
+            outputs[unit, row] = values[
+                (row // WIDTH + 1) * stride + (unit - sizes[-1]) * WIDTH + row % WIDTH
+            ]
+    return outputs, values
+
+
 @njit(error_model="numpy")
 def backward(weights: Array, values: Array, sizes: Array, cotangent: Array) -> Array:
     """Gradient in the weights of sum(cotangent * outputs)."""
     single, seeds = weights.astype(np.float32), np.ascontiguousarray(cotangent).astype(np.float32)
-    stride, layered = sizes.sum() * WIDTH, np.sum(sizes[1:] * (sizes[:-1] + 1))
-    sums = np.zeros(len(weights) * WIDTH, np.float32)
-    deltas = np.empty(_BLOCKS_PER_PASS * stride, np.float32)
-    for first in range(0, len(values) // stride, _BLOCKS_PER_PASS):
-        blocks = min(_BLOCKS_PER_PASS, len(values) // stride - first)
-        at, corner = stride - sizes[-1] * WIDTH, layered
+    stride = sizes.sum() * WIDTH
+    sums, deltas = empty_sums(len(weights)), aligned(BLOCKS_PER_PASS * stride)
+    for first in range(0, len(values) // stride, BLOCKS_PER_PASS):
+        blocks = min(BLOCKS_PER_PASS, len(values) // stride - first)
         for block in range(blocks):
-            _copy_to_block(seeds, (first + block) * WIDTH, deltas, block * stride + at)
-        for layer in range(len(sizes) - 1, 0, -1):
-            sources, units = sizes[layer - 1], sizes[layer]
-            below, corner = at - sources * WIDTH, corner - units * (sources + 1)
-            _accumulate(
-                sums, corner, units, sources, deltas, at, values, first * stride + below, stride, blocks
-            )
-            for block in range(blocks if layer > 1 else 0):
-                here = block * stride + below
-                _multiply(single, corner, 1, sources, sources, units, deltas, block * stride + at, here)
-                for position in range(here, here + sources * WIDTH, WIDTH):
-                    value = load(values, first * stride + position)
-                    store(deltas, position, load(deltas, position) * (repeated(1.0) - value * value))
-            at = below
-    gradient = np.empty(len(weights))
-    for weight in range(len(weights)):
-        gradient[weight] = total(load(sums, weight * WIDTH))
-    return gradient
+            _copy_to_block(seeds, (first + block) * WIDTH, deltas, (block + 1) * stride - sizes[-1] * WIDTH)
+        backward_blocks(single, sizes, blocks, values[first * stride :], deltas, sums)
+    return totals(sums)

@@ -12,7 +12,7 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
 from ppl_models.model.network import Network
-from ppl_models.sampling import kernels
+from ppl_models.sampling import fused, kernels
 
 
 def source_version(*names: str) -> int:
@@ -56,7 +56,35 @@ class TanhLayersPullback(Op):
         return [shapes[0]]
 
 
-_VERSION = source_version("layers.py", "kernels.py", "lanes.py")
+class LayersAndNoise(Op):
+    """`fused.log_likelihood`, whose further outputs are the gradients of its first."""
+
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(
+            self, list(map(pt.as_tensor_variable, inputs)), [pt.dscalar(), *(pt.dvector() for _ in range(3))]
+        )
+
+    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
+        for storage, value in zip(output_storage, fused.log_likelihood(*inputs), strict=True):
+            storage[0] = value
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[position in (0, 4, 6), False, False, False] for position in range(len(node.inputs))]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        in_weights, in_noise, in_inverse = (cotangents[0] * gradient for gradient in outputs[1:])
+        none = disconnected_type()
+        return [in_weights, none, none, none, in_noise, none, in_inverse]
+
+
+_VERSION = source_version("layers.py", "kernels.py", "lanes.py", "fused.py")
+
+
+@register_funcify_default_op_cache_key(LayersAndNoise)
+def _compile_fused(op: Op, **_: Any) -> tuple[Any, int]:
+    return fused.log_likelihood, _VERSION
 
 
 @register_funcify_default_op_cache_key(TanhLayers)

@@ -62,7 +62,6 @@ def run_chain(
     with _COMPILING:
         density = compile_density(description, x, y, sampler.backend)
     first = coordinates.flatten(*start)
-    density(first)  # JAX compiles here, where Ctrl-C is heard, not on the sampler's thread.
     model = from_pyfunc(
         len(first),
         partial(_on_sampler_thread, density),

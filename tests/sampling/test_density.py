@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import ppl_models as pp
 from ppl_models.model import forward
+from ppl_models.model.likelihoods import Continuous
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import Layout, Recipe, describe
-from ppl_models.sampling import kernels
+from ppl_models.sampling import fused, kernels
 from ppl_models.sampling.density import Coordinates, compile_density
 from ppl_models.sampling.graph import build_model
 from ppl_models.sampling.nuts import prior_start
@@ -111,3 +112,45 @@ def test_kernels_match_numpy(rows, sizes):
         expected,
         atol=1e-4 * np.abs(expected).max(),
     )
+
+
+@pytest.mark.parametrize("rows", [1, 17, 192, 500])
+@pytest.mark.parametrize(("targets", "varying"), [(1, False), (2, False), (1, True), (3, True)])
+@pytest.mark.parametrize("family", ["normal", "student"])
+def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
+    rng, likelihood = np.random.default_rng(0), Continuous(family, (0.2,) * targets, varying)
+    network = Network(("x",), (0, 0, 0), (7, 5), likelihood.outputs)
+    weights, x, y = (
+        rng.normal(size=network.size),
+        rng.normal(size=(3, rows)),
+        rng.normal(size=(targets, rows)),
+    )
+    network.layers(weights)[-1][1][2 * targets - 1 :] = -11  # Some rows' log noise is past its limit.
+    noise, freedom = rng.uniform(0.5, 2, targets), rng.uniform(3, 30, targets)
+    values = forward.activations(network, weights, x)
+
+    def expected(noise, inverse):
+        tail = 1 / (1 / inverse - 2)
+        constant = -special.betaln(0.5 / inverse, 0.5) + np.log(inverse) / 2
+        constant = constant if family == "student" else -np.log(2 * np.pi) / 2
+        return likelihood.log_density(values[-1], y, noise, tail).sum(axis=1) - rows * constant
+
+    inverse, step = 1 / freedom, 1e-6
+    value, in_weights, in_noise, in_inverse = fused.log_likelihood(
+        weights,
+        x.astype("float32"),
+        np.array(network.sizes),
+        y,
+        noise,
+        np.array(likelihood.floor),
+        inverse * (family == "student"),
+    )
+    slope = likelihood.slope(values[-1], y, noise, 1 / (freedom - 2))
+    gradient = forward.pull_back(network, weights, values, slope)
+    assert value == pytest.approx(expected(noise, inverse).sum(), rel=1e-4)
+    np.testing.assert_allclose(in_weights, gradient, atol=1e-4 * np.abs(gradient).max())
+    for found, rise in (
+        (in_noise, expected(noise + step, inverse) - expected(noise - step, inverse)),
+        (in_inverse, expected(noise, inverse + step) - expected(noise, inverse - step)),
+    ):
+        np.testing.assert_allclose(found, rise / (2 * step), rtol=1e-3, atol=1e-4)

@@ -37,8 +37,7 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
         seen.clear()
         start = prior_start(description, seed)
         run_chain(description, *nuts_fit._rows, Sampler(2, 2, 2), start, seed)
-        # The first call is ours, to compile; the second is the sampler's first.
-        np.testing.assert_array_equal(seen[1], density.Coordinates(description).flatten(*start))
+        np.testing.assert_array_equal(seen[0], density.Coordinates(description).flatten(*start))
 
 
 def test_one_seed_gives_the_same_draws_on_one_core_and_two():
