@@ -47,7 +47,7 @@ def descend(problem: Problem, position: Position, curvature: Curvature) -> Posit
         length = min(1.0, _LONGEST_STEP / np.abs(step).max()) if problem.description.network.hidden else 1.0
         for _ in range(12):
             with np.errstate(all="ignore"):
-                new_value, new_gradient = problem.objective(weights + length * step)
+                new_value, new_gradient = problem.objective(weights + length * step, value + 1e-6)
             if new_value <= value - 1e-4 * length * promised:
                 break
             length /= 3

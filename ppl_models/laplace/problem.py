@@ -1,6 +1,7 @@
 """The function that the evidence framework minimises: misfit plus weight decay."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Problem:
     def rows(self) -> int:
         return self.x.shape[1]
 
-    @property
+    @cached_property
     def precision(self) -> Array:
         """Each weight's alpha."""
         return self.description.network.prior_sd(self.description.split(self.hyper)[0]) ** -2
@@ -52,8 +53,8 @@ class Problem:
         scaled = self.description.likelihood.log_density(self.outputs(weights), self.y, noise, tail)
         return float(scaled.sum() + self.description.log_jacobian(self.y).sum())
 
-    def misfit(self, weights: Array) -> tuple[float, Array]:
-        """Minus the log likelihood, and its gradient."""
+    def misfit(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:
+        """Minus the log likelihood, and its gradient, which is left unfinished above `ceiling`."""
         network, likelihood = self.description.network, self.description.likelihood
         _, noise, tail = self.description.split(self.hyper)
         total, gradient = 0.0, np.zeros_like(weights)
@@ -61,11 +62,14 @@ class Problem:
             values = forward.activations(network, weights, self.x[:, chunk])
             given = (values[-1], self.y[:, chunk], noise, tail, self.blur[:, chunk])
             total -= likelihood.log_density(*given).real.sum()
-            gradient -= forward.pull_back(network, weights, values, likelihood.slope(*given))
+            if chunk.stop < self.rows or not total > ceiling:
+                gradient -= forward.pull_back(network, weights, values, likelihood.slope(*given))
         return total, gradient
 
-    def objective(self, weights: Array) -> tuple[float, Array]:
-        misfit, gradient = self.misfit(weights)
+    def objective(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:
+        """A line search gives a `ceiling`: it rejects most steps, and needs no gradient at those."""
         offset = weights - self.prior_mean
         pull = self.precision * offset
-        return misfit + float(offset @ pull) / 2, gradient + pull
+        decay = float(offset @ pull) / 2
+        misfit, gradient = self.misfit(weights, ceiling - decay)
+        return misfit + decay, gradient + pull

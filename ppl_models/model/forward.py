@@ -26,7 +26,9 @@ def _sensitivities(network: Network, weights: Array, values: list[Array], cotang
     layers = network.layers(weights)
     deltas = [cotangent]
     for depth in range(len(layers) - 1, 0, -1):
-        deltas.insert(0, np.dot(layers[depth][0].T, deltas[0]) * (1 - values[depth] * values[depth]))
+        delta, slope = np.dot(layers[depth][0].T, deltas[0]), values[depth] * values[depth]
+        delta *= np.subtract(1, slope, out=slope)
+        deltas.insert(0, delta)
     return deltas
 
 
