@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ppl_models.sampling.nuts import Sampler
+from ppl_models.selection.choice import LONG_TABLE, SHORT_TABLE
 
 EFFORTS = ("quick", "standard", "thorough")
 MOST_HELD_OUT = 2000
@@ -24,26 +25,47 @@ class Budget:
 
 def budget(effort: str, rows: int, one_layer: bool = False) -> Budget:
     """Short tables get more draws, which are cheap there; long ones get shallower trees."""
-    depth = 10 if rows < 4000 else 9 if rows < 30_000 else 8
-    tune, draws = (250, 400) if rows <= 400 else (120, 140) if rows < 4000 else (100, 100)
-    if rows <= 400 and one_layer:
-        draws = 600  # These chains can converge, given long enough.
-    folds, members = 8 if rows < 60 else 4, 6 if rows < 20_000 else 4
+    depth = 10 if rows < LONG_TABLE else 9 if rows < 30_000 else 8
+    # Less work than this on the folds raises false alarms: they miss the spread of the whole fit.
+    if rows <= SHORT_TABLE:
+        # One layer's chains can converge, given long enough.
+        sampler = Sampler(250, 600 if one_layer else 400, depth, 0.95)
+        fold_chains, fold_sampler = 2, Sampler(100, 50, depth - 1)
+    else:
+        sampler = Sampler(120, 140, depth) if rows < LONG_TABLE else Sampler(100, 100, depth)
+        fold_chains, fold_sampler = 4, Sampler(55, 25, depth - 2)
     if effort == "quick":
-        return Budget(4, 15, 2, 4, 25, 2, Sampler(120, 120, depth - 2), 2, Sampler(40, 30, depth - 3))
-    if effort == "standard":
-        # Less work than this on the folds raises false alarms: they miss the spread of the whole fit.
-        fold_runs = (2, Sampler(100, 50, depth - 1)) if rows <= 400 else (4, Sampler(55, 25, depth - 2))
         return Budget(
-            folds,
-            25,
-            2,
-            members,
-            50,
-            4,
-            Sampler(tune, draws, depth, 0.95 if rows <= 400 else 0.9),
-            *fold_runs,
+            folds=4,
+            fold_rounds=15,
+            fold_members=2,
+            members=4,
+            rounds=25,
+            chains=2,
+            sampler=Sampler(120, 120, depth - 2),
+            fold_chains=2,
+            fold_sampler=Sampler(40, 30, depth - 3),
+        )
+    if effort == "standard":
+        return Budget(
+            folds=8 if rows < 60 else 4,
+            fold_rounds=25,
+            fold_members=2,
+            members=6 if rows < 20_000 else 4,
+            rounds=50,
+            chains=4,
+            sampler=sampler,
+            fold_chains=fold_chains,
+            fold_sampler=fold_sampler,
         )
     return Budget(
-        8, 40, 3, 12, 100, 12, Sampler(2 * tune, 3 * draws, depth, 0.95), 4, Sampler(100, 50, depth - 1)
+        folds=8,
+        fold_rounds=40,
+        fold_members=3,
+        members=12,
+        rounds=100,
+        chains=12,
+        sampler=Sampler(2 * sampler.tune, 3 * sampler.draws, depth, 0.95),
+        fold_chains=4,
+        fold_sampler=Sampler(100, 50, depth - 1),
     )

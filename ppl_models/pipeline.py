@@ -13,7 +13,7 @@ from ppl_models.basis.choosing import choose_expansion
 from ppl_models.checks.battery import Checks, run_checks
 from ppl_models.checks.verdict import PARTIAL, judge
 from ppl_models.effort import MOST_HELD_OUT, MOST_TRAINED_IN_FOLD
-from ppl_models.laplace.committee import Committee, train_member
+from ppl_models.laplace.committee import Committee, extend, train_member
 from ppl_models.laplace.member import Member, Training, affordable_rounds
 from ppl_models.model import forward
 from ppl_models.model.description import Description
@@ -25,7 +25,7 @@ from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.chains import ChainPlan, run_chains
 from ppl_models.sampling.draws import Draws
-from ppl_models.sampling.nuts import Chain, prior_start
+from ppl_models.sampling.nuts import Chain, Sampler, prior_start
 from ppl_models.selection.choice import Choice, choose
 from ppl_models.selection.refits import by_committees, by_short_chains
 from ppl_models.selection.starts import chain_start
@@ -46,7 +46,8 @@ _LIBRARIES = (
     "scikit-learn",
 )
 _FOLDS, _TRIALS, _MEMBERS, _CHAINS = range(4)  # Streams of randomness.
-_GRADIENT_OVER_FORWARD = 0.7  # A compiled gradient's time over that of NumPy's forward pass.
+_LEAST_TO_CROSS_CHECK = 4  # Members.
+_GRADIENT_OVER_FORWARD = 0.45  # A compiled gradient's time over that of NumPy's forward pass.
 
 
 class Pipeline:
@@ -55,6 +56,7 @@ class Pipeline:
         self.x, self.y, self.layout = dataset.x, dataset.y, layout_of(dataset.encoder)
         self.setting = Setting.of(dataset.encoder, self.x, self.y)
         self.budget = options.budget(self.x.shape[1])
+        self.trained: dict[int, list[Member]] = {}
         folds = make_folds(
             dataset.strata, dataset.groups, dataset.times, self.budget.folds, self._seed(_FOLDS)
         )
@@ -72,15 +74,18 @@ class Pipeline:
     def run(self, checked: bool = True) -> FitRecord:
         """After Ctrl-C, a partial record once there is a committee to keep."""
         choice = self._choose()
+        count = self.budget.members
+        if self.options.method == "nuts":
+            count = min(count, max(self.budget.chains, _LEAST_TO_CROSS_CHECK))
         members = self._members(
-            choice.laplace, self.budget.members if choice.laplace.recipe.hidden else 1, "Laplace committee"
+            choice.laplace, count if choice.laplace.recipe.hidden else 1, "Laplace committee"
         )
         committee = Committee.of(self._describe(choice.laplace.recipe), members)
         finished: dict[int, Chain] = {}
         checks = None
         try:
             if self.options.method == "nuts":
-                self._sample(choice, members, finished)
+                self._sample(choice, finished)
             if checked:
                 checks = self._check(choice, committee, self._draws(choice, finished))
         except KeyboardInterrupt:
@@ -125,49 +130,49 @@ class Pipeline:
             require_known_priors(self._describe(fullest).hyper_names, assumed.priors)
             return choose(assumed, base, self.trials, advance)
 
-    def _members(self, trial: Trial, count: int, stage: str, first: int = 0) -> list[Member]:
-        training = Training(
-            trial.start,
-            affordable_rounds(trial.descriptions[0], self.x.shape[1], self.budget.rounds),
-            polish=5,
-        )
+    def _members(self, trial: Trial, count: int, stage: str) -> list[Member]:
+        """The trial's model on every row. Members are kept, as committee and chains often share them."""
+        known = self.trained.setdefault(id(trial), [])
+        rounds = affordable_rounds(trial.descriptions[0], self.x.shape[1], self.budget.rounds)
+        given = (self.x, self.y, Training(trial.start, rounds, polish=5))
+        if trial.origin is None:
+            trainers = [partial(train_member, trial.recipe, self.layout)] * count
+        else:
+            source, target = self._describe(trial.origin.recipe), self._describe(trial.recipe)
+            trainers = [
+                partial(extend, source, (member.weights, member.hyper), target)
+                for member in self._members(trial.origin, count, stage)
+            ]
         tasks = [
-            partial(
-                train_member,
-                trial.recipe,
-                self.layout,
-                self.x,
-                self.y,
-                training,
-                self._seed(_MEMBERS, number),
-            )
-            for number in range(first, count)
+            partial(trainers[number], *given, self._seed(_MEMBERS, number))
+            for number in range(len(known), count)
         ]
-        if not tasks:
-            return []
-        with self.progress.stage(stage, len(tasks)) as advance:
-            return self.workers.run(tasks, advance)
+        if tasks:
+            with self.progress.stage(stage, len(tasks)) as advance:
+                known += self.workers.run(tasks, advance)
+        return known[:count]
 
-    def _starts(self, choice: Choice, members: list[Member]) -> list[tuple[Array, Array]]:
+    def _starts(self, choice: Choice) -> list[tuple[Array, Array]]:
         starter, target, chains = choice.starter, self._describe(choice.sampled), self.budget.chains
         seeds = [self._seed(_CHAINS, number) for number in range(chains)]
         if starter is None or self.options.start == "prior":
             return [prior_start(target, seed) for seed in seeds]
         # Members with varying noise give up on hard rows, and chains that start from them do too.
-        members = members if choice.laplace is starter and starter.recipe.hidden else []
-        members = members + self._members(starter, chains, "Starts for chains", first=len(members))
+        members = self._members(starter, chains, "Starts for chains")
         described = self._describe(starter.recipe)
         return [
             chain_start(described, member.weights, member.hyper, starter, target, seed)
             for member, seed in zip(members, seeds, strict=False)
         ]
 
-    def _sample(self, choice: Choice, members: list[Member], finished: dict[int, Chain]) -> None:
+    def _sampler(self, choice: Choice) -> Sampler:
+        return self.options.budget(self.x.shape[1], one_layer=len(choice.sampled.hidden) == 1).sampler
+
+    def _sample(self, choice: Choice, finished: dict[int, Chain]) -> None:
         description = self._describe(choice.sampled)
-        self.budget = self.options.budget(self.x.shape[1], one_layer=len(choice.sampled.hidden) == 1)
         plans = [
-            ChainPlan(description, self.x, self.y, self.budget.sampler, start, self._seed(_CHAINS, number))
-            for number, start in enumerate(self._starts(choice, members))
+            ChainPlan(description, self.x, self.y, self._sampler(choice), start, self._seed(_CHAINS, number))
+            for number, start in enumerate(self._starts(choice))
         ]
         self._announce(plans)
         with self.progress.stage("NUTS", sum(plan.steps for plan in plans)) as advance:
@@ -193,7 +198,7 @@ class Pipeline:
 
     def _draws(self, choice: Choice, finished: dict[int, Chain]) -> Draws | None:
         chains = [finished[position] for position in sorted(finished)]
-        return Draws.of(self._describe(choice.sampled), self.budget.sampler, chains) if chains else None
+        return Draws.of(self._describe(choice.sampled), self._sampler(choice), chains) if chains else None
 
     def _check(self, choice: Choice, committee: Committee, draws: Draws | None) -> Checks:
         starter = None if self.options.start == "prior" else choice.starter

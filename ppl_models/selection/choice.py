@@ -12,7 +12,7 @@ from ppl_models.model.recipe import COUNT_FAMILIES, Recipe, floored, is_count, i
 from ppl_models.predictive.forecast import mean_and_error
 from ppl_models.selection.trials import Trial, Trials
 
-_SHORT_TABLE, _LONG_TABLE = 400, 4000
+SHORT_TABLE, LONG_TABLE = 400, 4000
 _FEW_COUNTS = 20
 _FIRST_LAYER_WEIGHTS = 1600  # The Laplace method's cost grows with the square of the weights.
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
@@ -35,11 +35,15 @@ class Choice:
     candidates: tuple[Candidate, ...]
 
 
+def _width(features: int, most: int) -> int:
+    return int(np.clip(_FIRST_LAYER_WEIGHTS // features, 4, most))
+
+
 def network_sizes(rows: int, features: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The small and the large candidate."""
-    width = 24 if rows >= _LONG_TABLE else 16
-    first = int(np.clip(_FIRST_LAYER_WEIGHTS // features, 4, width))
-    return (first if rows <= _SHORT_TABLE else min(first, 8),), (first, width)
+    width = 24 if rows >= LONG_TABLE else 16
+    first = _width(features, width)
+    return (first if rows <= SHORT_TABLE else min(first, 8),), (first, width)
 
 
 def _beats(challenger: Trial, holder: Trial, errors: float) -> bool:
@@ -63,9 +67,13 @@ def _starter(loose: Trial, tight: Trial) -> Trial:
     So a tight start need only be about as near to the held-out rows, with noise that is not far too small.
     """
     if isinstance(tight.descriptions[0].likelihood, Continuous):
-        near, far = (np.abs(trial.forecast.y - trial.forecast.mean).mean(axis=1) for trial in (loose, tight))
+        loose_error, tight_error = (
+            np.abs(trial.forecast.y - trial.forecast.mean).mean(axis=1) for trial in (loose, tight)
+        )
         sharper = np.median(tight.comparable - loose.comparable) > 0
-        if sharper and np.all((far < 1.1 * near) & (tight.noise > 0.55 * tight.typical_residual)):
+        if sharper and np.all(
+            (tight_error < 1.1 * loose_error) & (tight.noise > 0.55 * tight.typical_residual)
+        ):
             return tight
     return _winner([loose, tight], 2)
 
@@ -137,7 +145,7 @@ class _Ladder:
         network = _winner([_winner([small_loose, small_tight], 1), _winner([large_loose, large_tight], 1)], 0)
         # Where one layer fits a short table of numbers, a second only keeps chains from converging.
         shallow = (
-            self.trials.x.shape[1] <= _SHORT_TABLE
+            self.trials.x.shape[1] <= SHORT_TABLE
             and not self.trials.layout.classes
             and network.recipe.hidden == base.hidden
         )
@@ -204,14 +212,13 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, advance: Callable
         else (assumed.hidden, assumed.hidden)
     )
     base = replace(base, weight_power=2.0, noise="constant" if base.noise == "varying" else base.noise)
-    probe = network_sizes(_LONG_TABLE, len(trials.x))[0] if large else ()
+    probe = network_sizes(LONG_TABLE, len(trials.x))[0] if large else ()
     base = replace(ladder.family(ladder.floored(replace(base, hidden=probe))), hidden=small)
     best, starter, overfits = ladder.size(base, large)
     best = ladder.noise(best)
     hidden = starter.recipe.hidden
     if assumed.hidden is None and len(hidden) == 1:
-        # Spare units open paths between modes.
-        hidden = (int(np.clip(_FIRST_LAYER_WEIGHTS // len(trials.x), hidden[0], 2 * hidden[0])),)
+        hidden = (_width(len(trials.x), 2 * hidden[0]),)  # Spare units open paths between modes.
     return Choice(
         best,
         ladder.hierarchy(best, hidden),

@@ -24,6 +24,7 @@ class Trial:
     members: tuple[Member, ...]
     forecast: Forecast
     comparable: Array  # Each held-out row's log density, or its log probability if the target is a count.
+    origin: "Trial | None" = None  # The simpler trial whose members these went on from.
 
     @property
     def title(self) -> str:
@@ -127,6 +128,7 @@ class Trials:
                     members,
                     Forecast.joined(forecasts),
                     np.concatenate(comparable),
+                    origin,
                 )
             )
         return trials
