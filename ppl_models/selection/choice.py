@@ -150,7 +150,20 @@ class _Ladder:
             and network.recipe.hidden == base.hidden
         )
         starter = _starter(small_loose, small_tight) if shallow else _starter(large_loose, large_tight)
-        return _winner([line, network], 1) if automatic else network, starter, _overfits(starter, line)
+        line_holds = automatic and not _beats(network, line, 1)
+        return (
+            self._close_call(line, small_loose) if line_holds else network,
+            starter,
+            _overfits(starter, line),
+        )
+
+    def _close_call(self, line: Trial, network: Trial) -> Trial:
+        """A network gains from a committee and a line does not, so a close call is settled by pairs."""
+        if self.trials.x.shape[1] <= SHORT_TABLE or _beats(line, network, 1):
+            return line
+        (second,) = self.trials.run([(network.recipe, network.start)], lambda: None, repeat=1)
+        pairs = np.logaddexp(network.comparable, second.comparable) - np.log(2)
+        return network if np.mean(pairs - line.comparable) > 0 else line
 
     def noise(self, best: Trial) -> Trial:
         if (
