@@ -40,6 +40,14 @@ def as_expected(holds: object, claim: str) -> str:
     )
 
 
+def _cell(value: object, digits: int) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e6 else f"{value:.{digits}g}"
+    return str(value)
+
+
 class Report:
     """Use it in `with`. The earlier report is replaced only when this one is whole."""
 
@@ -68,11 +76,7 @@ class Report:
 
     def table(self, frame: pd.DataFrame, digits: int = 4) -> None:
         frame = frame.reset_index() if any(frame.index.names) else frame
-        cells = frame.map(
-            lambda cell: (
-                "" if pd.isna(cell) else f"{cell:.{digits}g}" if isinstance(cell, float) else str(cell)
-            )
-        )
+        cells = frame.map(lambda cell: _cell(cell, digits))
         rows = [list(map(str, frame.columns)), ["---"] * frame.shape[1], *cells.to_numpy().tolist()]
         self.parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
 

@@ -4,28 +4,30 @@ import argparse
 import json
 import time
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import ppl_models as pp
+from ppl_models import fitting
 from workflows.benchmarks import peers
-from workflows.benchmarks.measuring import CLASSIFICATION, HARDWARE, REGRESSION, uci_split
-from workflows.reporting import REPORTS, Report, panels
+from workflows.benchmarks.accuracy_page import write_page
+from workflows.benchmarks.measuring import CLASSIFICATION, CPU, OURS, REGRESSION, uci_split
+from workflows.reporting import REPORTS
 
-OURS = ("nuts", "laplace")
 RESULTS = REPORTS / "benchmarks" / "accuracy.jsonl"
+TABLES = (*REGRESSION, "robot_arm", *CLASSIFICATION)
+TIMED_SPLITS = 3
 
 
-def train_and_test(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Classification tables use their customary split, or else hold out every fourth row."""
+def train_and_test(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, ...]:
+    """The classic tables use their customary split, or else hold out every fourth row."""
     if name in REGRESSION:
         return uci_split(folder, name, split)
-    if name in ("synth", "pima"):
-        return pd.read_csv(folder / f"classic/{name}_train.csv"), pd.read_csv(
-            folder / f"classic/{name}_test.csv"
-        )
+    if name in ("synth", "pima", "robot_arm"):
+        return tuple(pd.read_csv(folder / f"classic/{name}_{part}.csv") for part in ("train", "test"))
     table = (
         pp.examples.load(name)
         if name == "breast-cancer"
@@ -35,137 +37,104 @@ def train_and_test(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, p
     return table[~held], table[held]
 
 
-def measure(method: str, train: pd.DataFrame, test: pd.DataFrame, classes: bool) -> dict[str, object]:
-    target = train.columns[-1]
-    if method in OURS:
-        started, result = time.perf_counter(), pp.fit(train, target, method=method)
-        seconds, found, diagnostics = (
-            time.perf_counter() - started,
-            result.score(test),
-            result.summary()["diagnostics"],
-        )
-        scores = {
-            name: found[name] for name in ("log_density", "rmse", "coverage", "accuracy") if name in found
-        }
-        return scores | {
-            "row_error": result.log_density(test).sem(),
-            "seconds": seconds,
-            "verdict": result.verdict,
-            "divergent": diagnostics["divergent_share"],
-        }
-    inputs = pd.get_dummies(pd.concat([train, test]).drop(columns=target), drop_first=True).to_numpy(float)
-    inputs = (inputs - inputs[: len(train)].mean(axis=0)) / (inputs[: len(train)].std(axis=0) + 1e-12)
-    y, observed = (
-        (
-            rows[target].to_numpy()
-            if classes
-            else ((rows[target] - train[target].mean()) / train[target].std()).to_numpy()
-        )
-        for rows in (train, test)
-    )
-    started = time.perf_counter()
-    log_density, predicted = (peers.CLASSIFIERS if classes else peers.REGRESSORS)[method](
-        inputs[: len(train)], y, inputs[len(train) :], observed
-    )
-    found = {
-        "log_density": log_density.mean(),
-        "row_error": pd.Series(log_density).sem(),
-        "seconds": time.perf_counter() - started,
+def score(result: pp.Result, test: pd.DataFrame) -> dict[str, object]:
+    scores = result.score(test)
+    found = {name: scores[name] for name in ("log_density", "rmse", "coverage", "accuracy") if name in scores}
+    return found | {"row_error": result.log_density(test).sem()}
+
+
+def score_unchecked(method: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, object]:
+    """The checks never change a prediction, so a split that is not timed can do without them."""
+    return score(pp.Result(fitting.run(train, train.columns[-1], checked=False, **OURS[method])), test)
+
+
+def measure_ours(method: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, object]:
+    started, result = time.perf_counter(), pp.fit(train, train.columns[-1], **OURS[method])
+    seconds, summary = time.perf_counter() - started, result.summary()
+    diagnostics = summary["diagnostics"]
+    found = score(result, test) | {
+        "seconds": seconds,
+        "verdict": result.verdict,
+        "rerun_error": diagnostics["rerun_error"],
     }
-    if classes:
-        return found | {"accuracy": np.mean(np.unique(y)[predicted.argmax(axis=1)] == observed)}
+    if method == "laplace":
+        return found
     return found | {
-        "log_density": log_density.mean() - np.log(train[target].std()),
-        "rmse": train[target].std() * np.sqrt(np.mean((predicted - observed) ** 2)),
+        "sampling_seconds": summary["seconds"]["NUTS"],
+        "effective_draws": diagnostics["ess"]["training rows"],
+        "divergent": diagnostics["divergent_share"],
     }
 
 
-def write_report() -> None:
-    runs = pd.read_json(RESULTS, lines=True)
-    default = runs[runs["method"] == "nuts"].set_index(["table", "split"])["log_density"].rename("default")
-    runs["lead of nuts"] = runs.join(default, on=["table", "split"]).eval("default - log_density")
-    by_method = runs.groupby(["table", "method"])
-    figures = ("log_density", "lead of nuts", "rmse", "coverage", "accuracy", "divergent", "seconds")
-    table = by_method[[name for name in figures if name in runs]].mean()
-    table.insert(1, "error", by_method["log_density"].sem().fillna(by_method["row_error"].mean()))
-    table.insert(0, "splits", by_method.size())
-    with Report("benchmarks/accuracy", "Accuracy and time, beside peers") as report:
-        report.say(
-            "Means over the first standard splits. `error` is the log density's standard error over splits,"
-            " or over test rows where there is one split. `lead of nuts` is on the splits that both ran.",
-            "`nuts` and `laplace` are default fits, and their time includes choosing and checking.",
-            HARDWARE,
-        )
-        shown = [name for name in REGRESSION[:3] if name in table.index]
-        figure, axes = panels(max(len(shown), 1))
-        for axis, name in zip(axes, shown, strict=False):
-            for method, row in table.loc[name].iterrows():
-                axis.errorbar(
-                    row["seconds"],
-                    row["log_density"],
-                    row["error"],
-                    fmt="o",
-                    color="C0" if method in OURS else "grey",
-                )
-                axis.annotate(
-                    method,
-                    (row["seconds"], row["log_density"]),
-                    xytext=(4, 4),
-                    textcoords="offset points",
-                    fontsize=8,
-                )
-            axis.set(title=name, xscale="log", xlabel="seconds", ylabel="test log density")
-            axis.margins(x=0.25)
-        report.figure(figure, "Score against time. Up and to the left is better.")
-        for title, names, other in (
-            ("Regression", REGRESSION, ["accuracy"]),
-            ("Classification", CLASSIFICATION, ["rmse", "coverage"]),
-        ):
-            report.section(title)
-            report.table(
-                table.loc[[name for name in names if name in table.index]].drop(
-                    columns=other, errors="ignore"
-                ),
-                3,
-            )
+def measure_peer(method: str, train: pd.DataFrame, test: pd.DataFrame, classes: bool) -> dict[str, object]:
+    target, rows = train.columns[-1], len(train)
+    inputs = pd.get_dummies(pd.concat([train, test]).drop(columns=target), drop_first=True).to_numpy(float)
+    spread = inputs[:rows].std(axis=0)
+    inputs = (inputs - inputs[:rows].mean(axis=0)) / np.where(spread > 1e-9, spread, 1)
+    y, observed = train[target].to_numpy(), test[target].to_numpy()
+    if not classes:
+        centre, scale = y.mean(), y.std()
+        y, observed = (y - centre) / scale, (observed - centre) / scale
+    started = time.perf_counter()
+    log_density, predicted, mixing = (peers.CLASSIFIERS if classes else peers.REGRESSORS)[method](
+        inputs[:rows], y, inputs[rows:], observed
+    )
+    if classes:
+        scores = {"accuracy": np.mean(np.unique(y)[predicted.argmax(axis=1)] == observed)}
+    else:
+        log_density = log_density - np.log(scale)
+        scores = {"rmse": scale * np.sqrt(np.mean((predicted - observed) ** 2))}
+    return {
+        "log_density": np.mean(log_density, dtype=float),
+        **scores,
+        "row_error": float(pd.Series(log_density).sem()),
+        "seconds": time.perf_counter() - started,
+        **mixing,
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument(
-        "--tables", nargs="+", choices=[*REGRESSION, *CLASSIFICATION], default=[*REGRESSION, *CLASSIFICATION]
-    )
-    parser.add_argument(
-        "--methods", nargs="+", default=OURS, choices=[*OURS, *peers.REGRESSORS | peers.CLASSIFIERS]
+        "--methods",
+        nargs="+",
+        default=("nuts", "laplace"),
+        choices=[*OURS, *peers.REGRESSORS | peers.CLASSIFIERS],
     )
     parser.add_argument("--splits", type=int, default=3)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     RESULTS.parent.mkdir(parents=True, exist_ok=True)
     RESULTS.touch()
+    for method in OURS.keys() & options.methods:  # Keeps imports and compiling out of the first time.
+        pp.fit(pp.examples.load("diabetes"), "progression", **OURS[method] | {"effort": "quick"})
     done = {
-        (run["table"], run["method"], run["split"])
+        (run["split"], run["table"], run["method"])
         for run in map(json.loads, RESULTS.read_text().splitlines())
     }
-    for split in range(options.splits):
-        for name in [name for name in options.tables if name in REGRESSION or split == 0]:
-            known = (*OURS, *(peers.CLASSIFIERS if name in CLASSIFICATION else peers.REGRESSORS))
-            for method in [
-                each for each in options.methods if each in known and (name, each, split) not in done
-            ]:
-                found = measure(method, *train_and_test(options.data, name, split), name in CLASSIFICATION)
-                line = json.dumps(
-                    {"table": name, "method": method, "split": split}
-                    | {
-                        key: round(value, 5) if isinstance(value, float) else value
-                        for key, value in found.items()
-                    }
-                )
-                with RESULTS.open("a") as file:
-                    print(line, file=file)
-                print(line, flush=True)
-    write_report()
+    for split, name, method in product(range(options.splits), options.tables, options.methods):
+        classes = name in CLASSIFICATION
+        applies = method in (*OURS, *(peers.CLASSIFIERS if classes else peers.REGRESSORS))
+        if (split, name, method) in done or not applies or (split and name not in REGRESSION):
+            continue
+        rows = train_and_test(options.data, name, split)
+        if method in OURS:
+            found = (measure_ours if split < TIMED_SPLITS else score_unchecked)(method, *rows)
+        else:
+            found = measure_peer(method, *rows, classes)
+        line = json.dumps(
+            {"table": name, "method": method, "split": split, "cpu": CPU}
+            | {
+                key: float(f"{value:.5g}") if isinstance(value, float) else value
+                for key, value in found.items()
+            }
+        )
+        with RESULTS.open("a") as file:
+            print(line, file=file)
+        print(line, flush=True)
+    write_page(pd.read_json(RESULTS, lines=True))
 
 
 if __name__ == "__main__":

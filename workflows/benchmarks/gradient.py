@@ -8,8 +8,8 @@ import pytensor
 from threadpoolctl import threadpool_limits
 
 import ppl_models as pp
+from workflows.benchmarks.hand_written import hand_written_model
 from workflows.benchmarks.measuring import HARDWARE, uci_split
-from workflows.benchmarks.peers import hand_written_model
 from workflows.reporting import Report, data_folder
 
 

@@ -13,6 +13,13 @@ from llvmlite.binding import get_host_cpu_name
 
 CLASSIFICATION = ("synth", "pima", "ionosphere", "crabs", "fgl", "breast-cancer")
 REGRESSION = ("yacht", "energy", "concrete", "wine", "kin8nm", "power", "naval")
+OURS = {
+    "nuts": {},
+    "laplace": {"method": "laplace"},
+    "quick": {"effort": "quick"},
+    "thorough": {"effort": "thorough"},
+}
+CPU = f"{os.cpu_count()} x {get_host_cpu_name()}"
 HARDWARE = f"Measured on {os.cpu_count()} cores of a `{get_host_cpu_name()}` CPU."
 
 

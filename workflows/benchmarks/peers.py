@@ -4,41 +4,29 @@ Inputs and numeric targets arrive standardised. Predictions are means, or probab
 """
 
 import os
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
 from scipy import special, stats
 from sklearn import ensemble, gaussian_process, linear_model
 from sklearn.gaussian_process import kernels
 from sklearn.model_selection import KFold, cross_val_predict
 
-type Scored = tuple[np.ndarray, np.ndarray]
+
+class Scored(NamedTuple):
+    log_density: np.ndarray
+    predicted: np.ndarray
+    mixing: Mapping[str, float] = {}
+
+
 type Peer = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Scored]
 
 
-def hand_written_model(x: np.ndarray, y: np.ndarray, hidden: tuple[int, ...] = (16, 16)) -> pm.Model:
-    with pm.Model() as model:
-        values = pm.Data("x", x)
-        for depth, (sources, units) in enumerate(pairwise((x.shape[1], *hidden, 1))):
-            scale = pm.HalfStudentT(f"scale_{depth}", nu=3, sigma=1, shape=(sources, 1) if depth == 0 else ())
-            bias_scale = pm.HalfStudentT("bias_scale", nu=3, sigma=1) if depth == 0 else scale
-            weights = pm.Normal(f"weights_{depth}", shape=(sources, units)) * scale / np.sqrt(sources)
-            values = values @ weights + pm.Normal(f"biases_{depth}", shape=units) * bias_scale
-            values = pt.tanh(values) if depth < len(hidden) else pm.Deterministic("f", values[:, 0])
-        pm.Normal("y", values, pm.HalfStudentT("noise", nu=3, sigma=0.5), observed=y, shape=values.shape)
-    return model
-
-
 def hand_written(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
-    with hand_written_model(x, y):
-        posterior = pm.sample(random_seed=0, quiet=True)["posterior"].to_dataset()
-        pm.set_data({"x": new})
-        f = pm.compute_deterministics(posterior.drop_vars("f"), progressbar=False)["f"].to_numpy()
-    each = stats.norm.logpdf(observed, f, posterior["noise"].to_numpy()[..., None])
-    return special.logsumexp(each, axis=(0, 1), b=1 / posterior["noise"].size), f.mean(axis=(0, 1))
+    from workflows.benchmarks.hand_written import fit_and_score
+
+    return Scored(*fit_and_score(x, y, new, observed))
 
 
 def ngboost(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
@@ -54,12 +42,12 @@ def ngboost(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray)
         .fit(x, y)
         .pred_dist(new)
     )
-    return found.logpdf(observed), found.loc
+    return Scored(found.logpdf(observed), found.loc)
 
 
 def deep_ensemble(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
     """sklearn-contrib-bde, with the settings of its README's regression example."""
-    os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={os.cpu_count()}"
+    os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=8"
     from bde import BdeRegressor
 
     model = BdeRegressor(
@@ -71,7 +59,7 @@ def deep_ensemble(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.nd
         .transpose(2, 0, 1)
     )
     each = stats.norm.logpdf(observed, mean, np.logaddexp(0, raw_sd) + 1e-6)
-    return special.logsumexp(each, axis=0, b=1 / len(each)), mean.mean(axis=0)
+    return Scored(special.logsumexp(each, axis=0, b=1 / len(each)), mean.mean(axis=0))
 
 
 def laplace_torch(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
@@ -95,13 +83,15 @@ def laplace_torch(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.nd
         optimizer_kwargs={"lr": 1e-2},
     )
     mean, variance = (part.detach().numpy().ravel() for part in posterior(torch.tensor(new).float()))
-    return stats.norm.logpdf(observed, mean, np.sqrt(variance + posterior.sigma_noise.item() ** 2)), mean
+    return Scored(
+        stats.norm.logpdf(observed, mean, np.sqrt(variance + posterior.sigma_noise.item() ** 2)), mean
+    )
 
 
 def process(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
     kernel = kernels.ConstantKernel() * kernels.RBF(np.ones(x.shape[1])) + kernels.WhiteKernel(0.1)
     mean, sd = gaussian_process.GaussianProcessRegressor(kernel).fit(x, y).predict(new, return_std=True)
-    return stats.norm.logpdf(observed, mean, sd), mean
+    return Scored(stats.norm.logpdf(observed, mean, sd), mean)
 
 
 def trees(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
@@ -109,13 +99,13 @@ def trees(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -
     model = ensemble.HistGradientBoostingRegressor(random_state=0)
     errors = cross_val_predict(model, x, y, cv=KFold(shuffle=True, random_state=0)) - y
     mean = model.fit(x, y).predict(new)
-    return stats.norm.logpdf(observed, mean, np.sqrt(np.mean(errors**2))), mean
+    return Scored(stats.norm.logpdf(observed, mean, np.sqrt(np.mean(errors**2))), mean)
 
 
 def _classifier(model: object) -> Peer:
     def score(x: np.ndarray, y: np.ndarray, new: np.ndarray, observed: np.ndarray) -> Scored:
         probabilities = model.fit(x, y).predict_proba(new)
-        return (
+        return Scored(
             np.log(probabilities[np.arange(len(new)), np.searchsorted(model.classes_, observed)]),
             probabilities,
         )
