@@ -10,6 +10,7 @@ from ppl_models.sampling.nuts import prior_start
 from ppl_models.selection.trials import Trial
 
 _LEAST_NOISE_SHARE = 0.2  # Of the held-out residuals.
+_IDLE, _NUDGE = 1e-6, 1e-2  # Of a weight's prior sd.
 
 
 def has_memorised(source: Description, hyper: Array, starter: Trial) -> bool:
@@ -26,4 +27,11 @@ def chain_start(
 ) -> tuple[Array, Array]:
     if has_memorised(source, hyper, starter):
         return prior_start(target, seed)
-    return transfer(source, target, weights, hyper, seed)
+    return _woken(target, *transfer(source, target, weights, hyper, seed), seed)
+
+
+def _woken(description: Description, weights: Array, hyper: Array, seed: int) -> tuple[Array, Array]:
+    """Idle units decay to zero, where the gradient is zero too, and nutpie refuses such a start."""
+    sd = description.network.prior_sd(description.split(hyper)[0])
+    nudged = _NUDGE * description.draw_weights(hyper, np.random.default_rng(seed))
+    return np.where(np.abs(weights) < _IDLE * sd, nudged, weights), hyper

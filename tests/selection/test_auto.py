@@ -118,3 +118,11 @@ def test_a_rounded_target_does_not_collapse_the_noise():
         quick(train, "nuts", "quality").score(test)["log_density"]
         > ridge_log_density(train, test, "quality") - 0.1
     )
+
+
+def test_a_weakly_curved_table_gets_a_committee_that_beats_the_line():
+    wine = shared("uci/wine.csv").sample(frac=1, random_state=0)
+    train, test = wine[200:], wine[:200]
+    found = fit_unchecked(train, "quality", method="laplace")
+    assert found.model.network.hidden
+    assert found.score(test)["log_density"] > ridge_log_density(train, test, "quality") - 0.03

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 import ppl_models as pp
-from ppl_models import fitting
 from workflows.benchmarks import peers
 from workflows.benchmarks.accuracy_page import write_page
 from workflows.benchmarks.measuring import CLASSIFICATION, CPU, OURS, REGRESSION, uci_split
@@ -19,7 +18,6 @@ from workflows.reporting import REPORTS
 
 RESULTS = REPORTS / "benchmarks" / "accuracy.jsonl"
 TABLES = (*REGRESSION, "robot_arm", *CLASSIFICATION)
-TIMED_SPLITS = 3
 
 
 def train_and_test(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, ...]:
@@ -37,22 +35,13 @@ def train_and_test(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, .
     return table[~held], table[held]
 
 
-def score(result: pp.Result, test: pd.DataFrame) -> dict[str, object]:
-    scores = result.score(test)
-    found = {name: scores[name] for name in ("log_density", "rmse", "coverage", "accuracy") if name in scores}
-    return found | {"row_error": result.log_density(test).sem()}
-
-
-def score_unchecked(method: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, object]:
-    """The checks never change a prediction, so a split that is not timed can do without them."""
-    return score(pp.Result(fitting.run(train, train.columns[-1], checked=False, **OURS[method])), test)
-
-
 def measure_ours(method: str, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, object]:
     started, result = time.perf_counter(), pp.fit(train, train.columns[-1], **OURS[method])
-    seconds, summary = time.perf_counter() - started, result.summary()
+    seconds, scores, summary = time.perf_counter() - started, result.score(test), result.summary()
+    found = {name: scores[name] for name in ("log_density", "rmse", "coverage", "accuracy") if name in scores}
     diagnostics = summary["diagnostics"]
-    found = score(result, test) | {
+    found |= {
+        "row_error": result.log_density(test).sem(),
         "seconds": seconds,
         "verdict": result.verdict,
         "rerun_error": diagnostics["rerun_error"],
@@ -108,8 +97,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     RESULTS.parent.mkdir(parents=True, exist_ok=True)
     RESULTS.touch()
-    for method in OURS.keys() & options.methods:  # Keeps imports and compiling out of the first time.
-        pp.fit(pp.examples.load("diabetes"), "progression", **OURS[method] | {"effort": "quick"})
+    if OURS.keys() & options.methods:  # Keeps the workers' imports out of the first time.
+        pp.fit(pp.examples.load("diabetes"), "progression", effort="quick", hidden=(4, 4), tune=20, draws=20)
     done = {
         (run["split"], run["table"], run["method"])
         for run in map(json.loads, RESULTS.read_text().splitlines())
@@ -120,10 +109,7 @@ def main() -> None:
         if (split, name, method) in done or not applies or (split and name not in REGRESSION):
             continue
         rows = train_and_test(options.data, name, split)
-        if method in OURS:
-            found = (measure_ours if split < TIMED_SPLITS else score_unchecked)(method, *rows)
-        else:
-            found = measure_peer(method, *rows, classes)
+        found = measure_ours(method, *rows) if method in OURS else measure_peer(method, *rows, classes)
         line = json.dumps(
             {"table": name, "method": method, "split": split, "cpu": CPU}
             | {

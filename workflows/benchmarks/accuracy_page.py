@@ -100,10 +100,11 @@ def write_page(runs: pd.DataFrame) -> None:
     )
     with Report("benchmarks/accuracy", "Accuracy and time, beside peers") as report:
         report.say(
-            "Means over the first standard splits, and median times. `error` is the log density's standard error"
-            " over splits, or over test rows where there is one split. `nuts` is the default fit; `laplace`,"
-            " `quick` and `thorough` change one option. Our times include choosing the model and every check,"
-            " in a process that has fitted before. A peer's time is that of one fit and its predictions."
+            "Means over the first standard splits, and median times. `error` is the log density's standard"
+            " error over splits, or over test rows where there is one split. `nuts` is the default fit;"
+            " `laplace`, `quick` and `thorough` change one option. Our times include choosing the model and"
+            " every check, in a process that has fitted before. A peer's time is that of one fit and its"
+            " predictions."
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(
@@ -113,24 +114,25 @@ def write_page(runs: pd.DataFrame) -> None:
         report.table(_in_order(timed, (*REGRESSION, "robot_arm")), 3)
         report.section("Goals")
         report.say(
-            "The default fit should reach this log density and RMSE, cover 87 to 94% with its 90% intervals and"
-            " diverge on under 2% of transitions. The Laplace method should beat tuned MC dropout's log density,"
-            " as published in `yaringal/DropoutUncertaintyExps`. Both are means over 20 splits."
+            "The default fit should reach this log density and RMSE, cover 87 to 94% with its 90% intervals"
+            " and diverge on under 2% of transitions. The Laplace method should beat tuned MC dropout's log"
+            " density, as published in `yaringal/DropoutUncertaintyExps`. Both are means over 20 splits."
         )
         report.table(against_goals(table))
         report.section("Classification")
         report.table(_in_order(timed, CLASSIFICATION), 3)
         report.section("Against each peer")
         report.say(
-            "`lead` is the default fit's log density less the peer's, on the splits that both ran. Times are"
-            " multiples of the peer's, on the same CPU. The last columns give the quickest of our methods that"
-            " scored at least as well as the peer."
+            "`lead` is the default fit's log density less the peer's, on the splits that both ran. Times"
+            " are multiples of the peer's, on the same CPU. The last columns give the quickest of our"
+            " methods that scored at least as well as the peer."
         )
         report.table(_in_order(against_peers(runs), (*REGRESSION, "robot_arm", *CLASSIFICATION)), 3)
         report.section("Mixing")
         report.say(
-            "Effective draws of predictions: the 10% quantile over a hundred training rows. Where chains settle"
-            " near different functions, this is little more than the number of chains, however long they run."
+            "Effective draws of predictions: the 10% quantile over a hundred training rows. Where chains"
+            " settle near different functions, this is little more than the number of chains, however long"
+            " they run."
         )
         sampled = runs[runs["table"].isin(["robot_arm", "concrete"])].dropna(subset="effective_draws")
         mixing = sampled.groupby(["table", "method", "cpu"])[list(_MIXING)].median()

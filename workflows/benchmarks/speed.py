@@ -22,6 +22,7 @@ def in_process(job: Callable[[], object]) -> dict[str, float]:
 
 def main() -> None:
     concrete = data_folder(__doc__) / "uci" / "concrete.csv"
+    power = concrete.with_name("power.csv")
     table, target, grid = pd.read_csv(concrete), "compressive_strength", pp.basis.grid()
     with tempfile.TemporaryDirectory() as name, Report("benchmarks/speed", "Speed and memory") as report:
         work = Path(name)
@@ -43,6 +44,9 @@ def main() -> None:
             "fit 200 rows with --effort quick": command(
                 "fit", work / "200.csv", *fit, work / "quick", "--effort", "quick"
             ),
+            "fit power, with checks and report": command(
+                "fit", power, "--target", pd.read_csv(power).columns[-1], *fit[2:], work / "power"
+            ),
             "report on concrete": command("report", work / "nuts"),
             "predict 10 rows": command("predict", work / "nuts", work / "10.csv"),
             "predict 100,000 rows with intervals": command("predict", work / "nuts", work / "100000.csv"),
@@ -53,16 +57,24 @@ def main() -> None:
                 lambda: grid.update(0.5, 1.0)
             ),
         }
+        yacht, barely = concrete.with_name("yacht.csv"), ("--chains", 2, "--tune", 1, "--draws", 4)
+        command("fit", yacht, "--target", pd.read_csv(yacht).columns[-1], *fit[2:], work / "new", *barely)
+        stages = {
+            name: json.loads((work / name / "summary.json").read_text())["seconds"]
+            for name in ("nuts", "laplace", "quick", "power", "new")
+        }
         report.say("Whole processes unless said otherwise. MB counts the workers too.", HARDWARE)
         report.table(pd.DataFrame(jobs).T.rename_axis("job").round(2))
+        start_up = stages.pop("new")["NUTS"]
+        report.say(
+            f"A new process with a new table starts sampling within {start_up:.1f} seconds of"
+            " being ready to. That is the whole NUTS stage of a five-step fit of yacht, which includes"
+            " importing PyMC and loading the compiled model."
+        )
         report.say(
             f"The report on concrete is {(work / 'nuts/report.html').stat().st_size / 1e6:.2f} MB. Seconds in"
             " each stage:"
         )
-        stages = {
-            name: json.loads((work / name / "summary.json").read_text())["seconds"]
-            for name in ("nuts", "laplace", "quick")
-        }
         report.table(pd.DataFrame(stages).rename_axis("stage").round(1))
 
 
