@@ -1,5 +1,6 @@
 """The hierarchical network as a PyMC user would write it, sampled with the defaults."""
 
+import os
 import time
 from itertools import pairwise
 
@@ -28,7 +29,8 @@ def fit_and_score(
 ) -> tuple[np.ndarray, np.ndarray, dict[str, float]]:
     with hand_written_model(x, y):
         started = time.perf_counter()
-        trace = pm.sample(random_seed=0, quiet=True)
+        # PyMC would take half the cores for hyper-threads, and leave them idle.
+        trace = pm.sample(cores=os.cpu_count(), random_seed=0, quiet=True)
         seconds, posterior = time.perf_counter() - started, trace["posterior"].to_dataset()
         pm.set_data({"x": new})
         f = pm.compute_deterministics(posterior.drop_vars("f"), progressbar=False)["f"].to_numpy()
