@@ -58,14 +58,20 @@ def budget(effort: str, rows: int, one_layer: bool = False) -> Budget:
             fold_chains=fold_chains,
             fold_sampler=fold_sampler,
         )
+    # Chains on middling tables stay near their starts and differ most, so the work goes into more of them.
+    chains, tune, draws = (
+        (36, sampler.tune, sampler.draws)
+        if SHORT_TABLE < rows < LONG_TABLE
+        else (12, 2 * sampler.tune, 3 * sampler.draws)
+    )
     return Budget(
         folds=8,
         fold_rounds=40,
         fold_members=3,
         members=12,
         rounds=100,
-        chains=12,
-        sampler=Sampler(2 * sampler.tune, 3 * sampler.draws, depth, 0.95),
+        chains=chains,
+        sampler=Sampler(tune, draws, depth, 0.95),
         fold_chains=4,
         fold_sampler=Sampler(100, 50, depth - 1),
     )

@@ -1,4 +1,4 @@
-"""The accuracy benchmark's page, from its runs. Scores are pooled over CPUs; times never are."""
+"""The accuracy benchmark's page, from its runs. Scores are pooled over CPUs; seconds never are."""
 
 import numpy as np
 import pandas as pd
@@ -52,17 +52,26 @@ def against_goals(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("table")
 
 
-def against_peers(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each comparison uses only the splits that both methods ran."""
-    ours = runs["method"].isin(OURS)
-    pairs = runs[~ours].merge(runs[ours], on=["table", "split"], suffixes=("_peer", ""))
-    pairs["lead"] = pairs["log_density"] - pairs["log_density_peer"]
-    pairs["time"] = (pairs["seconds"] / pairs["seconds_peer"]).where(pairs["cpu"] == pairs["cpu_peer"])
-    by_pair = pairs.groupby(["table", "method_peer", "method"])
-    each = by_pair.agg(
-        splits=("lead", "size"), lead=("lead", "mean"), error=("lead", "sem"), time=("time", "median")
+def paired(runs: pd.DataFrame, methods: pd.Series, others: pd.Series) -> pd.DataFrame:
+    """Each method's lead over each other on the splits that both ran, and its time as a multiple.
+
+    A table's splits are all one size, so times need share only a CPU.
+    """
+    key = ["table", "method_other", "method"]
+    scores = runs[methods].merge(runs[others], on=["table", "split"], suffixes=("", "_other"))
+    scores["lead"] = scores["log_density"] - scores["log_density_other"]
+    times = runs[methods].merge(runs[others], on=["table", "cpu"], suffixes=("", "_other"))
+    medians = times.groupby([*key, "cpu"])[["seconds", "seconds_other"]].median()
+    return (
+        scores.groupby(key)["lead"]
+        .agg(splits="size", lead="mean", error="sem")
+        .assign(time=(medians["seconds"] / medians["seconds_other"]).groupby(key).median())
     )
-    each = each.reset_index("method")
+
+
+def against_peers(runs: pd.DataFrame) -> pd.DataFrame:
+    ours = runs["method"].isin(OURS)
+    each = paired(runs, ours, ~ours).reset_index("method")
     ahead = each[each["lead"] >= 0].sort_values("time")
     quickest = ahead[~ahead.index.duplicated()][["method", "time"]].set_axis(
         ["quickest to match it", "its time"], axis=1
@@ -71,19 +80,19 @@ def against_peers(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def score_against_time(runs: pd.DataFrame, names: list[str]) -> Figure:
+    points = paired(runs, runs["table"].isin(names), runs["method"] == "nuts").droplevel("method_other")
     figure, axes = panels(len(names))
     for axis, name in zip(axes, names, strict=True):
-        here = runs[runs["table"] == name]
-        cpu = here.groupby("cpu")["method"].nunique().idxmax()
-        here = here[here["cpu"] == cpu]
-        for number, (method, own) in enumerate(here.groupby("method")):
-            point = own["seconds"].median(), own["log_density"].mean()
-            error = own["log_density"].sem() if len(own) > 1 else own["row_error"].mean()
-            axis.errorbar(*point, error, fmt="o", color="C0" if method in OURS else "grey")
-            axis.annotate(
-                method, point, xytext=(4, 4 if number % 2 else -10), textcoords="offset points", fontsize=8
-            )
-        axis.set(title=name, xscale="log", xlabel=f"seconds on {cpu}", ylabel="test log density")
+        for method, point in points.loc[name].dropna(subset="time").fillna(0).iterrows():
+            at = point["time"], point["lead"]
+            axis.errorbar(*at, point["error"], fmt="o", color="C0" if method in OURS else "grey")
+            axis.annotate(method, at, xytext=(4, 4), textcoords="offset points", fontsize=8)
+        axis.set(
+            title=name,
+            xscale="log",
+            xlabel="time over the default fit's",
+            ylabel="test log density less the default fit's",
+        )
         axis.margins(x=0.25)
     return figure
 
@@ -108,7 +117,8 @@ def write_page(runs: pd.DataFrame) -> None:
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(
-                score_against_time(runs, shown), "Score against time. Up and to the left is better."
+                score_against_time(runs, shown), "Score against time, beside the default fit. Up and to the left is better. Bars are standard"
+                " errors over splits."
             )
         report.section("Regression")
         report.table(_in_order(timed, (*REGRESSION, "robot_arm")), 3)
