@@ -117,8 +117,9 @@ def write_page(runs: pd.DataFrame) -> None:
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(
-                score_against_time(runs, shown), "Score against time, beside the default fit. Up and to the left is better. Bars are standard"
-                " errors over splits."
+                score_against_time(runs, shown),
+                "Score against time, beside the default fit. Up and to the left is better. Bars are standard"
+                " errors over splits.",
             )
         report.section("Regression")
         report.table(_in_order(timed, (*REGRESSION, "robot_arm")), 3)
