@@ -20,6 +20,14 @@ GOALS = {
 MC_DROPOUT = dict(zip(REGRESSION, (-1.25, -1.21, -2.93, -0.93, 1.14, -2.80, 4.45), strict=True))
 _MEANS = ("log_density", "rmse", "coverage", "accuracy", "divergent", "rerun_error")
 _MIXING = ("effective_draws", "sampling_seconds")
+_MARKS = dict(zip(OURS, ("oC0", "sC0", "vC0", "^C0"), strict=True)) | {
+    "hand-written": "DC1",
+    "bde": "PC3",
+    "laplace-torch": "XC2",
+    "ngboost": "*C4",
+    "gaussian-process": "pC5",
+    "trees": "<C7",
+}
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
@@ -81,19 +89,19 @@ def against_peers(runs: pd.DataFrame) -> pd.DataFrame:
 
 def score_against_time(runs: pd.DataFrame, names: list[str]) -> Figure:
     points = paired(runs, runs["table"].isin(names), runs["method"] == "nuts").droplevel("method_other")
+    points = points.dropna(subset="time").fillna(0)
     figure, axes = panels(len(names))
+    shown = {}
+    for (name, method), point in points.iterrows():
+        shown[method] = axes[names.index(name)].errorbar(
+            point["time"], point["lead"], point["error"], fmt=_MARKS[method], elinewidth=0.8
+        )[0]
     for axis, name in zip(axes, names, strict=True):
-        for method, point in points.loc[name].dropna(subset="time").fillna(0).iterrows():
-            at = point["time"], point["lead"]
-            axis.errorbar(*at, point["error"], fmt="o", color="C0" if method in OURS else "grey")
-            axis.annotate(method, at, xytext=(4, 4), textcoords="offset points", fontsize=8)
-        axis.set(
-            title=name,
-            xscale="log",
-            xlabel="time over the default fit's",
-            ylabel="test log density less the default fit's",
-        )
-        axis.margins(x=0.25)
+        axis.set(title=name, xscale="log", xlabel="time over the default fit's", xlim=(0.004, 30))
+        axis.set_xticks([0.01, 0.1, 1, 10], ["0.01", "0.1", "1", "10"])
+    axes[0].set_ylabel("log density less the default fit's")
+    methods = [method for method in _MARKS if method in shown]
+    figure.legend(map(shown.get, methods), methods, loc="outside right center", frameon=False)
     return figure
 
 
@@ -118,8 +126,8 @@ def write_page(runs: pd.DataFrame) -> None:
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(
                 score_against_time(runs, shown),
-                "Score against time, beside the default fit. Up and to the left is better. Bars are standard"
-                " errors over splits.",
+                "Test score against time, beside the default fit. Ours are blue; up and to the left is"
+                " better. Bars are standard errors over splits.",
             )
         report.section("Regression")
         report.table(_in_order(timed, (*REGRESSION, "robot_arm")), 3)
