@@ -18,8 +18,8 @@ from ppl_models.predictive.explanation import representative_rows
 from ppl_models.predictive.forecast import mean_and_error
 from ppl_models.predictive.posterior import Posterior
 from ppl_models.predictive.predictor import Predictor, Setting
-from ppl_models.record import AverageRecord, scrambled
-from ppl_models.store import save_record
+from ppl_models.saving.record import AverageRecord, scrambled
+from ppl_models.saving.store import save_record
 from ppl_models.tables.columns import Column
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.table import Reading

@@ -11,10 +11,10 @@ from ppl_models.checks.baselines import score_baselines
 from ppl_models.errors import TableWarning, require_count
 from ppl_models.fitting import read_options, run
 from ppl_models.predictive.forecast import Forecast, forecast, mean_and_error, scores
-from ppl_models.record import FitRecord
 from ppl_models.report.summary import plain
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
+from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import match_labels
 from ppl_models.tables.dataset import Dataset, load_dataset
 from ppl_models.tables.folds import Fold, make_folds

@@ -1,6 +1,6 @@
 """scikit-learn estimators. They take DataFrames with text and blanks as they are."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from ppl_models.arrays import Array
 from ppl_models.fitting import run
 from ppl_models.predictive.forecast import prefixes
 from ppl_models.result import Result
+from ppl_models.runtime.workers import one_thread
+from ppl_models.saving.record import FitRecord
+from ppl_models.saving.store import from_bytes, to_bytes
 
 
 class _Network(BaseEstimator):
@@ -49,6 +52,20 @@ class _Network(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fit is pickled as a saved model's bytes, so that the pickle lasts as a model file does."""
+        state = dict(super().__getstate__())
+        if "result_" in state:
+            with one_thread():
+                state["result_"] = to_bytes(state["result_"]._record)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self)  # Options that are newer than the pickle take their defaults.
+        super().__setstate__(state)
+        if "result_" in state:
+            self.result_ = Result(cast(FitRecord, from_bytes(state["result_"], "The pickled estimator")))
 
     def _table(self, X: Any, y: Any = "no_validation", reset: bool = False) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame):
@@ -116,3 +133,7 @@ class BNNClassifier(ClassifierMixin, _Network):
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+# Pickles then name only what is public, and survive a move of this module.
+BNNRegressor.__module__ = BNNClassifier.__module__ = "ppl_models"

@@ -9,10 +9,10 @@ from ppl_models.errors import InputError
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.options import Options
 from ppl_models.pipeline import Pipeline
-from ppl_models.record import FitRecord
 from ppl_models.result import Result
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
+from ppl_models.saving.record import FitRecord
 from ppl_models.tables.dataset import Roles, load_dataset
 from ppl_models.tables.table import Reading
 

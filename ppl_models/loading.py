@@ -5,9 +5,9 @@ import warnings
 from typing import Any
 
 from ppl_models.comparison import Average
-from ppl_models.record import FitRecord
 from ppl_models.result import Result
-from ppl_models.store import load_record
+from ppl_models.saving.record import FitRecord
+from ppl_models.saving.store import load_record
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -20,12 +20,12 @@ from ppl_models.model.description import Description
 from ppl_models.model.recipe import Recipe, describe, require_known_priors
 from ppl_models.options import Options
 from ppl_models.predictive.predictor import Setting, layout_of
-from ppl_models.record import FitRecord, Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.chains import ChainPlan, run_chains
 from ppl_models.sampling.draws import Draws
 from ppl_models.sampling.nuts import Chain, Sampler, prior_start
+from ppl_models.saving.record import FitRecord, Rows
 from ppl_models.selection.choice import Choice, choose
 from ppl_models.selection.refits import by_committees, by_short_chains
 from ppl_models.selection.starts import chain_start

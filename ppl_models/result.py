@@ -14,12 +14,12 @@ from ppl_models.errors import InputError
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.description import Description
 from ppl_models.predictive.predictor import Predictor
-from ppl_models.record import FitRecord
 from ppl_models.report import summary
 from ppl_models.report.subject import Subject
 from ppl_models.runtime.files import write_atomically
 from ppl_models.runtime.workers import one_thread
-from ppl_models.store import save_record
+from ppl_models.saving.record import FitRecord
+from ppl_models.saving.store import save_record
 from ppl_models.tables.inspection import Inspection
 from ppl_models.tables.table import Reading
 

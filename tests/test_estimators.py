@@ -1,4 +1,5 @@
 import inspect
+import io
 import pickle
 
 import numpy as np
@@ -37,6 +38,22 @@ def test_text_and_blanks_go_in_as_they_are(mixed_fit):
     np.testing.assert_allclose(
         np.transpose(fitted.predict(inputs, return_std=True)), mixed_fit.predict(table)[["mean", "sd"]]
     )
+
+
+def test_a_pickle_names_nothing_private_and_outlives_new_options():
+    table, named = base_table(), set()
+
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(module)
+            return super().find_class(module, name)
+
+    fitted = pp.BNNRegressor(**LINEAR, priors={"scales": pp.LogNormal()}).fit(table[["x1"]], table["y"])
+    del fitted.direct
+    loaded = Watching(io.BytesIO(pickle.dumps(fitted))).load()
+    assert {module for module in named if module.startswith("ppl_models")} == {"ppl_models"}
+    assert loaded.get_params()["direct"] == "none"
+    assert loaded.result_.summary() == fitted.result_.summary()
 
 
 def test_nuts_in_a_pipeline_under_cross_validation():

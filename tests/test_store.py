@@ -1,8 +1,10 @@
+import dataclasses
 import errno
 import json
 import os
 import subprocess
 import sys
+import zlib
 
 import arviz as az
 import h5py
@@ -14,9 +16,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import ppl_models as pp
+from ppl_models.saving import codecs, schema
 from tests.samples import HOSTILE, QUICK, ROOT, base_table, mixed_table
 
 SAVED = ROOT / "tests" / "saved"
+OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statistics"}
 
 
 def test_a_new_process_gives_the_same_answers_without_pymc(either_fit, tmp_path):
@@ -93,7 +97,19 @@ def truncate(path):
 
 def renumber(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
+
+
+def nudge_a_weight(path):
+    with h5py.File(path, "r+") as file:
+        place = json.loads(file["ppl_models"].attrs["record"])["committee"]["ensemble"]["weights"]
+        file[place["variable"]][0, 0] += 1e-9
+
+
+def change_a_digit(path):
+    with h5py.File(path, "r+") as file:
+        attributes = file["ppl_models"].attrs
+        attributes["record"] = attributes["record"].replace('"nu": 3', '"nu": 4', 1)
 
 
 def gut(path):
@@ -106,7 +122,9 @@ def gut(path):
     [
         (truncate, "truncated"),
         (gut, "damaged"),
-        (renumber, "format version 2, newer"),
+        (nudge_a_weight, "damaged"),
+        (change_a_digit, "damaged"),
+        (renumber, "format version 3, newer"),
         (
             lambda path: xr.Dataset({"rain": ("day", np.ones(3))}).to_netcdf(path, engine="h5netcdf"),
             "another program's",
@@ -124,6 +142,54 @@ def test_bad_files_say_what_is_wrong(laplace_fit, tmp_path, damage, cause):
     damage(path)
     with pytest.raises(pp.InputError, match=cause):
         pp.load(path)
+
+
+def records_in(part):
+    """Every JSON object with fixed field names."""
+    if isinstance(part, dict):
+        yield part
+        part = [inner for name, inner in part.items() if name not in OPEN_ENDED]
+    for inner in part if isinstance(part, list) else ():
+        yield from records_in(inner)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_unknown_field_is_refused_wherever_it_is(version, tmp_path):
+    path = tmp_path / "model.nc"
+    if version == 1:
+        path.write_bytes((SAVED / "regression-1.nc").read_bytes())
+    else:
+        pp.load(SAVED / "regression-1.nc").save(path)
+    with h5py.File(path) as file:
+        record = json.loads(file["ppl_models"].attrs["record"])
+    shapes = {tuple(part): part for part in records_in(record)}
+    assert len(shapes) > 20
+    for part in shapes.values():
+        part["exposure"] = 2.0
+        with h5py.File(path, "r+") as file:
+            text = json.dumps(record)
+            file["ppl_models"].attrs.update(record=text, checksum=f"{zlib.crc32(text.encode()):08x}")
+        with pytest.raises(pp.InputError, match="holds 'exposure', which this release does not know"):
+            pp.load(path)
+        del part["exposure"]
+
+
+def schema_records(codec):
+    if isinstance(codec, codecs.Record):
+        yield codec
+        inner = [each for _, each in codec.fields.values()]
+    elif isinstance(codec, codecs.OneOf):
+        inner = codec.records.values()
+    else:
+        inner = [codec.codec] if hasattr(codec, "codec") else []
+    for each in inner:
+        yield from schema_records(each)
+
+
+def test_the_schema_leaves_out_no_attribute():
+    for record in schema_records(codecs.OneOf(schema.KINDS)):
+        attributes = {field.name for field in dataclasses.fields(record.kind) if field.init}
+        assert {attribute for attribute, _ in record.fields.values()} == attributes, record.kind
 
 
 def test_a_full_disk_leaves_the_earlier_model_intact(laplace_fit, mixed_fit, tmp_path, monkeypatch):

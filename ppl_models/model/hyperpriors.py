@@ -22,7 +22,7 @@ class HalfStudentT:
 
     nu: float = 3.0
     scale: float = 1.0
-    family: Literal["half_student_t"] = field(default="half_student_t", repr=False, kw_only=True)
+    family: Literal["half_student_t"] = field(default="half_student_t", repr=False, init=False)
 
     def __post_init__(self) -> None:
         _require_positive("HalfStudentT", nu=self.nu, scale=self.scale)
@@ -45,7 +45,7 @@ class LogNormal:
 
     median: float = 1.0
     spread: float = 1.0
-    family: Literal["log_normal"] = field(default="log_normal", repr=False, kw_only=True)
+    family: Literal["log_normal"] = field(default="log_normal", repr=False, init=False)
 
     def __post_init__(self) -> None:
         _require_positive("LogNormal", median=self.median, spread=self.spread)
@@ -67,7 +67,7 @@ class GammaPrecision:
 
     shape: float
     rate: float
-    family: Literal["gamma_precision"] = field(default="gamma_precision", repr=False, kw_only=True)
+    family: Literal["gamma_precision"] = field(default="gamma_precision", repr=False, init=False)
 
     def __post_init__(self) -> None:
         _require_positive("GammaPrecision", shape=self.shape, rate=self.rate)
@@ -88,7 +88,7 @@ class Fixed:
     """A hyperparameter that is known. Users write it as a plain number."""
 
     value: float
-    family: Literal["fixed"] = field(default="fixed", repr=False, kw_only=True)
+    family: Literal["fixed"] = field(default="fixed", repr=False, init=False)
 
     def __post_init__(self) -> None:
         _require_positive("A fixed hyperparameter", value=self.value)
@@ -104,3 +104,6 @@ class Fixed:
 
 
 Hyperprior = HalfStudentT | LogNormal | GammaPrecision | Fixed
+
+# A pickled estimator holds its priors, and must name them by their public path.
+HalfStudentT.__module__ = LogNormal.__module__ = GammaPrecision.__module__ = "ppl_models"

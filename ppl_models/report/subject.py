@@ -11,7 +11,7 @@ from ppl_models.checks.probes import make_probes
 from ppl_models.errors import InputError
 from ppl_models.predictive.forecast import Forecast, forecast
 from ppl_models.predictive.predictor import Predictor
-from ppl_models.record import FitRecord
+from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import Column
 from ppl_models.tables.table import Reading
 from ppl_models.tables.text import listed

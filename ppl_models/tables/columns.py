@@ -5,7 +5,7 @@ training values, and offers a grid of values for effect curves.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class Number:
     knee: float | None = None  # Skewed values are taken through asinh((value - low) / knee).
     gaps: tuple[tuple[float, float], ...] = ()
     unit: str = ""
-    role: Literal["number"] = "number"
+    role: ClassVar[str] = "number"
 
     @classmethod
     def learn(cls, name: str, values: Array, unit: str = "", unskew: bool = False) -> "Number":
@@ -92,7 +92,7 @@ class Date:
     trend: Number
     cycles: tuple[str, ...]
     order: str | None = None
-    role: Literal["date"] = "date"
+    role: ClassVar[str] = "date"
 
     @classmethod
     def learn(cls, name: str, days: Array, order: str | None) -> "Date":

@@ -1,0 +1,1 @@
+"""The record of a fit, its schema, and migrations from earlier formats."""

@@ -1,0 +1,281 @@
+"""Every field of a saved model, by name and type. docs/format.md says what they mean.
+
+These names are the format. When an attribute is renamed, keep the stored name and give (attribute, codec).
+When a field is added, dropped or changes its meaning after a release, add a version and a migration.
+"""
+
+from ppl_models.checks.baselines import Baseline
+from ppl_models.checks.battery import Checks, HeldOut
+from ppl_models.checks.calibration import Calibration, Coverage
+from ppl_models.checks.convergence import Convergence
+from ppl_models.checks.criticism import Replication
+from ppl_models.checks.cross_check import CrossCheck
+from ppl_models.checks.verdict import Finding
+from ppl_models.laplace.committee import Committee
+from ppl_models.laplace.evidence import Evidence, Hyperparameter
+from ppl_models.model.description import Description
+from ppl_models.model.expansion import Expansion
+from ppl_models.model.hyperpriors import Fixed, GammaPrecision, HalfStudentT, LogNormal
+from ppl_models.model.likelihoods import Classes, Continuous, Counts
+from ppl_models.model.network import Network
+from ppl_models.model.spread import Spread
+from ppl_models.model.warp import Warp
+from ppl_models.predictive.ensemble import Ensemble
+from ppl_models.predictive.forecast import Forecast
+from ppl_models.predictive.posterior import Posterior
+from ppl_models.predictive.predictor import Setting
+from ppl_models.sampling.draws import Draws
+from ppl_models.sampling.nuts import Sampler
+from ppl_models.saving.codecs import (
+    ANYTHING,
+    ARRAY,
+    COUNT,
+    COUNTS,
+    FLAG,
+    NUMBER,
+    NUMBERS,
+    TEXT,
+    TEXTS,
+    ByName,
+    Many,
+    Maybe,
+    OneOf,
+    Record,
+    Word,
+)
+from ppl_models.saving.record import AverageRecord, FitRecord, Rows
+from ppl_models.selection.choice import Candidate
+from ppl_models.tables.columns import Category, Date, Number
+from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.inspection import ColumnNote, Inspection
+from ppl_models.tables.targets import Targets
+
+FORMAT_VERSION = 2
+
+# The table.
+_NUMBER_COLUMN = Record(
+    Number,
+    name=TEXT,
+    low=NUMBER,
+    high=NUMBER,
+    centre=NUMBER,
+    scale=NUMBER,
+    blanks=COUNT,
+    knee=Maybe(NUMBER),
+    gaps=Many(NUMBERS),
+    unit=TEXT,
+)
+_COLUMN = OneOf(
+    {
+        "number": _NUMBER_COLUMN,
+        "date": Record(
+            Date,
+            name=TEXT,
+            trend=_NUMBER_COLUMN,
+            cycles=Many(Word("year", "week", "day")),
+            order=Maybe(Word("day-first", "month-first")),
+        ),
+        "category": Record(
+            Category, name=TEXT, levels=TEXTS, pooled=TEXTS, counts=COUNTS, role=Word("category", "boolean")
+        ),
+    }
+)
+_TARGETS = Record(
+    Targets, names=TEXTS, units=TEXTS, labels=TEXTS, label_type=Word("text", "number", "boolean")
+)
+_ENCODER = Record(
+    Encoder, columns=Many(_COLUMN), targets=_TARGETS, source_columns=TEXTS, whitener=ARRAY, reach=NUMBER
+)
+_SETTING = Record(Setting, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
+_ROWS = Record(Rows, x=ARRAY, y=ARRAY, numbers=ARRAY)
+_INSPECTION = Record(
+    Inspection,
+    rows=COUNT,
+    task=TEXT,
+    columns=Many(Record(ColumnNote, column=TEXT, role=TEXT, blanks=COUNT, summary=TEXT)),
+    notes=TEXTS,
+    warnings=TEXTS,
+    dialect=TEXT,
+)
+
+# The model.
+_WARP = Record(Warp, centre=NUMBER, scale=NUMBER, knee=Maybe(NUMBER))
+_OUTCOME = OneOf(
+    {
+        "continuous": Record(
+            Continuous, family=Word("normal", "student", "laplace", "power"), floor=NUMBERS, varying=FLAG
+        ),
+        "counts": Record(Counts, family=Word("poisson", "negative-binomial"), typical=NUMBERS),
+        "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
+    }
+)
+_NETWORK = Record(
+    Network,
+    columns=TEXTS,
+    column_of_feature=COUNTS,
+    hidden=COUNTS,
+    outputs=COUNT,
+    noise_outputs=COUNT,
+    regularisation=Word("ard", "layer", "shared"),
+    direct=Word("none", "separate", "coupled"),
+)
+_EXPANSION = Record(
+    Expansion,
+    family=Word("polynomial", "radial", "spline"),
+    count=COUNT,
+    low=NUMBERS,
+    high=NUMBERS,
+    radius=NUMBER,
+    centres=Many(NUMBERS),
+    segments=COUNT,
+)
+_HYPERPRIOR = OneOf(
+    {
+        "half_student_t": Record(HalfStudentT, nu=NUMBER, scale=NUMBER),
+        "log_normal": Record(LogNormal, median=NUMBER, spread=NUMBER),
+        "gamma_precision": Record(GammaPrecision, shape=NUMBER, rate=NUMBER),
+        "fixed": Record(Fixed, value=NUMBER),
+    }
+)
+_DESCRIPTION = Record(
+    Description,
+    network=_NETWORK,
+    likelihood=_OUTCOME,
+    targets=TEXTS,
+    warps=Many(_WARP),
+    priors=Many(_HYPERPRIOR),
+    weight_power=NUMBER,
+    expansion=Maybe(_EXPANSION),
+)
+
+# The posteriors.
+_ENSEMBLE = Record(
+    Ensemble,
+    description=_DESCRIPTION,
+    share=ARRAY,
+    weights=ARRAY,
+    hyper=ARRAY,
+    spreads=Many(Record(Spread, prior_sd=ARRAY, directions=ARRAY, strength=ARRAY)),
+    features=COUNTS,
+)
+_EVIDENCE = Record(
+    Evidence,
+    log_likelihood=NUMBER,
+    log_occam_factor=NUMBER,
+    log_hyperparameter_factor=NUMBER,
+    log_symmetry=NUMBER,
+    entropy=NUMBER,
+    gamma=NUMBER,
+    live_units=COUNTS,
+    hyperparameters=Many(
+        Record(Hyperparameter, name=TEXT, value=NUMBER, log_sd=NUMBER, gamma=NUMBER, gradient=NUMBER)
+    ),
+    start=TEXT,
+    rounds=COUNT,
+    converged=FLAG,
+    gradient_norm=NUMBER,
+    clipped_eigenvalues=COUNT,
+)
+_SAMPLER = Record(Sampler, tune=COUNT, draws=COUNT, max_depth=COUNT, target_accept=NUMBER, backend=TEXT)
+_DRAWS = Record(
+    Draws,
+    description=_DESCRIPTION,
+    sampler=_SAMPLER,
+    weights=ARRAY,
+    hyper=ARRAY,
+    statistics=ByName(ARRAY),
+    start_weights=ARRAY,
+    start_hyper=ARRAY,
+)
+
+# The checks.
+_CONVERGENCE = Record(
+    Convergence,
+    state=TEXT,
+    rerun_error=NUMBER,
+    failures=TEXTS,
+    rhat=ByName(NUMBER),
+    ess=ByName(NUMBER),
+    divergent_share=NUMBER,
+    deepest_share=NUMBER,
+    bfmi=NUMBER,
+    drift=NUMBER,
+)
+_BASELINE = Record(
+    Baseline, name=TEXT, log_density=NUMBER, gain=NUMBER, error=NUMBER, rmse=NUMBERS, accuracy=Maybe(NUMBER)
+)
+_FORECAST = Record(
+    Forecast, y=ARRAY, log_density=ARRAY, mean=ARRAY, sd=ARRAY, lower=ARRAY, upper=ARRAY, pit=ARRAY
+)
+_HELD_OUT = Record(
+    HeldOut,
+    method=TEXT,
+    scores=ByName(NUMBER),
+    error=NUMBER,
+    baselines=Many(_BASELINE),
+    bad_k_share=Maybe(NUMBER),
+    independent=FLAG,
+    rows=Maybe(ARRAY),
+    forecast=Maybe(_FORECAST),
+)
+_COVERAGE = Record(
+    Coverage, target=TEXT, region=TEXT, rows=COUNT, coverage=NUMBER, spread=NUMBER, chance=NUMBER
+)
+_CALIBRATION = Record(
+    Calibration,
+    overall=Many(_COVERAGE),
+    worst_region=Maybe(_COVERAGE),
+    central=NUMBERS,
+    chi_squared=NUMBERS,
+    neighbour_correlation=NUMBER,
+    overconfidence=NUMBER,
+    overconfidence_error=NUMBER,
+)
+_CROSS_CHECK = Record(
+    CrossCheck,
+    mean_gap=NUMBER,
+    error_bar_ratio=Maybe(NUMBER),
+    function_ratio=Maybe(NUMBER),
+    noise_ratio=Maybe(NUMBER),
+    relevance_gap=NUMBER,
+    travel=NUMBER,
+    explanations=TEXTS,
+)
+_CHECKS = Record(
+    Checks,
+    convergence=_CONVERGENCE,
+    held_out=_HELD_OUT,
+    calibration=_CALIBRATION,
+    error_over_claim=NUMBER,
+    replications=Many(Record(Replication, statistic=TEXT, observed=NUMBER, lower=NUMBER, upper=NUMBER)),
+    cross_check=Maybe(_CROSS_CHECK),
+    prior_sensitivity=Maybe(NUMBER),
+)
+_CANDIDATE = Record(
+    Candidate, title=TEXT, log_density=NUMBER, error=NUMBER, evidence_per_row=NUMBER, chosen=FLAG
+)
+
+KINDS = {
+    "fit": Record(
+        FitRecord,
+        setting=_SETTING,
+        rows=Maybe(_ROWS),
+        inspection=_INSPECTION,
+        candidates=Many(_CANDIDATE),
+        committee=Record(Committee, ensemble=_ENSEMBLE, evidences=Many(_EVIDENCE)),
+        draws=Maybe(_DRAWS),
+        checks=Maybe(_CHECKS),
+        findings=Many(
+            Record(Finding, level=Word("trust", "caution", "distrust"), reason=TEXT, next_step=TEXT)
+        ),
+        options=ByName(ANYTHING),
+        versions=ByName(TEXT),
+        seconds=ByName(NUMBER),
+    ),
+    "average": Record(
+        AverageRecord,
+        setting=_SETTING,
+        posterior=Record(Posterior, ensembles=Many(_ENSEMBLE)),
+        weights=ByName(NUMBER),
+    ),
+}
