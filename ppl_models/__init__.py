@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ppl_models import basis, examples, laplace
-    from ppl_models.comparison import Average, average, compare
-    from ppl_models.crossvalidation import crossval
+    from ppl_models.api.comparison import Average, average, compare
+    from ppl_models.api.crossvalidation import crossval
+    from ppl_models.api.estimators import BNNClassifier, BNNRegressor
+    from ppl_models.api.fitting import fit
+    from ppl_models.api.loading import load
+    from ppl_models.api.result import Result
+    from ppl_models.api.sampled_checks import sampled_evidence
     from ppl_models.errors import InputError, TableWarning
-    from ppl_models.estimators import BNNClassifier, BNNRegressor
-    from ppl_models.fitting import fit
-    from ppl_models.loading import load
+    from ppl_models.files.table import Reading
     from ppl_models.model.hyperpriors import GammaPrecision, HalfStudentT, LogNormal
-    from ppl_models.result import Result
     from ppl_models.sampling.component import network
-    from ppl_models.second_opinions import sampled_evidence
     from ppl_models.tables.dataset import inspect
-    from ppl_models.tables.table import Reading
 
 __all__ = [
     "Average",
@@ -44,18 +44,18 @@ __all__ = [
 
 # Each name is imported on first use, so that --help and prediction never wait for PyMC or scikit-learn.
 _NAMES_BY_MODULE = {
-    "comparison": ("Average", "average", "compare"),
-    "crossvalidation": ("crossval",),
+    "api.comparison": ("Average", "average", "compare"),
+    "api.crossvalidation": ("crossval",),
+    "api.estimators": ("BNNClassifier", "BNNRegressor"),
+    "api.fitting": ("fit",),
+    "api.loading": ("load",),
+    "api.result": ("Result",),
+    "api.sampled_checks": ("sampled_evidence",),
     "errors": ("InputError", "TableWarning"),
-    "estimators": ("BNNClassifier", "BNNRegressor"),
-    "fitting": ("fit",),
-    "loading": ("load",),
+    "files.table": ("Reading",),
     "model.hyperpriors": ("GammaPrecision", "HalfStudentT", "LogNormal"),
-    "result": ("Result",),
     "sampling.component": ("network",),
-    "second_opinions": ("sampled_evidence",),
     "tables.dataset": ("inspect",),
-    "tables.table": ("Reading",),
 }
 
 

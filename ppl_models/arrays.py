@@ -37,3 +37,15 @@ def derive_seed(seed: int, *path: int) -> int:
 def fingerprint(values: Array) -> str:
     """The same for the same numbers, however a file rounded their last digits."""
     return hashlib.sha256(np.ascontiguousarray(values + 0.0, "<f4").tobytes()).hexdigest()[:16]
+
+
+def mean_and_error(values: Array, clusters: Array | None = None) -> tuple[float, float]:
+    """A mean over rows and its standard error. Rows of one cluster count as dependent."""
+    if not np.isfinite(values).all():
+        return (
+            float(np.nan_to_num(values, nan=0.0, neginf=-np.inf, posinf=np.inf).clip(-1e9, 1e9).mean()),
+            0.0,
+        )
+    centred = values - values.mean()
+    sums = centred if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], centred)
+    return float(values.mean()), float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / len(values))

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ppl_models.fitting import run
-from ppl_models.result import Result
+from ppl_models.api.fitting import run
+from ppl_models.api.result import Result
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"method": "laplace", "effort": "quick", "cores": 1}

@@ -10,8 +10,9 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.laplace.committee import train_member
 from ppl_models.laplace.member import Member, Training
-from ppl_models.model.expansion import Expansion
 from ppl_models.model.recipe import Layout, Recipe
+from ppl_models.model.terms import Basis
+from ppl_models.rows import Rows
 
 MOST_FUNCTIONS = 500
 _CENTRES = 60
@@ -47,14 +48,14 @@ def _centres(x: Array) -> Array:
     return np.array(chosen)
 
 
-def _expansions(basis: str, x: Array) -> list[Expansion]:
+def _bases(basis: str, x: Array) -> list[Basis]:
     family, size = read_basis(basis)
     low, high = x.min(axis=1), x.max(axis=1)
     span = tuple(low.tolist()), tuple(np.where(high > low, high, low + 1).tolist())
     if family == "radial":
         centres = tuple(map(tuple, _centres(x).tolist()))
         radii = [size] if size else np.sqrt(len(x)) * np.geomspace(0.05, 3.2, 19)
-        return [Expansion(family, len(centres), *span, float(radius), centres) for radius in radii]
+        return [Basis(family, len(centres), *span, float(radius), centres) for radius in radii]
     if family == "spline":
         if len(x) > 1:
             raise InputError(
@@ -62,7 +63,7 @@ def _expansions(basis: str, x: Array) -> list[Expansion]:
                 " other columns."
             )
         return [
-            Expansion(family, _KNOTS, *span, segments=int(segments))
+            Basis(family, _KNOTS, *span, segments=int(segments))
             for segments in ([size] if size else (1, 2, 3, 4, 6, 8))
         ]
     degrees = [
@@ -75,16 +76,16 @@ def _expansions(basis: str, x: Array) -> list[Expansion]:
             f"This polynomial in {len(x)} features would have over {MOST_FUNCTIONS} terms, which is the"
             " limit. Lower the degree or ignore some columns."
         )
-    return [Expansion(family, degree, *span) for degree in degrees]
+    return [Basis(family, degree, *span) for degree in degrees]
 
 
-def choose_expansion(
-    basis: str, base: Recipe, layout: Layout, x: Array, y: Array
+def choose_basis(
+    basis: str, base: Recipe, layout: Layout, rows: Rows
 ) -> tuple[Recipe, Member, list[tuple[Recipe, Member]]]:
     """The recipe of highest evidence, its fit, and everything that was tried."""
-    recipes = [replace(base, expansion=expansion) for expansion in _expansions(basis, x)]
+    recipes = [replace(base, basis=each) for each in _bases(basis, rows.x)]
     tried = [
-        (recipe, train_member(replace(recipe, weight_power=2.0), layout, x, y, _TRAINING, 0))
+        (recipe, train_member(replace(recipe, weight_power=2.0), layout, rows, _TRAINING, 0))
         for recipe in recipes
     ]
     return *max(tried, key=lambda pair: pair[1].evidence.log_integrated_evidence), tried

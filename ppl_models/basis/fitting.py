@@ -2,24 +2,25 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from ppl_models.answers.predictor import TrainingTable, layout_of
 from ppl_models.arrays import Array
-from ppl_models.basis.choosing import choose_expansion
+from ppl_models.basis.choosing import choose_basis
 from ppl_models.errors import InputError
+from ppl_models.files.table import Reading
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.assumptions import Assumptions
-from ppl_models.model.likelihoods import Continuous
 from ppl_models.model.recipe import describe, require_known_priors
-from ppl_models.predictive.predictor import Setting, layout_of
+from ppl_models.outcomes import Continuous
+from ppl_models.rows import Rows
 from ppl_models.runtime.workers import one_thread
 from ppl_models.tables.dataset import Roles, load_dataset
-from ppl_models.tables.table import Reading
 
 
 class BasisFit(LaplaceFit):
@@ -27,14 +28,14 @@ class BasisFit(LaplaceFit):
 
     def __init__(
         self,
-        setting: Setting,
+        training: TrainingTable,
         committee: Committee,
-        rows: tuple[Array, Array],
+        rows: Rows,
         index: pd.Index,
         tried: pd.DataFrame,
     ) -> None:
-        super().__init__(setting, committee, rows)
-        self._index, self._tried = index, tried
+        super().__init__(training, committee, rows)
+        self._index, self._tried, self._outcome = index, tried, cast(Continuous, self.model.outcome)
 
     def candidates(self) -> pd.DataFrame:
         """The evidence of every degree, radius or number of segments that was tried."""
@@ -55,7 +56,7 @@ class BasisFit(LaplaceFit):
     def gcv(self) -> float:
         """Generalised cross-validation's estimate of the mean squared error."""
         residual, leverage, _ = self._residuals
-        return float(np.mean(residual**2) / (1 - leverage.mean()) ** 2 * self.model.warps[0].scale ** 2)
+        return float(np.mean(residual**2) / (1 - leverage.mean()) ** 2 * self._outcome.warps[0].scale ** 2)
 
     def one_step_ahead(self, order: Any = None) -> pd.DataFrame:
         """Each row predicted from those before it. In any order the log densities sum to the log evidence."""
@@ -78,18 +79,17 @@ class BasisFit(LaplaceFit):
         return "exact-loo", np.arange(len(self._index)), self.leave_one_out()["log_density"].to_numpy()
 
     def _design(self, x: Array) -> Array:
-        return np.vstack([self.model.features(x), np.ones(x.shape[1])]).T
+        return np.vstack([self.model.network.prepare(x), np.ones(x.shape[1])]).T
 
     @cached_property
     def _whitened(self) -> tuple[Array, Array, float]:
         """The design for weights of unit prior sd, the scaled target, and the noise variance."""
-        (x, y), model = self._training_rows(), self.model
+        rows, model = self._training_rows(), self.model
         scale, noise, _ = model.split(self._committee.ensemble.hyper[0])
-        assert isinstance(model.likelihood, Continuous)
         return (
-            self._design(x) * model.network.prior_sd(scale),
-            model.scale_targets(y)[0],
-            float(noise[0] ** 2 + model.likelihood.floor[0] ** 2),
+            self._design(rows.x) * model.network.prior_sd(scale),
+            model.outcome.to_model(rows.y)[0],
+            float(noise[0] ** 2 + self._outcome.floor[0] ** 2),
         )
 
     @cached_property
@@ -102,7 +102,7 @@ class BasisFit(LaplaceFit):
     def _predictions(
         self, index: pd.Index, error: Array, variance: Array, order: Array | slice
     ) -> pd.DataFrame:
-        scale, observed = self.model.warps[0].scale, self._training_rows()[1][0, order]
+        scale, observed = self._outcome.warps[0].scale, self._training_rows().y[0, order]
         log_density = -(error**2 / variance + np.log(2 * np.pi * variance)) / 2 - np.log(scale)
         return pd.DataFrame(
             {
@@ -132,29 +132,29 @@ def fit(
     """
     assumed = Assumptions.of((), "normal", noise, "ard", "none", 2.0, priors)
     dataset = load_dataset(data, target, Roles.of("regression", ignore, (), ()), reading, unskew=False)
-    if len(dataset.y) > 1 or assumed.noise == "varying":
+    if len(dataset.rows.y) > 1 or assumed.noise == "varying":
         raise InputError(
             "Exact interpolation needs one target and constant noise. Use pp.fit(basis=...) instead."
         )
     dataset.inspection.warn()
-    x, y, layout = dataset.x, dataset.y, layout_of(dataset.encoder)
+    rows, layout = dataset.rows, layout_of(dataset.encoder)
     with one_thread():
-        recipe, member, tried = choose_expansion(basis, assumed.plain_recipe(layout, y), layout, x, y)
-    description = describe(recipe, layout, y)
+        recipe, member, tried = choose_basis(basis, assumed.plain_recipe(layout, rows.y), layout, rows)
+    description = describe(recipe, layout, rows)
     require_known_priors(description.hyper_names, assumed.priors)
     parts = ("log_evidence", "log_integrated_evidence", "log_likelihood", "log_occam_factor", "gamma")
     table = pd.DataFrame(
         [
-            {"size": each.expansion and each.expansion.size}
-            | {part: getattr(found.evidence, part) for part in parts}
+            {"size": each.basis and each.basis.fineness}
+            | {part: getattr(member.evidence, part) for part in parts}
             | {"chosen": each is recipe}
-            for each, found in tried
+            for each, member in tried
         ]
     ).set_index("size")
     return BasisFit(
-        Setting.of(dataset.encoder, x, y),
+        TrainingTable.of(dataset.encoder, rows),
         Committee.of(description, [member]),
-        (x, y),
+        rows,
         dataset.table.frame.index,
         table,
     )

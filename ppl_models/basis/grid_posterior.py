@@ -12,12 +12,13 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
-from ppl_models.model.likelihoods import Continuous
-from ppl_models.model.likelihoods.continuous import SHAPES
 from ppl_models.model.network import Network
-from ppl_models.model.warp import Warp
-from ppl_models.predictive.ensemble import Ensemble
-from ppl_models.predictive.posterior import Posterior
+from ppl_models.model.terms import Layers
+from ppl_models.outcomes import Continuous
+from ppl_models.outcomes.shapes import SHAPES
+from ppl_models.outcomes.warp import Warp
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.posterior.posterior import Posterior
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -117,9 +118,9 @@ class GridPosterior:
     @cached_property
     def _description(self) -> Description:
         powers = self.log_probability.ndim - 1
-        network, family = Network(("x",), (0,) * powers, (), 1, regularisation="shared"), self.likelihood
+        network = Network((Layers(("x",), (0,) * powers, (), 1, regularisation="shared"),))
         return Description(
-            network, Continuous(family, (0.0,)), ("y",), (Warp(),), (Fixed(1.0), Fixed(self._scale))
+            network, Continuous(self.likelihood, (Warp(),), (0.0,)), ("y",), (Fixed(1.0), Fixed(self._scale))
         )
 
     def _coefficients(self, curves: Array) -> Array:

@@ -6,20 +6,22 @@ from itertools import combinations
 
 import numpy as np
 
+from ppl_models.answers.explanation import shuffle_effects
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.checks.probes import Probes
-from ppl_models.model.likelihoods import Classes, Continuous
-from ppl_models.predictive.ensemble import Ensemble
-from ppl_models.predictive.explanation import shuffle_effects
-from ppl_models.predictive.functions import Function, responses
-from ppl_models.predictive.posterior import Posterior
+from ppl_models.laplace.committee import Committee
+from ppl_models.posterior.functions import Function
+from ppl_models.posterior.posterior import Posterior
 from ppl_models.sampling.draws import Draws
 
 FEWEST_DRAWS = 50
 PREDICTIONS = "training rows"
 _RHAT_LIMIT, _OTHER_RHAT_LIMIT = 1.05, 1.1
 _FEWEST_EFFECTIVE = 100
-_MOST_DIVERGENT = 0.02
+MOST_DIVERGENT, _FAILED_DIVERGENT = 0.02, 0.25
+_LEAST_MOVING = 0.3  # Share of transitions.
+_NEGLIGIBLE = 0.01  # Of the widest chain's scatter.
+_STRONG_DRIFT = 0.15  # Nats a row.
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,7 @@ class Convergence:
 
 def predictive_scale(posterior: Posterior, x: Array) -> Array:
     """(target or class, row): the predictive sd, against which shifts in a prediction are judged."""
-    if posterior.is_classifier:
-        probabilities = posterior.probabilities(x)
-        return np.sqrt(np.maximum(probabilities * (1 - probabilities), 0.01))
-    return np.maximum(posterior.per_target(x, lambda mixture: mixture.moments[1]), 1e-300)
+    return np.maximum(posterior.moments(x)[1], 1e-300)
 
 
 def rerun_error(means: Array, scale: Array) -> float:
@@ -52,14 +51,12 @@ def rerun_error(means: Array, scale: Array) -> float:
     return float(np.sqrt(np.mean((means / scale).var(axis=0, ddof=1)) / len(means)))
 
 
-def committee_convergence(members: Ensemble, settled: list[bool], probes: Probes) -> Convergence:
-    means = responses(members, members.outputs(probes.fresh))
-    error = (
-        rerun_error(means, predictive_scale(Posterior((members,)), probes.fresh))
-        if members.description.network.hidden
-        else 0.0
-    )
-    return Convergence("converged" if all(settled) else "out-of-rounds", error)
+def committee_convergence(committee: Committee, probes: Probes) -> Convergence:
+    state = "converged" if all(each.converged for each in committee.evidences) else "out-of-rounds"
+    if not committee.description.network.hidden:
+        return Convergence(state, 0.0)
+    scale = predictive_scale(committee.posterior, probes.fresh)
+    return Convergence(state, rerun_error(committee.ensemble.responses(probes.fresh), scale))
 
 
 def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks: Array) -> Convergence:
@@ -84,8 +81,8 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
     agree = all(
         value <= (_RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) for name, value in rhat.items()
     )
-    sound = agree and ess[PREDICTIONS] >= _FEWEST_EFFECTIVE and divergent <= _MOST_DIVERGENT
-    fresh = draws.by_chain(responses(draws.ensemble, draws.ensemble.outputs(probes.fresh)))
+    sound = agree and ess[PREDICTIONS] >= _FEWEST_EFFECTIVE and divergent <= MOST_DIVERGENT
+    fresh = draws.responses(probes.fresh)
     return Convergence(
         "failed" if failures else "converged" if sound else "chains-differ",
         rerun_error(fresh.mean(axis=1), predictive_scale(draws.posterior, probes.fresh)),
@@ -100,24 +97,17 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
 
 
 def _watched(draws: Draws, probes: Probes, masks: Array) -> dict[str, Array]:
-    """Each is (chain, draw, quantity). Outputs are taken before their link, where they cannot saturate."""
-    ensemble, description = draws.ensemble, draws.description
-    likelihood, network = description.likelihood, description.network
+    """Each is (chain, draw, quantity)."""
+    ensemble, outcome = draws.ensemble, draws.description.outcome
     watched = {}
     for name, x in ((PREDICTIONS, probes.training), ("gaps", probes.gaps), ("edges", probes.edges)):
-        f = ensemble.outputs(x)[:, : network.outputs - network.noise_outputs]
-        if isinstance(likelihood, Classes) and network.outputs > 1:
-            f = f - f.mean(axis=1, keepdims=True)
-        f = f.reshape(len(f), -1)
+        f = outcome.locations(ensemble.outputs(x)).reshape(len(ensemble.share), -1)
         watched[name] = f[:, evenly_spaced(f.shape[1], 100)]
-    _, noise, tail = description.split(ensemble.hyper)
-    if isinstance(likelihood, Continuous):
-        if likelihood.varying or description.free[description.hyper_slices["noise"]].all():
-            watched["noise"] = np.log(
-                likelihood.noise_variance(ensemble.outputs(probes.training), noise)[0]
-            ).mean(axis=2)
-    elif likelihood.has_tail and description.free[description.hyper_slices["tail"]].all():
-        watched["noise"] = tail
+    noise = outcome.dispersion(
+        ensemble.outputs(probes.training), *draws.description.split(ensemble.hyper)[1:]
+    )
+    if np.ptp(noise, axis=0).all():
+        watched["noise"] = noise
     watched = {name: draws.by_chain(values) for name, values in watched.items()}
     kept = draws.by_chain(np.arange(len(ensemble.share)))[:, evenly_spaced(draws.shape[1], 150)]
     effects = [
@@ -144,12 +134,14 @@ def _failures(predictions: Array, fit: Array, rhat: dict[str, float], divergent:
     moved = np.any(np.diff(predictions, axis=1), axis=2).mean(axis=1)
     drift, late = np.abs(_drifts(fit)), fit[:, count // 2 :]
     faults = {
-        "a chain is frozen": np.any((moved < 0.3) | (within <= 0.01 * within.max())),
+        "a chain is frozen": np.any((moved < _LEAST_MOVING) | (within <= _NEGLIGIBLE * within.max())),
         "two chains are copies of each other": any(
-            np.allclose(a, b, rtol=0, atol=0.01 * within.max()) for a, b in combinations(predictions, 2)
+            np.allclose(a, b, rtol=0, atol=_NEGLIGIBLE * within.max())
+            for a, b in combinations(predictions, 2)
         ),
-        "the chains were still drifting": np.mean((drift > 0.15) & (drift > 3 * late.std(axis=1))) >= 0.5,
+        "the chains were still drifting": np.mean((drift > _STRONG_DRIFT) & (drift > 3 * late.std(axis=1)))
+        >= 0.5,
         "an R-hat could not be computed": not np.isfinite(list(rhat.values())).all(),
-        f"{divergent:.0%} of transitions diverged": divergent > 0.25,
+        f"{divergent:.0%} of transitions diverged": divergent > _FAILED_DIVERGENT,
     }
     return tuple(fault for fault, holds in faults.items() if holds)

@@ -1,14 +1,16 @@
 """Checks of the model's assumptions: replicated data, the hyperpriors' pull, and collapsed noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array
 from ppl_models.checks.convergence import predictive_scale
-from ppl_models.predictive.forecast import Forecast
-from ppl_models.predictive.functions import posterior_functions, responses
-from ppl_models.predictive.posterior import Posterior
+from ppl_models.outcomes.forecast import Forecast
+from ppl_models.posterior.functions import posterior_functions
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
 
 
@@ -26,33 +28,13 @@ class Replication:
         return self.lower <= self.observed <= self.upper
 
 
-def replicas(posterior: Posterior, x: Array, count: int) -> Array:
-    """(replica, target, row)."""
-    rng = np.random.default_rng(0)
-    return np.array([function.observe(x, rng) for function in posterior_functions(posterior, count, rng)])
-
-
-def replicate(posterior: Posterior, x: Array, y: Array, labels: tuple[str, ...]) -> tuple[Replication, ...]:
-    rows = random_rows(x.shape[1], 1000)
-    tables = np.concatenate([y[None, :, rows], replicas(posterior, x[:, rows], 200)])
-    found = {
-        f"share of {label!r}": np.mean(tables[:, 0] == code, axis=1) for code, label in enumerate(labels)
-    }
-    for target, values in zip(
-        () if labels else posterior.description.targets, tables.swapaxes(0, 1), strict=False
-    ):
-        found |= {
-            f"{name} of {target!r}": statistic(values, axis=1)
-            for name, statistic in (
-                ("mean", np.mean),
-                ("sd", np.std),
-                ("minimum", np.min),
-                ("maximum", np.max),
-            )
-        }
+def replicate(posterior: Posterior, rows: Rows, responses: Sequence[str]) -> tuple[Replication, ...]:
+    rows, rng = rows.sample(1000), np.random.default_rng(0)
+    replicas = [function.observe(rows.x, rng) for function in posterior_functions(posterior, 200, rng)]
+    statistics = posterior.outcome.statistics(np.array([rows.y, *replicas]), responses)
     return tuple(
         Replication(name, float(values[0]), *np.quantile(values[1:], [0.01, 0.99]).tolist())
-        for name, values in found.items()
+        for name, values in statistics.items()
     )
 
 
@@ -62,7 +44,7 @@ def prior_sensitivity(draws: Draws, x: Array) -> float:
     Power scaling (Kallioinen and others, 2024) to first order: the slope is a posterior covariance. It
     is taken within chains, so that chains in different modes do not pass for sensitivity.
     """
-    predictions = draws.by_chain(responses(draws.ensemble, draws.ensemble.outputs(x)))
+    predictions = draws.responses(x)
     log_prior = draws.log_hyperprior()
     slope = (
         np.einsum("cd,cdtr->tr", log_prior - log_prior.mean(axis=1, keepdims=True), predictions)
@@ -73,7 +55,7 @@ def prior_sensitivity(draws: Draws, x: Array) -> float:
 
 def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> float:
     """Typical held-out error over what this very fit expects: refits cannot show its noise collapsing."""
-    if posterior.is_classifier or posterior.is_counts:
+    if not posterior.outcome.has_noise:
         return 1.0
     claimed = posterior.per_target(
         fresh, lambda mixture: (mixture.quantile(0.84) - mixture.quantile(0.16)) / 2

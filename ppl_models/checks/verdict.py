@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ppl_models.checks.battery import Checks, HeldOut
-from ppl_models.checks.calibration import Calibration
-from ppl_models.checks.convergence import PREDICTIONS, Convergence
+from ppl_models.checks.convergence import MOST_DIVERGENT, PREDICTIONS, Convergence
+from ppl_models.checks.running import Checks, HeldOut
+from ppl_models.outcomes.calibration import Calibration
 
 LEVELS = ("trust", "caution", "distrust")
 _MORE_WORK = "Refit with --effort thorough."
@@ -16,6 +16,17 @@ _FREE_NOISE = (
     "Leave --likelihood and --noise on auto, and look at the least expected rows for errors in the data."
 )
 _FEWEST_HELD_OUT = 30
+# Each pair is where caution begins, and where distrust does. docs/report.md gives their meanings.
+_CHAINS_RERUN_ERROR = (0.33, 0.45)
+_MEMBERS_RERUN_ERROR = (0.4, np.inf)  # Members differ more, and their spread is part of the error bar.
+_DIVERGENT = (0.1, np.inf)
+_OVERCONFIDENCE = (0.02, 0.1)
+_ERROR_OVER_CLAIM = (2.2, 3.0)
+_DISTRUSTED_LOSS = 0.5  # Nats a row.
+_POOR_COVERAGE, _DOUBTFUL_COVERAGE, _POOR_IN_REGION = 0.8, 0.84, 0.74
+_SURELY, _IN_REGION, _PROBABLY = 0.01, 0.05, 0.1  # Chances of so poor a coverage.
+_WIDE_ERRORS = 1.45
+_CENTRAL_GAP, _ALIKE_ERRORS, _PRIORS_MATTER, _STILL_SETTLING = 0.1, 0.3, 0.25, 0.05
 
 
 @dataclass(frozen=True)
@@ -79,58 +90,51 @@ def judge(checks: Checks, table_warnings: tuple[str, ...]) -> tuple[Finding, ...
     )
 
 
-def _convergence(found: Convergence) -> Iterator[Finding]:
-    if found.state == "failed":
+def _graded(value: float, limits: tuple[float, float], reason: str, next_step: str) -> Finding:
+    if value <= limits[0]:
+        return Finding("trust", reason)
+    return Finding("caution" if value <= limits[1] else "distrust", reason, next_step)
+
+
+def _convergence(convergence: Convergence) -> Iterator[Finding]:
+    rhat, error, divergent = convergence.rhat, convergence.rerun_error, convergence.divergent_share
+    if convergence.state == "failed":
         yield Finding(
             "distrust",
-            f"Sampling failed: {'; '.join(found.failures)}.",
+            f"Sampling failed: {'; '.join(convergence.failures)}.",
             "Refit with the default --chains, --tune and --draws, or with --effort thorough.",
         )
         return
-    who = (
-        "The chains were still settling, and they"
-        if abs(found.drift) > 0.05
-        else "Each chain is steady, but the chains"
-    )
-    opening = {
-        "converged": "The chains converged" if found.rhat else "The optimiser converged",
-        "chains-differ": (
-            f"{who}"
-            f" differ (R-hat of predictions {found.rhat.get(PREDICTIONS, 0):.2f}, highest"
-            f" {max(found.rhat.values(), default=0):.2f})"
-        ),
-        "out-of-rounds": "Some committee members ran out of rounds before their scales settled",
-    }[found.state]
-    # Members differ more than chains do, and their spread is part of the error bar.
-    limits = (0.33, 0.45) if found.rhat else (0.4, np.inf)
-    level = LEVELS[int(np.searchsorted(limits, found.rerun_error))]
-    yield Finding(
-        level,
-        f"{opening}. Another seed would move predictions by about {found.rerun_error:.2f} of a"
-        " predictive sd.",
-        _MORE_WORK * (level != "trust"),
-    )
-    if found.divergent_share > 0.02:
-        serious = found.divergent_share > 0.1
-        yield Finding(
-            LEVELS[serious],
-            f"{found.divergent_share:.0%} of transitions diverged, so part of the posterior was hard to"
-            " reach.",
-            _MORE_WORK * serious,
+    if convergence.state == "converged":
+        opening = "The chains converged" if rhat else "The optimiser converged"
+    elif convergence.state == "out-of-rounds":
+        opening = "Some committee members ran out of rounds before their scales settled"
+    else:
+        settling = abs(convergence.drift) > _STILL_SETTLING
+        who = (
+            "The chains were still settling, and they" if settling else "Each chain is steady, but the chains"
         )
+        opening = (
+            f"{who} differ (R-hat of predictions {rhat[PREDICTIONS]:.2f}, highest {max(rhat.values()):.2f})"
+        )
+    said = f"{opening}. Another seed would move predictions by about {error:.2f} of a predictive sd."
+    yield _graded(error, _CHAINS_RERUN_ERROR if rhat else _MEMBERS_RERUN_ERROR, said, _MORE_WORK)
+    if divergent > MOST_DIVERGENT:
+        said = f"{divergent:.0%} of transitions diverged, so part of the posterior was hard to reach."
+        yield _graded(divergent, _DIVERGENT, said, _MORE_WORK)
 
 
-def _intervals(found: Calibration) -> Iterator[Finding]:
-    for whole, central in zip(found.overall, found.central, strict=True):
-        said = (
-            f"90% intervals cover {whole.coverage:.0%} of {whole.rows:,} held-out rows"
-            + f" of {whole.target!r}" * (len(found.overall) > 1)
-        )
-        if whole.coverage < 0.8 and whole.chance < 0.01:
+def _intervals(calibration: Calibration) -> Iterator[Finding]:
+    for whole, central in zip(calibration.overall, calibration.central, strict=True):
+        of = f" of {whole.target!r}" if len(calibration.overall) > 1 else ""
+        said = f"90% intervals cover {whole.coverage:.0%} of {whole.rows:,} held-out rows{of}"
+        if whole.coverage < _POOR_COVERAGE and whole.chance < _SURELY:
             yield Finding("distrust", f"{said}, so they are far too narrow.", _FREE_NOISE)
-        elif whole.coverage < 0.8 or (whole.coverage < 0.84 and whole.chance < 0.1):
+        elif whole.coverage < _POOR_COVERAGE or (
+            whole.coverage < _DOUBTFUL_COVERAGE and whole.chance < _PROBABLY
+        ):
             yield Finding("caution", f"{said}, so they are too narrow.", _FREE_NOISE)
-        elif abs(central - 0.5) > 0.1 + 1.5 / np.sqrt(whole.rows):
+        elif abs(central - 0.5) > _CENTRAL_GAP + 1.5 / np.sqrt(whole.rows):
             yield Finding(
                 "caution",
                 f"{said}, but 50% intervals cover {central:.0%}, so the noise has the wrong size or shape.",
@@ -138,8 +142,14 @@ def _intervals(found: Calibration) -> Iterator[Finding]:
             )
         else:
             yield Finding("trust", f"{said}.")
-    part = found.worst_region
-    if part and part.chance < 0.05 and (part.coverage < 0.74 or (part.spread > 1.45 and part.coverage < 0.8)):
+    part = calibration.worst_region
+    if (
+        part
+        and part.chance < _IN_REGION
+        and (
+            part.coverage < _POOR_IN_REGION or (part.spread > _WIDE_ERRORS and part.coverage < _POOR_COVERAGE)
+        )
+    ):
         yield Finding(
             "caution",
             f"90% intervals of {part.target!r} cover only {part.coverage:.0%} of the {part.rows} held-out"
@@ -149,7 +159,7 @@ def _intervals(found: Calibration) -> Iterator[Finding]:
 
 
 def _confidence(checks: Checks) -> Iterator[Finding]:
-    scores, found = checks.held_out.scores, checks.calibration
+    scores, calibration = checks.held_out.scores, checks.calibration
     if scores["rows"] < _FEWEST_HELD_OUT:
         yield Finding(
             "caution",
@@ -157,34 +167,33 @@ def _confidence(checks: Checks) -> Iterator[Finding]:
             "Gather more rows.",
         )
     if "accuracy" in scores:
-        excess = found.overconfidence - 2 * found.overconfidence_error
-        level = LEVELS[int(np.searchsorted((0.02, 0.1), excess))]
+        stated = scores["accuracy"] + calibration.overconfidence
+        excess = calibration.overconfidence - 2 * calibration.overconfidence_error
         said = (
-            f"On held-out rows the predicted class is given {scores['accuracy'] + found.overconfidence:.0%}"
+            f"On held-out rows the predicted class is given {stated:.0%}"
             f" on average, and is right {scores['accuracy']:.0%} of the time."
         )
-        yield Finding(
-            level,
-            said,
-            "Treat the probabilities as too sure; try smaller --hidden layers." * (level != "trust"),
+        yield _graded(
+            excess, _OVERCONFIDENCE, said, "Treat the probabilities as too sure; try smaller --hidden layers."
         )
-    if checks.error_over_claim > 2.2:
+    if checks.error_over_claim > _ERROR_OVER_CLAIM[0]:
         said = (
             f"Held-out errors are {checks.error_over_claim:.1f} times what this fit expects: it has memorised"
             " rows, or its noise has collapsed."
         )
-        yield Finding(
-            "distrust" if checks.error_over_claim > 3 else "caution",
+        yield _graded(
+            checks.error_over_claim,
+            _ERROR_OVER_CLAIM,
             said,
             "Refit with --start prior, or with --noise constant.",
         )
 
 
-def _baselines(found: HeldOut) -> Iterator[Finding]:
-    best = min(found.baselines, key=lambda baseline: (not baseline.wins, baseline.gain))
+def _baselines(held_out: HeldOut) -> Iterator[Finding]:
+    best = min(held_out.baselines, key=lambda baseline: (not baseline.wins, baseline.gain))
     margin = f"{abs(best.gain):.2f} \N{PLUS-MINUS SIGN} {best.error:.2f} nats a row"
     if best.wins:
-        level = "distrust" if best.gain < -2 * best.error - 0.5 else "caution"
+        level = "distrust" if best.gain < -2 * best.error - _DISTRUSTED_LOSS else "caution"
         yield Finding(
             level,
             f"The network lost to the {best.name} on held-out rows, by {margin}.",
@@ -206,14 +215,14 @@ def _baselines(found: HeldOut) -> Iterator[Finding]:
 
 def _assumptions(checks: Checks) -> Iterator[Finding]:
     correlation, rows = checks.calibration.neighbour_correlation, checks.held_out.scores["rows"]
-    if checks.held_out.independent and correlation > 0.3 + 2 / np.sqrt(rows):
+    if checks.held_out.independent and correlation > _ALIKE_ERRORS + 2 / np.sqrt(rows):
         yield Finding(
             "caution",
             f"Similar rows have similar errors (correlation {correlation:.2f}), so the model misses some of"
             " the pattern.",
             "Try wider --hidden layers. If rows come in groups or in time order, give --groups or --time.",
         )
-    if checks.prior_sensitivity is not None and checks.prior_sensitivity > 0.25:
+    if checks.prior_sensitivity is not None and checks.prior_sensitivity > _PRIORS_MATTER:
         yield Finding(
             "trust",
             "The priors matter here: doubling their strength moves predictions by"

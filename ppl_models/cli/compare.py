@@ -18,8 +18,8 @@ def compare(
     **options: Any,
 ) -> None:
     """Set models side by side, by evidence and held-out score, as CSV."""
-    from ppl_models import comparison
-    from ppl_models.tables.writing import csv_text
+    from ppl_models.api import comparison
+    from ppl_models.files.writing import csv_text
 
     protect(average, test, *map(flags.model_file, models))
     fits = {str(model): flags.open_model(model) for model in models}

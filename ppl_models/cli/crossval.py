@@ -15,11 +15,11 @@ def crossval(
     **options: Any,
 ) -> None:
     """Refit everything on folds, and score it beside baselines, as JSON."""
-    from ppl_models import crossvalidation
+    from ppl_models.api import crossvalidation
 
     table, targets, options = flags.training_table(data, target, options)
-    found = crossvalidation.crossval(table, targets, folds, progress=not quiet, **options)
-    emit(as_json(found))
-    for baseline in found["baselines"]:
+    scores = crossvalidation.crossval(table, targets, folds, progress=not quiet, **options)
+    emit(as_json(scores))
+    for baseline in scores["baselines"]:
         if baseline["wins"]:
             tell(f"The network lost to the {baseline['name']}.")

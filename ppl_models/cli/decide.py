@@ -36,13 +36,13 @@ def decide(
     """Choose the action of least expected cost for each row, as CSV."""
     import pandas as pd
 
-    from ppl_models.tables.reading import read_table
-    from ppl_models.tables.writing import csv_text
+    from ppl_models.files.reading import read_table
+    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data, costs)
     fit = flags.open_model(model)
     rows, frames = read_table(data, options["reading"], fit.inputs), []
-    if threshold is None or any(given is not None for given in (costs, refer, over, under)):
+    if threshold is None or any(option is not None for option in (costs, refer, over, under)):
         frames.append(
             fit.decide(
                 rows,

@@ -28,8 +28,8 @@ def fit(
 
 
 def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, **options: Any) -> str:
-    from ppl_models.fitting import run
-    from ppl_models.result import Result
+    from ppl_models.api.fitting import run
+    from ppl_models.api.result import Result
 
     result = Result(run(table, targets, **options))
     if result.partial:

@@ -87,7 +87,7 @@ def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., 
         @wraps(command)
         def run(**given: Any) -> None:
             if READING in groups:
-                from ppl_models.tables.table import Reading
+                from ppl_models.files.table import Reading
 
                 given["reading"] = Reading(**{name: given.pop(name) for name in READING})
             command(
@@ -105,7 +105,7 @@ def training_table(
     data: str, target: list[str], options: dict[str, Any]
 ) -> tuple[Any, list[str], dict[str, Any]]:
     """Read the table, and split lists of columns at commas unless a column has that very name."""
-    from ppl_models.tables.reading import read_table
+    from ppl_models.files.reading import read_table
 
     def split(names: list[str]) -> list[str]:
         return [
@@ -128,7 +128,7 @@ def model_file(model: Path) -> Path:
 
 
 def open_model(model: Path) -> Any:
-    from ppl_models.loading import load
+    from ppl_models.api.loading import load
 
     return load(model_file(model))
 

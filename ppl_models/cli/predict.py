@@ -15,7 +15,7 @@ def predict(
     **options: Any,
 ) -> None:
     """Predict each row, with intervals or class probabilities, as CSV."""
-    from ppl_models.tables.writing import csv_text
+    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data)
     predicted = flags.open_model(model).predict(

@@ -9,11 +9,11 @@ from ppl_models.arrays import Array
 from ppl_models.laplace.evidence import Evidence
 from ppl_models.laplace.member import Member, Training, train
 from ppl_models.model.description import Description
-from ppl_models.model.likelihoods import Continuous
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.transfer import transfer
-from ppl_models.predictive.ensemble import Ensemble
-from ppl_models.predictive.posterior import Posterior
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -45,29 +45,24 @@ class Committee:
         return max(self.evidences, key=lambda evidence: evidence.log_evidence)
 
 
-def with_constant_noise(recipe: Recipe) -> Recipe:
-    return replace(recipe, noise="constant") if recipe.noise == "varying" else recipe
-
-
-def train_member(recipe: Recipe, layout: Layout, x: Array, y: Array, training: Training, seed: int) -> Member:
+def train_member(recipe: Recipe, layout: Layout, rows: Rows, training: Training, seed: int) -> Member:
     """Varying noise starts from a constant-noise fit: from scratch it explains the signal away as noise."""
-    description = describe(recipe, layout, y)
-    if not (isinstance(description.likelihood, Continuous) and description.likelihood.varying):
-        return train(description, x, y, training, seed)
-    simpler = describe(with_constant_noise(recipe), layout, y)
-    first = train(simpler, x, y, training, seed)
-    return extend(simpler, (first.weights, first.hyper), description, x, y, training, seed)
+    description = describe(recipe, layout, rows)
+    if not description.outcome.noise_outputs:
+        return train(description, rows, training, seed)
+    simpler = describe(replace(recipe, noise="constant"), layout, rows)
+    first = train(simpler, rows, training, seed)
+    return extend(simpler, (first.weights, first.hyper), description, rows, training, seed)
 
 
 def extend(
     source: Description,
     point: tuple[Array, Array],
     target: Description,
-    x: Array,
-    y: Array,
+    rows: Rows,
     training: Training,
     seed: int,
 ) -> Member:
     """Go on from a member of a simpler model."""
     shorter = replace(training, rounds=max(training.rounds // 3, 1)) if target.network.hidden else training
-    return train(target, x, y, shorter, seed, transfer(source, target, *point, seed))
+    return train(target, rows, shorter, seed, transfer(source, target, *point, seed))

@@ -7,23 +7,23 @@ import numpy as np
 from ppl_models.arrays import Array, row_chunks
 from ppl_models.laplace.factors import Curvature, MatrixCurvature, RootCurvature
 from ppl_models.laplace.problem import Problem
-from ppl_models.model import forward
 
 CURVATURES = ("gauss-newton", "exact", "differences")
+_ROWS_PER_WEIGHT = 0.7  # Under this, the rows-by-rows form is the quicker.
 
 
 def _root_blocks(problem: Problem, weights: Array) -> Iterator[Array]:
     description = problem.description
     _, noise, tail = description.split(problem.hyper)
-    for chunk in row_chunks(problem.rows, forward.rows_per_chunk(description.network)):
-        values = forward.activations(description.network, weights, problem.x[:, chunk])
-        for root in description.likelihood.information_roots(values[-1], noise, tail):
-            yield forward.row_gradients(description.network, weights, values, root)
+    for chunk in row_chunks(len(problem.rows), description.network.rows_per_chunk):
+        run = description.network.run(weights, problem.rows.x[:, chunk])
+        for root in description.outcome.information_roots(run.outputs, noise, tail):
+            yield description.network.pull_back(run, root, by_row=True)
 
 
 def gauss_newton(problem: Problem, weights: Array, multiplier: float = 1.0) -> Curvature:
     """J' (Fisher information) J, in whichever form is smaller. `multiplier` scales up a sample of rows."""
-    if problem.rows * problem.description.network.outputs < 0.7 * len(weights):
+    if len(problem.rows) * problem.description.network.outputs < _ROWS_PER_WEIGHT * len(weights):
         return RootCurvature(np.hstack(list(_root_blocks(problem, weights))) * np.sqrt(multiplier))
     matrix = np.zeros((len(weights), len(weights)))
     for block in _root_blocks(problem, weights):

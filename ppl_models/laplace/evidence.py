@@ -10,7 +10,6 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.laplace import reestimation
 from ppl_models.laplace.factors import Curvature
 from ppl_models.laplace.problem import Problem
-from ppl_models.model import forward
 
 _LIVE_EFFECT = 0.01  # Least sd that a live unit adds to what it feeds.
 
@@ -78,7 +77,7 @@ def weigh(
 ) -> Evidence:
     description = problem.description
     factor = curvature.factor(problem.precision)
-    counted = reestimation.tally(problem, weights, factor, random_rows(problem.rows, 5000))
+    counted = reestimation.tally(problem, weights, factor, random_rows(len(problem.rows), 5000))
     hyperparameters, volume = [], 0.0
     for index, (name, prior) in enumerate(zip(description.hyper_names, description.priors, strict=True)):
         value, count, log_sd = float(problem.hyper[index]), float(counted.count[index]), 0.0
@@ -107,8 +106,11 @@ def weigh(
 
 def _live_units(problem: Problem, weights: Array) -> tuple[int, ...]:
     network = problem.description.network
-    hidden = forward.activations(network, weights, problem.x[:, random_rows(problem.rows, 2000)])[1:-1]
+    run, layers = network.run(weights, problem.rows.sample(2000).x), network.layers
+    hidden = run.values[list(network.parts).index(layers)][1:-1]
     return tuple(
         int(np.sum(values.std(axis=1) * np.linalg.norm(outgoing, axis=0) > _LIVE_EFFECT))
-        for values, (outgoing, _) in zip(hidden, network.layers(weights)[1:], strict=True)
+        for values, (outgoing, _) in zip(
+            hidden, layers.split(weights[network.parts[layers]])[1:], strict=True
+        )
     )

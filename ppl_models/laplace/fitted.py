@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ppl_models.answers.predictor import Predictor, TrainingTable
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_count
+from ppl_models.files.table import Reading
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.evidence import Evidence
 from ppl_models.laplace.perturbation import perturbation_draws
 from ppl_models.model.description import Description
-from ppl_models.predictive.posterior import Posterior
-from ppl_models.predictive.predictor import Predictor, Setting
+from ppl_models.outcomes import Components
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 from ppl_models.runtime.workers import one_thread
-from ppl_models.tables.table import Reading
 
 
 class LaplaceFit(Predictor):
     """A committee of networks, each with a Gaussian posterior around its most probable weights."""
 
-    def __init__(self, setting: Setting, committee: Committee, rows: tuple[Array, Array] | None) -> None:
-        super().__init__(setting, committee.posterior, rows)
+    def __init__(self, training: TrainingTable, committee: Committee, rows: Rows | None) -> None:
+        super().__init__(training, committee.posterior, rows)
         self._committee = committee
 
     @property
@@ -59,11 +61,11 @@ class LaplaceFit(Predictor):
         single = whole.equal(
             whole.description, whole.weights[[number]], whole.hyper[[number]], (whole.spreads[number],)
         )
-        return LaplaceFit(self._setting, Committee(single, (self._committee.evidences[number],)), self._rows)
+        return LaplaceFit(self._training, Committee(single, (self._committee.evidences[number],)), self._rows)
 
     def hyperparameters(self) -> pd.DataFrame:
         """Those of the member with the highest evidence. Values are sds in the model's scaled units."""
-        table = pd.DataFrame([vars(found) for found in self.evidence.hyperparameters]).set_index("name")
+        table = pd.DataFrame([vars(each) for each in self.evidence.hyperparameters]).set_index("name")
         return table.assign(precision=table["value"] ** -2)
 
     def covariance(self, rows: Any, *, noise: bool = False, reading: Reading | None = None) -> Array:
@@ -71,69 +73,46 @@ class LaplaceFit(Predictor):
 
         For classes it is that of the logits.
         """
-        description, members = self.model, self._committee.ensemble
-        if (
-            self._posterior.is_counts
-            or any(warp.knee for warp in description.warps)
-            or (noise and self.classes)
-        ):
+        outcome, scale = self.model.outcome, self.model.outcome.output_scales
+        if scale is None or (noise and not outcome.has_noise):
             raise InputError("This model's predictions have no Gaussian covariance. Use draws() instead.")
-        x = self._encode(rows, reading)[0]
-        scale = (
-            np.ones(description.network.outputs)
-            if self.classes
-            else np.array([warp.scale for warp in description.warps])
-        )
-        size = len(scale)
+        size, diagonal = len(scale), np.diag_indices(len(scale))
 
-        def compute(chunk: slice) -> Array:
-            f = members.outputs(x[:, chunk])[:, :size]
-            within = np.asarray(members.covariance(x[:, chunk]))[:, :size, :size]
+        def compute(mixture: list[Components]) -> Array:
+            f, within = mixture[0].f[:, :size], np.asarray(mixture[0].covariance)[:, :size, :size]
             apart = f - f.mean(axis=0)
             total = (within + apart[:, :, None] * apart[:, None]).mean(axis=0) * np.outer(scale, scale)[
-                :, :, None
+                ..., None
             ]
-            for target, mixture in enumerate(self._posterior.mixtures(x[:, chunk]) if noise else ()):
-                total[target, target] = mixture.moments[1] ** 2
+            if noise:
+                total[diagonal] = outcome.moments(mixture)[1] ** 2
             return total
 
-        return self._posterior.by_chunks(x.shape[1], compute).transpose(2, 0, 1)
+        return self._posterior.collect(self._encode(rows, reading)[0], compute).transpose(2, 0, 1)
 
     def perturbed(self, count: int = 50, seed: int = 0) -> Predictor:
         """An ensemble of refits to perturbed targets and prior means; for a linear model, exact draws."""
         require_count("count", count)
         with one_thread():
             drawn = perturbation_draws(
-                self._committee.ensemble, *self._training_rows(), count, np.random.default_rng(seed)
+                self._committee.ensemble, self._training_rows(), count, np.random.default_rng(seed)
             )
-        return Predictor(self._setting, Posterior((drawn,)), self._rows)
+        return Predictor(self._training, Posterior((drawn,)), self._rows)
 
     def _evidence(self) -> tuple[float, float]:
         return self.evidence.log_evidence, self.evidence.log_integrated_evidence
 
     def __repr__(self) -> str:
-        best, all_ = self.evidence, self._committee.evidences
-        values, settled = (
-            [evidence.log_evidence for evidence in all_],
-            sum(evidence.converged for evidence in all_),
-        )
-        return "\n".join(
-            [
-                f"Laplace fit: {self.model.title}; committee of {len(all_)}",
-                (
-                    f"  log evidence {best.log_evidence:.2f} = log likelihood {best.log_likelihood:.2f} + log"
-                    f" Occam factor {best.log_occam_factor:.2f}; {min(values):.2f} to {max(values):.2f} over"
-                    " starts"
-                ),
-                (
-                    f"  description length {best.description_length:.1f} bits; gamma {best.gamma:.1f} of"
-                    f" {self.model.network.size} weights"
-                ),
-                (
-                    f"  log symmetry factor {best.log_symmetry:.1f}, not included; live units"
-                    f" {list(best.live_units)}"
-                ),
-                f"  {settled} of {len(all_)} members converged"
-                + "; the rest ran out of rounds" * (settled < len(all_)),
-            ]
+        best, evidences = self.evidence, self._committee.evidences
+        values, count = [each.log_evidence for each in evidences], len(evidences)
+        settled = sum(each.converged for each in evidences)
+        rest = "; the rest ran out of rounds" if settled < count else ""
+        return (
+            f"Laplace fit: {self.model.title}; committee of {count}\n"
+            f"  log evidence {best.log_evidence:.2f} = log likelihood {best.log_likelihood:.2f} + log Occam"
+            f" factor {best.log_occam_factor:.2f}; {min(values):.2f} to {max(values):.2f} over starts\n"
+            f"  description length {best.description_length:.1f} bits; gamma {best.gamma:.1f} of"
+            f" {self.model.network.size} weights\n"
+            f"  log symmetry factor {best.log_symmetry:.1f}, not included; live units"
+            f" {list(best.live_units)}\n  {settled} of {count} members converged{rest}"
         )

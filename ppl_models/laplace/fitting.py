@@ -5,18 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from ppl_models.answers.predictor import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.errors import require_choice, require_count, require_number
+from ppl_models.files.table import Reading
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.curvature import CURVATURES
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.laplace.member import STARTS, Member, Training, affordable_rounds
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import describe, require_known_priors
-from ppl_models.predictive.predictor import Setting, layout_of
 from ppl_models.runtime.workers import open_workers
 from ppl_models.tables.dataset import Roles, load_dataset
-from ppl_models.tables.table import Reading
+
+_SMALL_JOB = 1e8  # Multiplications in a round.
 
 
 def fit(
@@ -56,50 +58,41 @@ def fit(
     require_count("members", members, 1, 200)
     require_count("rounds", 1 if rounds is None else rounds)
     require_count("seed", seed, 0, 2**63)
-    for name, value in ({} if tolerance is None else {"tolerance": tolerance}).items() | dict(
-        initial or {}
-    ).items():
+    require_number("tolerance", 1 if tolerance is None else tolerance, 0)
+    for name, value in dict(initial or {}).items():
         require_number(name, value, 0)
     assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors)
     dataset = load_dataset(
         data, target, Roles.of(task, ignore, categorical, keep), reading, unskew=assumed.hidden != ()
     )
     dataset.inspection.warn()
-    x, y, layout = dataset.x, dataset.y, layout_of(dataset.encoder)
-    recipe = assumed.plain_recipe(layout, y)
-    description = describe(recipe, layout, y)
+    rows, layout = dataset.rows, layout_of(dataset.encoder)
+    recipe = assumed.plain_recipe(layout, rows.y)
+    description = describe(recipe, layout, rows)
     require_known_priors(description.hyper_names, {**recipe.priors, **(initial or {})})
     tolerance = tolerance or (0.05 if recipe.hidden else 1e-4)
     training = Training(
         start,
-        rounds or affordable_rounds(description, x.shape[1], 40),
+        rounds or affordable_rounds(description, len(rows), 40),
         tolerance,
         joint=hyperparameters == "joint",
         curvature=curvature,
         initial=initial or {},
     )
     count = members if recipe.hidden else 1
-    with open_workers(cores, small=y.size * description.network.size**2 * count < 1e8) as workers:
+    with open_workers(cores, small=rows.y.size * description.network.size**2 * count < _SMALL_JOB) as workers:
 
         def train(starts: list[str], first: int) -> list[Member]:
-            return workers.run(
-                [
-                    partial(
-                        train_member,
-                        recipe,
-                        layout,
-                        x,
-                        y,
-                        replace(training, start=each),
-                        derive_seed(seed, first + number),
-                    )
-                    for number, each in enumerate(starts)
-                ]
-            )
+            trainer = partial(train_member, recipe, layout, rows)
+            tasks = [
+                partial(trainer, replace(training, start=each), derive_seed(seed, number))
+                for number, each in enumerate(starts, first)
+            ]
+            return workers.run(tasks)
 
         if start == "auto":
-            found = [max(train(["loose", "tight"], 0), key=lambda member: member.evidence.log_evidence)]
-            found += train([found[0].evidence.start] * (count - 1), 2)
+            trained = [max(train(["loose", "tight"], 0), key=lambda member: member.evidence.log_evidence)]
+            trained += train([trained[0].evidence.start] * (count - 1), 2)
         else:
-            found = train([start] * count, 0)
-    return LaplaceFit(Setting.of(dataset.encoder, x, y), Committee.of(description, found), (x, y))
+            trained = train([start] * count, 0)
+    return LaplaceFit(TrainingTable.of(dataset.encoder, rows), Committee.of(description, trained), rows)

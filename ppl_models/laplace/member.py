@@ -13,10 +13,15 @@ from ppl_models.laplace.evidence import Evidence, weigh
 from ppl_models.laplace.optimiser import Position, curvature_rows, descend, minimise, steering_curvature
 from ppl_models.laplace.problem import Problem
 from ppl_models.model.description import Description
-from ppl_models.model.likelihoods import Classes
-from ppl_models.model.network import NOISE_CLASS
 from ppl_models.model.recipe import prior_keys
 from ppl_models.model.spread import Spread
+from ppl_models.model.terms.base import NOISE_CLASS
+from ppl_models.model.transfer import STARTING_NOISE_VARIATION
+from ppl_models.rows import Rows
+
+_DOWNHILL_NATS = 3
+_SCALES_THAT_LEARN = (0.7, 2.0)
+_WORK_PER_MEMBER = 6e9  # Multiplications.
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,16 @@ class Member:
 def affordable_rounds(description: Description, rows: int, least: int) -> int:
     """Rounds are cheap for a small network, and it then needs them to settle."""
     weights = description.network.size
-    return int(np.clip(6e9 / ((rows * description.network.outputs + weights) * weights**2), least, 6 * least))
+    return int(
+        np.clip(
+            _WORK_PER_MEMBER / ((rows * description.network.outputs + weights) * weights**2), least, 6 * least
+        )
+    )
 
 
 def train(
     description: Description,
-    x: Array,
-    y: Array,
+    rows: Rows,
     training: Training,
     seed: int,
     origin: tuple[Array, Array] | None = None,
@@ -79,7 +87,7 @@ def train(
         _starting_weights(description, start, seed),
         _starting_hyperparameters(description, training),
     )
-    problem = Problem.of(description, x, y, hyper)
+    problem = Problem.of(description, rows, hyper)
     noise = description.split(problem.hyper)[1]
     if noise.size:
         problem = replace(problem, blur=problem.blur + (noise[:, None] / 10) ** 2)
@@ -120,52 +128,44 @@ def _alternate(
         problem = reestimation.reestimate(problem, counted)
         position = descend(problem, position, curvature)
     # Re-estimation ignores how the curvature moves, so it can walk downhill into an overfitted mode.
-    guarded = training.start == "loose" or isinstance(problem.description.likelihood, Classes)
-    if guarded and problem.description.network.hidden and not training.joint and best[0] > score + 3:
+    guarded = training.start == "loose" or problem.description.outcome.saturates
+    if (
+        guarded
+        and problem.description.network.hidden
+        and not training.joint
+        and best[0] > score + _DOWNHILL_NATS
+    ):
         return best[1], best[2], number, False
     return problem, position, number, settled
 
 
 def _starting_hyperparameters(description: Description, training: Training) -> Array:
     start, values = STARTS[training.start], []
+    sharpness = start.logits if description.outcome.saturates and description.network.hidden else 1.0
+    least, most = _SCALES_THAT_LEARN
     for name, prior, free in zip(description.hyper_names, description.priors, description.free, strict=True):
         keys = prior_keys(name)
-        sharpness = (
-            start.logits
-            if isinstance(description.likelihood, Classes) and description.network.hidden
-            else 1.0
-        )
-        given = next((training.initial[key] for key in keys if key in training.initial), None)
+        initial = next((training.initial[key] for key in keys if key in training.initial), None)
         # Strong regularisation leaves every weight at zero, and none leaves units saturated; no gradient
         # leads away from either. So starting values are held to the range in which learning begins.
         if not free or "tail" in keys:
             values.append(prior.quantile(0.5))
         elif "noise" in keys:
-            values.append(np.clip(given or start.noise, start.noise / 2, 1.0))
+            values.append(np.clip(initial or start.noise, start.noise / 2, 1.0))
+        elif name == NOISE_CLASS:
+            values.append(STARTING_NOISE_VARIATION)
         else:
-            values.append(
-                0.1
-                if name == NOISE_CLASS
-                else np.clip(given or start.scale * sharpness, 0.7, 2.0 * sharpness)
-            )
+            values.append(np.clip(initial or start.scale * sharpness, least, most * sharpness))
     return np.array(values, dtype=float)
 
 
 def _starting_damping(problem: Problem) -> float:
-    network, likelihood = problem.description.network, problem.description.likelihood
-    if likelihood.family == "normal" and not (network.hidden or network.noise_outputs):
+    outcome = problem.description.outcome
+    if outcome.is_gaussian and not problem.description.network.hidden:
         return 0.0  # One Newton step is exact.
-    return problem.rows / (1000 if isinstance(likelihood, Classes) else 10)
+    return len(problem.rows) / (1000 if outcome.saturates else 10)
 
 
 def _starting_weights(description: Description, start: Start, seed: int) -> Array:
-    network = description.network
-    weights = np.random.default_rng(seed).standard_normal(network.size)
-    layers = network.layers(weights)
-    for (matrix, biases), fan_in in zip(layers, (len(network.columns), *network.hidden), strict=True):
-        matrix /= np.sqrt(fan_in)
-        biases /= 2
-    layers[0][0][:] *= start.scale / 1.5
-    for block in (*layers[-1], *([network.direct_matrix(weights)] if network.has_direct else [])):
-        block *= 0.1
-    return weights
+    sd = np.concatenate([term.starting_sd(start.scale / 1.5) for term in description.network.parts])
+    return sd * np.random.default_rng(seed).standard_normal(len(sd))

@@ -26,11 +26,11 @@ class Position:
 def curvature_rows(problem: Problem, seed: int) -> Array:
     """On long tables a sample of rows shows the curvature well enough to steer by."""
     network = problem.description.network
-    return random_rows(problem.rows, max(3000, 3 * network.size) if network.hidden else 50_000, seed)
+    return random_rows(len(problem.rows), max(3000, 3 * network.size) if network.hidden else 50_000, seed)
 
 
 def steering_curvature(problem: Problem, weights: Array, rows: Array) -> Curvature:
-    return gauss_newton(problem.at_rows(rows), weights, problem.rows / len(rows))
+    return gauss_newton(problem.take(rows), weights, len(problem.rows) / len(rows))
 
 
 def descend(problem: Problem, position: Position, curvature: Curvature) -> Position:

@@ -8,9 +8,7 @@ from scipy import optimize
 from ppl_models.arrays import Array, row_chunks
 from ppl_models.laplace.factors import Factor
 from ppl_models.laplace.problem import Problem
-from ppl_models.model import forward
 from ppl_models.model.hyperpriors import Hyperprior
-from ppl_models.model.likelihoods import Continuous
 
 # Imaginary observations at the present value. They leave the fixed point where it is, and stop a
 # scale that the data barely touch from leaping to its prior's mode and back.
@@ -43,26 +41,24 @@ def log_occam_factor(problem: Problem, weights: Array, factor: Factor) -> float:
 def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) -> Tally:
     """Without a factor the weights count as known, which is joint maximisation."""
     description, precision = problem.description, problem.precision
-    network, likelihood = description.network, description.likelihood
+    network, outcome = description.network, description.outcome
     determined = np.ones(network.size) if factor is None else 1 - precision * factor.inverse_diagonal()
     squares = [network.sum_by_class(precision * weights**2)]
     count = [np.maximum(network.sum_by_class(determined), 0)]
-    f, blur = problem.outputs(weights), np.zeros(problem.y.shape)
+    f, blur = problem.outputs(weights), np.zeros(problem.rows.y.shape)
     _, noise, tail = description.split(problem.hyper)
-    if isinstance(likelihood, Continuous):
-        variance, share = likelihood.noise_variance(f, noise)
-        if factor is not None and likelihood.outputs == 1:
-            blur += count[0].sum() * variance / likelihood.shape.information(tail)[0] / problem.rows
+    if outcome.has_noise:
+        if factor is not None and outcome.outputs == 1:
+            blur += count[0].sum() / outcome.information_roots(f, noise, tail)[0] ** 2 / len(problem.rows)
         elif factor is not None:
             blur = _output_variance(problem, weights, factor, rows)
-        residual_square = (problem.y - f[: likelihood.targets]) ** 2
-        weight = likelihood.shape.precision((residual_square + blur) / variance, tail[:, None]) / variance
-        squares.append((share * weight * residual_square).sum(axis=1))
-        count.append(np.maximum((share * (1 - weight * blur)).sum(axis=1), 0))
-    if likelihood.has_tail:
+        noise_squares, noise_count = outcome.noise_tally(f, problem.rows.y, noise, tail, blur)
+        squares.append(noise_squares)
+        count.append(noise_count)
+    if outcome.tail_prior_scale:
         step = 1e-2
         below, at, above = (
-            likelihood.log_density(f, problem.y, noise, tail * np.exp(shift), blur).sum(axis=1)
+            outcome.log_density(f, problem.rows.y, noise, tail * np.exp(shift), blur).sum(axis=1)
             for shift in (-step, 0, step)
         )
         # Matched to the slope and bend of the log likelihood, so that tails share the scales' update.
@@ -75,13 +71,13 @@ def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) 
 def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:
     """Exact at `rows`; the other rows of a long table get the mean."""
     network = problem.description.network
-    found = np.empty((len(problem.y), len(rows)))
-    for chunk in row_chunks(len(rows), forward.rows_per_chunk(network)):
-        values = forward.activations(network, weights, problem.x[:, rows[chunk]])
-        for target in range(len(found)):
-            found[target, chunk] = factor.variance(forward.output_gradients(network, weights, values, target))
-    variance = np.repeat(found.mean(axis=1, keepdims=True), problem.rows, axis=1)
-    variance[:, rows] = found
+    exact = np.empty((len(problem.rows.y), len(rows)))
+    for chunk in row_chunks(len(rows), network.rows_per_chunk):
+        run = network.run(weights, problem.rows.x[:, rows[chunk]])
+        for target in range(len(exact)):
+            exact[target, chunk] = factor.variance(network.output_gradients(run, target))
+    variance = np.repeat(exact.mean(axis=1, keepdims=True), len(problem.rows), axis=1)
+    variance[:, rows] = exact
     return variance
 
 

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
-from ppl_models.model.likelihoods.continuous import SHAPES
-from ppl_models.model.network import DIRECT_CONNECTIONS, REGULARISATIONS
-from ppl_models.model.recipe import COUNT_FAMILIES, MOST_WEIGHTS, Layout, Recipe, floored
+from ppl_models.model.network import MOST_WEIGHTS
+from ppl_models.model.recipe import Layout, Recipe
+from ppl_models.model.terms.base import REGULARISATIONS
+from ppl_models.model.terms.direct import DIRECT_CONNECTIONS
+from ppl_models.outcomes import CLASSES, LIKELIHOODS
 
 DEFAULT_HIDDEN = (16, 16)
 
@@ -80,18 +82,14 @@ class Assumptions:
         weight_power: float,
         priors: Any,
     ) -> "Assumptions":
-        require_choice("likelihood", likelihood, ("auto", *SHAPES, *COUNT_FAMILIES))
+        require_choice("likelihood", likelihood, ("auto", *LIKELIHOODS))
         require_choice("regularisation", regularisation, REGULARISATIONS)
         require_choice("direct", direct, DIRECT_CONNECTIONS)
         if not (isinstance(weight_power, Real) and 1 <= weight_power <= 2):
             raise InputError(f"weight_power must be from 1 to 2; got {weight_power!r}.")
         noise = _read_noise(noise)
-        if likelihood in COUNT_FAMILIES and noise not in ("auto", "constant"):
-            raise InputError(f"The {likelihood} likelihood sets its own noise; leave out noise={noise!r}.")
-        if not isinstance(noise, str) and likelihood in ("student", "power"):
-            raise InputError(
-                f"A known noise sd needs a likelihood of known shape, normal or laplace, not {likelihood}."
-            )
+        if likelihood != "auto":
+            LIKELIHOODS[likelihood].require_noise(likelihood, noise)
         return cls(
             read_hidden(hidden),
             likelihood,
@@ -104,20 +102,31 @@ class Assumptions:
 
     def plain_recipe(self, layout: Layout, y: Array) -> Recipe:
         """With the plainest choice for everything that is `auto`."""
-        if layout.classes and (
-            self.likelihood not in ("auto", "normal") or self.noise not in ("auto", "constant")
-        ):
-            raise InputError(
-                f"{layout.targets[0]!r} holds classes, so likelihood and noise do not apply. If it holds"
-                " numbers, give task='regression'."
-            )
+        family = "normal" if self.likelihood == "auto" else self.likelihood
+        if layout.labels:
+            if family != "normal" or self.noise not in ("auto", "constant"):
+                raise InputError(
+                    f"{layout.targets[0]!r} holds classes, so likelihood and noise do not apply. If it holds"
+                    " numbers, give task='regression'."
+                )
+            family = CLASSES
         recipe = Recipe(
             hidden=DEFAULT_HIDDEN if self.hidden is None else self.hidden,
-            family="normal" if self.likelihood == "auto" else self.likelihood,
+            family=family,
             noise="constant" if self.noise == "auto" else self.noise,
             regularisation=self.regularisation,
             direct=self.direct,
             weight_power=self.weight_power,
             priors=self.priors,
         )
-        return floored(recipe, layout, y)
+        return recipe.floored(y)
+
+    def fullest(self, base: Recipe) -> Recipe:
+        """The model with the most hyperparameters that `auto` could choose."""
+        if self.hidden is None and base.hidden:
+            base = replace(base, hidden=(1, 1))
+        if base.outcome.noise_can_vary and self.likelihood == "auto":
+            base = replace(base, family="student")
+        return (
+            replace(base, noise="varying") if base.outcome.noise_can_vary and self.noise == "auto" else base
+        )

@@ -1,28 +1,24 @@
 """Everything a model assumes, in one frozen record that both methods share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.model.expansion import Expansion
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
-from ppl_models.model.likelihoods import Continuous, Likelihood
 from ppl_models.model.network import Network
-from ppl_models.model.warp import Warp
-
-_TAIL_MEANING = {
-    "student": "degrees of freedom = 2 + 1 / tail",
-    "power": "exponent = 1 + 1 / (1 + tail)",
-    "negative-binomial": "variance = mean + tail * mean^2",
-}
+from ppl_models.outcomes import Outcome
+from ppl_models.rows import Rows
 
 
-def hyperparameter_names(network: Network, likelihood: Likelihood, targets: tuple[str, ...]) -> list[str]:
-    noises = [f"noise:{target}" for target in targets] * isinstance(likelihood, Continuous)
-    tails = [f"tail:{target}" for target in targets] * likelihood.has_tail
-    return [*network.classes, *noises, *tails]
+def hyperparameter_names(network: Network, outcome: Outcome, targets: tuple[str, ...]) -> list[str]:
+    kinds = [
+        kind
+        for kind, present in (("noise", outcome.has_noise), ("tail", outcome.tail_prior_scale))
+        if present
+    ]
+    return [*network.classes, *(f"{kind}:{target}" for kind in kinds for target in targets)]
 
 
 @dataclass(frozen=True)
@@ -30,16 +26,18 @@ class Description:
     """Hyperparameters are one positive vector: class scales, then noise scales, then tails."""
 
     network: Network
-    likelihood: Likelihood
+    outcome: Outcome
     targets: tuple[str, ...]
-    warps: tuple[Warp, ...]
     priors: tuple[Hyperprior, ...]
     weight_power: float = 2.0  # Weights have density proportional to exp(-|w / sd|**p / p).
-    expansion: Expansion | None = None
+
+    # Users can reach these two names of release 0.1 through `result.model`.
+    likelihood = property(lambda self: self.outcome)
+    warps = property(lambda self: getattr(self.outcome, "warps", ()))
 
     @cached_property
     def hyper_names(self) -> list[str]:
-        return hyperparameter_names(self.network, self.likelihood, self.targets)
+        return hyperparameter_names(self.network, self.outcome, self.targets)
 
     @cached_property
     def free(self) -> Array:
@@ -48,7 +46,7 @@ class Description:
     @cached_property
     def hyper_slices(self) -> dict[str, slice]:
         scales = len(self.network.classes)
-        noises = scales + len(self.targets) * isinstance(self.likelihood, Continuous)
+        noises = scales + (len(self.targets) if self.outcome.has_noise else 0)
         return {
             "scale": slice(0, scales),
             "noise": slice(scales, noises),
@@ -56,19 +54,18 @@ class Description:
         }
 
     def split(self, hyper: Array) -> tuple[Array, Array, Array]:
-        """(scale, noise, tail) along the last axis. A likelihood without tails gets zeros."""
+        """(scale, noise, tail) along the last axis. An outcome without tails gets zeros."""
         scale, noise, tail = (hyper[..., part] for part in self.hyper_slices.values())
         return scale, noise, tail if tail.size else np.zeros((*hyper.shape[:-1], len(self.targets)))
 
-    def features(self, x: Array) -> Array:
-        return x if self.expansion is None else self.expansion(x)
+    def prepare(self, rows: Rows) -> Rows:
+        """As the terms and the outcome's density take them."""
+        return replace(rows, x=self.network.prepare(rows.x), y=self.outcome.to_model(rows.y))
 
-    def scale_targets(self, y: Array) -> Array:
-        return np.array([warp.to_model(values) for warp, values in zip(self.warps, y, strict=True)])
-
-    def log_jacobian(self, scaled: Array) -> Array:
-        """For each row, what turns a log density in the model's units into one in the targets' own."""
-        return -np.log([warp.stretch(z) for warp, z in zip(self.warps, scaled, strict=True)]).sum(axis=0)
+    def log_likelihood(self, weights: Array, hyper: Array, prepared: Rows) -> Array:
+        """Each row's, in the model's units."""
+        f = self.network.run(weights, prepared.x).outputs
+        return self.outcome.log_density(f, prepared.y, *self.split(hyper)[1:]).sum(axis=0)
 
     def draw_hyperparameters(self, rng: np.random.Generator) -> Array:
         return np.array([prior.quantile(rng.uniform(1e-9, 1 - 1e-9)) for prior in self.priors])
@@ -80,29 +77,21 @@ class Description:
 
     @property
     def title(self) -> str:
-        if self.expansion is not None:
-            parts = [f"{self.expansion.family}:{self.expansion.size:.3g}"]
-        else:
-            parts = [" x ".join(map(str, self.network.hidden)) + " tanh" if self.network.hidden else "linear"]
-            parts += ["no ARD"] * (self.network.regularisation != "ard")
-        parts.append(self.likelihood.family)
-        parts += ["varying noise"] * bool(self.network.noise_outputs)
-        parts += ["log scale"] * any(warp.knee for warp in self.warps)
-        return ", ".join(parts)
+        return f"{self.network.title}, {self.outcome.title}"
 
     def __str__(self) -> str:
         law = (
             "Normal(0, sd)" if self.weight_power == 2 else f"exp(-|w / sd|^p / p), p = {self.weight_power:g}"
         )
-        spread = "scale" if self.network.regularisation == "shared" else "scale / sqrt(fan-in), biases: scale"
+        spread = (
+            "scale"
+            if self.network.layers.regularisation == "shared"
+            else "scale / sqrt(fan-in), biases: scale"
+        )
         lines = [
             f"{self.title}; {self.network.size} weights",
             f"  weights ~ {law}; sd = their class's {spread}",
             *(f"  {name} ~ {prior}" for name, prior in zip(self.hyper_names, self.priors, strict=True)),
+            *(f"  {note}" for note in self.outcome.notes if note),
         ]
-        if self.likelihood.has_tail:
-            lines.append(f"  {_TAIL_MEANING[self.likelihood.family]}")
-        if isinstance(self.likelihood, Continuous):
-            floors = ", ".join(f"{floor:.2g}" for floor in self.likelihood.floor)
-            lines.append(f"  noise is in units of the target's sd, with a floor of {floors}")
         return "\n".join(lines)

@@ -1,106 +1,138 @@
-"""The shape of a tanh network, and the regularisation class of each of its weights."""
+"""The predictor: a chain of terms over one flat vector of weights, with its derivatives in NumPy."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.model.terms import TERMS, Blueprint, Layers, Term
 
-REGULARISATIONS = ("ard", "layer", "shared")
-DIRECT_CONNECTIONS = ("none", "separate", "coupled")
-NOISE_CLASS = "noise_variation"
+MOST_WEIGHTS = 20_000
 
 
-def input_class(column: str) -> str:
-    return f"input:{column}"
+class Pass(NamedTuple):
+    """The network, run on some rows."""
+
+    weights: Array
+    values: list[list[Array]]  # Each term's.
+    outputs: Array  # (output, row)
 
 
 @dataclass(frozen=True)
 class Network:
-    """Weights are one flat vector: each layer's (unit, source) matrix, its biases, then direct weights."""
+    """Inputs `x` have been through `prepare`. Weights may be complex."""
 
-    columns: tuple[str, ...]
-    column_of_feature: tuple[int, ...]
-    hidden: tuple[int, ...]
-    outputs: int
-    noise_outputs: int = 0  # The last outputs, which carry the logarithm of varying noise.
-    regularisation: str = "ard"
-    direct: str = "none"
+    terms: tuple[Term, ...]
 
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        return (len(self.column_of_feature), *self.hidden, self.outputs)
+    @classmethod
+    def of(cls, blueprint: Blueprint) -> "Network":
+        terms = []
+        for kind in TERMS:
+            if (term := kind.of(blueprint)) is not None:
+                terms.append(term)
+                blueprint = term.passes_on(blueprint)
+        network = cls(tuple(terms))
+        if network.size > MOST_WEIGHTS:
+            raise InputError(
+                f"The network would have {network.size:,} weights; the limit is {MOST_WEIGHTS:,}. "
+                "Use narrower hidden layers or ignore some columns."
+            )
+        return network
 
-    @property
-    def has_direct(self) -> bool:
-        return self.direct != "none" and bool(self.hidden)
+    @cached_property
+    def parts(self) -> dict[Term, slice]:
+        """The terms that have weights, and where those lie."""
+        terms = [term for term in self.terms if term.size]
+        ends = pairwise(accumulate((term.size for term in terms), initial=0))
+        return {term: slice(*span) for term, span in zip(terms, ends, strict=True)}
+
+    @cached_property
+    def layers(self) -> Layers:
+        return next(term for term in self.terms if isinstance(term, Layers))
 
     @cached_property
     def size(self) -> int:
-        layered = sum(units * (sources + 1) for sources, units in pairwise(self.sizes))
-        return layered + self.has_direct * self.outputs * self.sizes[0]
+        return sum(term.size for term in self.terms)
 
-    def layers(self, weights: Array) -> list[tuple[Array, Array]]:
-        """Views of each layer's (matrix, biases). Further axes of `weights` are kept last."""
-        views, start, rest = [], 0, weights.shape[1:]
-        for sources, units in pairwise(self.sizes):
-            middle = start + units * sources
-            views.append(
-                (weights[start:middle].reshape(units, sources, *rest), weights[middle : middle + units])
-            )
-            start = middle + units
-        return views
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return self.layers.hidden
 
-    def direct_matrix(self, weights: Array) -> Array:
-        count = self.outputs * self.sizes[0]
-        return weights[-count:].reshape(self.outputs, self.sizes[0], *weights.shape[1:])
+    @property
+    def outputs(self) -> int:
+        return self.layers.outputs
 
-    @cached_property
-    def _class_of_weight(self) -> Array:
-        names = np.full(self.size, "weights", dtype=object)
-        if self.regularisation == "shared":
-            return names
-        first = [
-            input_class(self.columns[column]) if self.regularisation == "ard" else "inputs"
-            for column in self.column_of_feature
-        ]
-        layers = self.layers(names)
-        for depth, (matrix, biases) in enumerate(layers):
-            name = "output" if depth == len(self.hidden) else f"layer_{depth + 1}"
-            matrix[:] = first if depth == 0 else name
-            biases[:] = "biases" if depth == 0 else name
-        into_outputs = list(layers[-1])
-        if self.has_direct:
-            self.direct_matrix(names)[:] = first if self.direct == "coupled" else "direct"
-            into_outputs.append(self.direct_matrix(names))
-        for block in into_outputs:
-            block[self.outputs - self.noise_outputs :] = NOISE_CLASS
-        return names
+    @property
+    def title(self) -> str:
+        return next(term.title for term in self.terms if term.title)
+
+    @property
+    def rows_per_chunk(self) -> int:
+        """Rows whose gradients take about 8 MB."""
+        return max(256, 1_000_000 // self.size)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self._class_of_weight))
+        return tuple(dict.fromkeys(name for term in self.parts for name in term.classes()))
 
     @cached_property
     def weight_class(self) -> Array:
         number = {name: index for index, name in enumerate(self.classes)}
-        return np.array([number[name] for name in self._class_of_weight])
+        return np.array([number[name] for term in self.parts for name in term.classes()])
 
     @cached_property
     def unit(self) -> Array:
-        """Each weight's prior sd at scale 1. Shrinking with fan-in keeps functions steady as layers widen."""
-        unit = np.ones(self.size)
-        if self.regularisation != "shared":
-            for (matrix, _), fan_in in zip(self.layers(unit), (len(self.columns), *self.hidden), strict=True):
-                matrix /= np.sqrt(fan_in)
-            if self.has_direct:
-                self.direct_matrix(unit)[:] = len(self.columns) ** -0.5
-        return unit
+        return np.concatenate([term.unit() for term in self.parts])
 
     def prior_sd(self, scale: Array) -> Array:
         return scale[..., self.weight_class] * self.unit
 
     def sum_by_class(self, values: Array) -> Array:
         return np.bincount(self.weight_class, values, len(self.classes))
+
+    def prepare(self, x: Array) -> Array:
+        for term in self.terms:
+            x = term.prepare(x)
+        return x
+
+    def run(self, weights: Array, x: Array) -> Pass:
+        values, added = [], []
+        for term, part in self.parts.items():
+            values.append(term.values(weights[part], x))
+            if term.shapes_inputs:
+                x = values[-1][-1]
+            else:
+                added.append(values[-1][-1])
+        return Pass(weights, values, sum(added[1:], added[0]))
+
+    def pull_back(self, run: Pass, cotangent: Array, by_row: bool = False) -> Array:
+        """Gradient in the weights of sum(cotangent * outputs): (weight,), or `by_row` (weight, row)."""
+        gradient = np.empty((self.size, cotangent.shape[1]) if by_row else self.size, run.outputs.dtype)
+        terms, in_inputs = list(self.parts.items()), np.zeros(())
+        for position, (term, part) in reversed(list(enumerate(terms))):
+            weights, seed = run.weights[part], in_inputs if term.shapes_inputs else cotangent
+            pulled = term.pull_back(weights, run.values[position], seed, gradient[part])
+            if any(earlier.shapes_inputs for earlier, _ in terms[:position]):
+                in_inputs = term.to_inputs(weights, pulled) + (0 if term.shapes_inputs else in_inputs)
+        return gradient
+
+    def output_gradients(self, run: Pass, output: int) -> Array:
+        """(weight, row)."""
+        cotangent = np.zeros_like(run.outputs)
+        cotangent[output] = 1
+        return self.pull_back(run, cotangent, by_row=True)
+
+    def linearised(self, run: Pass, step: Array) -> Array:
+        """Outputs at weights + step, to first order."""
+        outputs, moved = run.outputs, None
+        for (term, part), values in zip(self.parts.items(), run.values, strict=True):
+            change = term.push_forward(run.weights[part], values, step[part], moved)
+            if term.shapes_inputs:
+                moved = change
+            else:
+                outputs = outputs + change
+        return outputs

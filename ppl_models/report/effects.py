@@ -6,25 +6,25 @@ import numpy as np
 import pandas as pd
 from matplotlib import dates
 
-from ppl_models.predictive.forecast import prefixes
 from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, label, legend
-from ppl_models.report.subject import Subject
+from ppl_models.report.fit_view import FitView
 
 _MOST_BARS = 15
 _MOST_LEVELS = 12
 _MOST_CLASSES = 10
 
 
-def relevance(subject: Subject) -> Panel:
-    whole = subject.fit.relevance()
+def relevance(view: FitView) -> Panel:
+    whole = view.fit.relevance()
     top = whole.head(_MOST_BARS)
     figure, axes = canvas(
-        "effect on " + ("probabilities" if subject.fit.classes else "predictions, in sds of the target"),
+        f"effect on {view.record.training.encoder.targets.effect_unit}",
         "",
         max(2.4, 1.2 + 0.24 * len(top)),
     )
-    methods = [("NUTS", top, MAIN)] * (subject.record.draws is not None)
-    methods.append(("Laplace", subject.laplace.relevance().loc[top.index], SECOND if methods else MAIN))
+    methods = [("Laplace", top, MAIN)]
+    if view.record.draws is not None:
+        methods = [("NUTS", top, MAIN), ("Laplace", view.laplace.relevance().loc[top.index], SECOND)]
     entries = []
     for number, (name, table, colour) in enumerate(methods):
         heights = np.arange(len(top)) + 0.3 * (number - (len(methods) - 1) / 2)
@@ -36,11 +36,10 @@ def relevance(subject: Subject) -> Panel:
     legend(axes, entries)
     slight = int(np.sum(whole["effect_upper"] < 0.1 * whole["effect"].iloc[0]))
     caption = f"{top.index[0]} matters most" + (f", then {top.index[1]}." if len(top) > 1 else ".")
-    caption += f" {slight} of {len(whole)} inputs surely have under a tenth of its effect." * bool(slight)
-    return Panel(
-        figure,
-        caption + " Lines are 90% intervals." + f" The top {len(top)} are shown." * (len(top) < len(whole)),
-    )
+    if slight:
+        caption += f" {slight} of {len(whole)} inputs surely have under a tenth of its effect."
+    caption += " Lines are 90% intervals."
+    return Panel(figure, f"{caption} The top {len(top)} are shown." if len(top) < len(whole) else caption)
 
 
 def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
@@ -60,26 +59,26 @@ def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
     return np.asarray(values)
 
 
-def effect(subject: Subject, column: str, target: str | None = None) -> Panel:
-    table, classes, at = (
-        subject.fit.effect(column),
-        subject.record.setting.encoder.targets.labels,
-        subject.target_position(target),
-    )
+def _as_text(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def effect(view: FitView, column: str, target: str | None = None) -> Panel:
+    table, heads = view.fit.effect(column), view.record.training.encoder.targets.heads
+    series = {heads[at]: title for at, title in list(view.plotted(target).items())[:_MOST_CLASSES]}
     stepped, shown = (
         isinstance(table.index[0], str),
-        classes[1:] if len(classes) == 2 else classes[:_MOST_CLASSES],
+        [title.removeprefix("probability of ") for title in series.values()],
     )
-    series = {f"p_{name}_": f"the probability of {name}" for name in shown} or {
-        prefixes(subject.fit.targets)[at]: subject.fit.targets[at]
-    }
     widest = max(series, key=lambda head: np.ptp(table[f"{head}mean"]))
     means = table[f"{widest}mean"]
     if stepped and len(table) > _MOST_LEVELS:
         table = table.iloc[np.argsort(means.to_numpy())[np.r_[: _MOST_LEVELS // 2, -_MOST_LEVELS // 2 : 0]]]
     figure, axes = canvas(
         label(table.index.name),
-        "probability" if len(shown) > 1 else label(series[widest].removeprefix("the "), 36),
+        "probability" if len(shown) > 1 else label(series[widest], 36),
         3.0,
     )
     x, entries = name_the_steps(axes, list(table.index)), []
@@ -98,16 +97,7 @@ def effect(subject: Subject, column: str, target: str | None = None) -> Panel:
             entries.append(axes.plot(x, mean, color=colour)[0])
     if len(shown) > 1:
         legend(axes, list(zip(entries, shown, strict=True)))
-    low, high = (
-        (
-            f"{value:.4g}"
-            if isinstance(value, float)
-            else f"{value:%Y-%m-%d %H:%M}"
-            if isinstance(value, pd.Timestamp)
-            else value
-        )
-        for value in (means.idxmin(), means.idxmax())
-    )
+    low, high = _as_text(means.idxmin()), _as_text(means.idxmax())
     return Panel(
         figure,
         f"With the other inputs as observed, {series[widest]} averages from {means.min():.4g}, where"

@@ -8,12 +8,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ppl_models.predictive.forecast import prefixes
-from ppl_models.report.subject import NothingToShow, Subject
+from ppl_models.outcomes.forecast import prefixes
+from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.report.summary import HELD_OUT_METHODS, summarise
 
 _MOST_TARGETS = 3
 _MOST_EFFECTS = 6
+_LEAST_EXPECTED = 8
 
 
 def _number(value: Any, digits: int = 4) -> str:
@@ -43,64 +44,60 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _context(subject: Subject) -> dict[str, Any]:
-    summary = summarise(subject)
+def _context(view: FitView) -> dict[str, Any]:
+    summary = summarise(view)
     return {
         "s": summary,
         "prefixes": prefixes(summary["targets"]),
         "held_out_methods": HELD_OUT_METHODS,
-        "findings": subject.record.verdict.findings,
+        "findings": view.record.verdict.findings,
     }
 
 
-def render_card(subject: Subject) -> str:
-    return _templates().get_template("card.html").render(_context(subject))
+def render_card(view: FitView) -> str:
+    return _templates().get_template("card.html").render(_context(view))
 
 
-def render(subject: Subject) -> str:
-    from ppl_models.report import accuracy, effects, methods, surfaces
-    from ppl_models.report.canvas import Panel, as_data_address
+def render(view: FitView) -> str:
+    from ppl_models.report.canvas import as_data_address
+    from ppl_models.report.figures import draw
 
     def panels(*requests: tuple[Any, ...]) -> list[dict[str, str]]:
-        found = []
-        for make, *arguments in requests:
-            panel: Panel | None = _if_any(make, subject, *arguments)
-            found += [{"address": as_data_address(panel.figure), "caption": panel.caption}] if panel else []
-        return found
+        drawn = filter(None, (_if_any(draw, name, view, *arguments) for name, *arguments in requests))
+        return [{"address": as_data_address(panel.figure), "caption": panel.caption} for panel in drawn]
 
-    targets, few_inputs = subject.fit.targets[:_MOST_TARGETS], len(subject.fit.inputs) <= 2
-    curved = [column.name for column in subject.ranked_columns[: _MOST_EFFECTS // min(len(targets), 2)]]
-    kinds = (accuracy.predictions, accuracy.calibration, accuracy.residuals, accuracy.pit)[
-        : 4 if len(targets) == 1 else 3
-    ]
+    targets, few_inputs = view.fit.targets[:_MOST_TARGETS], len(view.fit.inputs) <= 2
+    curved = [column.name for column in view.ranked_columns[: _MOST_EFFECTS // min(len(targets), 2)]]
+    kinds = ("predictions", "calibration", "residuals", "pit")[: 4 if len(targets) == 1 else 3]
+    responses = view.record.training.encoder.targets.responses
     figures = {
-        "accuracy": panels(*((make, target) for target in targets for make in kinds), (methods.moderation,)),
-        "relevance": panels(
-            (effects.relevance,), *((surfaces.fitted, target) for target in targets * few_inputs)
-        ),
+        "accuracy": panels(*((name, target) for target in targets for name in kinds), ("moderation",)),
+        "relevance": panels(("relevance",), *(("fitted", target) for target in targets if few_inputs)),
         "effects": panels(
             *(
-                (effects.effect, name, target)
+                ("effect", name, target)
                 for target in targets
                 for name in curved
-                if len(subject.fit.inputs) > 1 or subject.ranked_columns[0].role != "number"
+                if len(view.fit.inputs) > 1 or view.ranked_columns[0].role != "number"
             )
         ),
-        "cross_check": panels((methods.cross_check,)),
-        "chains": panels((methods.chains,)),
-        "candidates": panels((methods.candidates,)),
-        "prior": panels((surfaces.prior,)),
+        "cross_check": panels(("cross_check",)),
+        "chains": panels(("chains",)),
+        "candidates": panels(("candidates",)),
+        "prior": panels(("prior",)),
     }
     return (
         _templates()
         .get_template("report.html")
         .render(
-            _context(subject),
+            _context(view),
             figures=figures,
-            unseen=subject.unseen_name,
-            least_expected=_if_any(accuracy.least_expected, subject),
-            confusion=_if_any(accuracy.confusion, subject) if subject.fit.classes else None,
-            priors=str(subject.record.posterior.description),
+            unseen=view.unseen_name,
+            least_expected=_if_any(
+                lambda: view.unseen[0].least_expected(responses, view.unseen[1], _LEAST_EXPECTED)
+            ),
+            confusion=_if_any(draw, "confusion", view),
+            priors=str(view.record.posterior.description),
             targets_shown=len(targets),
         )
     )

@@ -6,10 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ppl_models.checks.battery import Checks
-from ppl_models.predictive.forecast import prefixes, scores
-from ppl_models.report.subject import Subject
+from ppl_models.checks.running import Checks
+from ppl_models.report.fit_view import FitView
 
+_CHECKS = (
+    "held_out",
+    "baselines",
+    "diagnostics",
+    "calibration",
+    "cross_check",
+    "replications",
+    "prior_sensitivity",
+)
 HELD_OUT_METHODS = {
     "psis-loo": "leave-one-out, by Pareto-smoothed importance sampling of the NUTS draws",
     "nuts-folds": "folds refitted by a few short NUTS chains, a proxy that undersells the whole fit",
@@ -29,8 +37,8 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def summarise(subject: Subject) -> dict[str, Any]:
-    record, fit = subject.record, subject.fit
+def summarise(view: FitView) -> dict[str, Any]:
+    record, fit = view.record, view.fit
     verdict, checks, draws = record.verdict, record.checks, record.draws
     evidences = record.committee.evidences
     return plain(
@@ -47,7 +55,7 @@ def summarise(subject: Subject) -> dict[str, Any]:
             "classes": fit.classes,
             "rows": record.inspection.rows,
             **_checks(checks),
-            "test": subject.test and scores(subject.test[0], fit.targets),
+            "test": view.test and view.test[0].scores(fit.targets),
             "relevance": fit.relevance().reset_index().to_dict("records"),
             "sampler": draws and {"chains": draws.shape[0], **vars(draws.sampler)},
             "laplace": {
@@ -56,7 +64,7 @@ def summarise(subject: Subject) -> dict[str, Any]:
                 "converged_members": sum(evidence.converged for evidence in evidences),
                 "log_evidences": [evidence.log_evidence for evidence in evidences],
                 "best": record.committee.best.parts(),
-                "relevance": subject.laplace.relevance().reset_index().to_dict("records"),
+                "relevance": view.laplace.relevance().reset_index().to_dict("records"),
             },
             "candidates": record.candidates,
             "table": record.inspection,
@@ -68,51 +76,33 @@ def summarise(subject: Subject) -> dict[str, Any]:
 
 
 def _checks(checks: Checks | None) -> dict[str, Any]:
-    names = (
-        "held_out",
-        "baselines",
-        "diagnostics",
-        "calibration",
-        "cross_check",
-        "replications",
-        "prior_sensitivity",
-    )
     if checks is None:
-        return dict.fromkeys(names)
+        return dict.fromkeys(_CHECKS)
     held_out = checks.held_out
     values = (
-        held_out.scores
-        | {
-            "error": held_out.error,
-            "method": held_out.method,
-            "bad_k_share": held_out.bad_k_share,
-        },
+        held_out.scores | {name: getattr(held_out, name) for name in ("error", "method", "bad_k_share")},
         [vars(baseline) | {"wins": baseline.wins} for baseline in held_out.baselines],
         checks.convergence,
         vars(checks.calibration) | {"error_over_claim": checks.error_over_claim},
         checks.cross_check,
-        [vars(found) | {"fits": found.fits} for found in checks.replications],
+        [vars(each) | {"fits": each.fits} for each in checks.replications],
         checks.prior_sensitivity,
     )
-    return dict(zip(names, values, strict=True))
+    return dict(zip(_CHECKS, values, strict=True))
 
 
-def as_text(subject: Subject) -> str:
-    record, fit = subject.record, subject.fit
+def as_text(view: FitView) -> str:
+    record, fit = view.record, view.fit
     lines = [
-        f"{', '.join(fit.targets)} from {len(fit.inputs)} input{'s' * (len(fit.inputs) > 1)} and"
+        f"{', '.join(fit.targets)} from {len(fit.inputs)} input{'s' if len(fit.inputs) > 1 else ''} and"
         f" {record.inspection.rows:,} rows: {record.posterior.description.title}, by"
         f" {'NUTS' if record.draws else 'the Laplace method'}"
     ]
     if record.checks:
-        found = record.checks.held_out.scores
-        shown = [
-            "log_density",
-            *(["accuracy"] if fit.classes else [f"{prefix}rmse" for prefix in prefixes(fit.targets)]),
-        ]
+        held_out, scores = record.checks.held_out, record.checks.held_out.scores
+        shown = ["log_density", *(name for name in scores if name.endswith(("accuracy", "rmse")))]
         lines.append(
-            f"Held out ({record.checks.held_out.method}): "
-            + ", ".join(f"{name} {found[name]:.4g}" for name in shown)
+            f"Held out ({held_out.method}): " + ", ".join(f"{name} {scores[name]:.4g}" for name in shown)
         )
     lines.append(
         "Most relevant: "

@@ -25,9 +25,9 @@ class Tempered:
     draw_prior: Callable[[np.random.Generator], Array]
 
     def evaluate(self, points: Array) -> Array:
-        found = np.array([self.terms(point) for point in points])
-        found[~np.isfinite(found).all(axis=1)] = np.concatenate([[0, -1e300], np.zeros(found.shape[1] - 2)])
-        return found
+        logs = np.array([self.terms(point) for point in points])
+        logs[~np.isfinite(logs).all(axis=1)] = np.concatenate([[0, -1e300], np.zeros(logs.shape[1] - 2)])
+        return logs
 
 
 @dataclass(frozen=True)
@@ -48,23 +48,23 @@ def _move(
     """One Hamiltonian move of every particle, in place. Returns the share accepted."""
     size = points.shape[1]
 
-    def slope(found: Array) -> Array:
-        return found[:, 2 : 2 + size] + heat * found[:, 2 + size :]
+    def slope(logs: Array) -> Array:
+        return logs[:, 2 : 2 + size] + heat * logs[:, 2 + size :]
 
     step = step * np.exp(rng.uniform(-1, 0.5, (len(points), 1)))
-    momentum, moved, found = rng.standard_normal(points.shape), points, terms
+    momentum, moved, logs = rng.standard_normal(points.shape), points, terms
     energy = (momentum**2).sum(axis=1) / 2 - terms[:, 0] - heat * terms[:, 1]
     with np.errstate(all="ignore"):
         for _ in range(_LEAPFROGS):
-            momentum = momentum + step / 2 * slope(found)
+            momentum = momentum + step / 2 * slope(logs)
             moved = moved + step * momentum
-            found = target.evaluate(moved)
-            momentum = momentum + step / 2 * slope(found)
+            logs = target.evaluate(moved)
+            momentum = momentum + step / 2 * slope(logs)
         accepted = (
             np.log(rng.uniform(size=len(points)))
-            < energy - (momentum**2).sum(axis=1) / 2 + found[:, 0] + heat * found[:, 1]
+            < energy - (momentum**2).sum(axis=1) / 2 + logs[:, 0] + heat * logs[:, 1]
         )
-    points[accepted], terms[accepted] = moved[accepted], found[accepted]
+    points[accepted], terms[accepted] = moved[accepted], logs[accepted]
     return float(accepted.mean())
 
 

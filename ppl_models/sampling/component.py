@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from pytensor.graph.basic import Variable
 from pytensor.graph.traversal import ancestors
 
 from ppl_models.errors import InputError, require_count
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.network import Network
-from ppl_models.model.recipe import choose_priors, require_affordable, require_known_priors
-from ppl_models.sampling import layers
+from ppl_models.model.recipe import choose_priors, require_known_priors
+from ppl_models.model.terms import Blueprint
+from ppl_models.sampling import terms
 from ppl_models.sampling.priors import weights
 
 
@@ -46,16 +46,14 @@ def network(
     latent = not set(model.free_RVs).isdisjoint(ancestors([tensor]))
     values = _numbers(pm.draw(tensor, random_seed=0) if latent else tensor.eval())
     columns = tuple(map(str, getattr(X, "columns", [f"x{index}" for index in range(values.shape[1])])))
-    shape = Network(columns, tuple(range(len(columns))), assumed.hidden, outputs, 0, regularisation, direct)
-    require_affordable(shape)
+    shape = Network.of(
+        Blueprint(columns, tuple(range(len(columns))), assumed.hidden, outputs, 0, regularisation, direct)
+    )
     require_known_priors(list(shape.classes), assumed.priors)
     if standardise and not latent:
         tensor = (tensor - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
     drawn = weights(shape, choose_priors(list(shape.classes), assumed.priors), 2.0, f"{name}_")
-    if tuned and not latent:
-        f = layers.tuned_outputs(drawn, tensor.T, pt.constant(np.array(shape.sizes)), shape.has_direct)
-    else:
-        f = layers.plain_outputs(shape, drawn, tensor.T)
+    f = terms.outputs(shape, drawn, tensor.T, tuned and not latent, f"{name}_")
     return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
 
 

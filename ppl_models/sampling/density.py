@@ -1,6 +1,5 @@
 """A model's log density and gradient as one fast function of a flat vector."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,10 +13,10 @@ from pytensor.graph.traversal import graph_inputs
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
+from ppl_models.rows import Rows
 from ppl_models.sampling.graph import build_model
 from ppl_models.sampling.priors import by_family
-
-type Density = Callable[[Array], tuple[float, Array]]
+from ppl_models.sampling.sampler import Density
 
 _compiled: dict[object, tuple[Any, list[str]]] = {}
 
@@ -50,16 +49,12 @@ class Coordinates:
         return points[..., :size] * description.network.prior_sd(description.split(hyper)[0]), hyper
 
 
-def compile_density(description: Description, x: Array, y: Array, backend: str = "numba") -> Density:
-    model = build_model(description, x, y, tuned=backend == "numba", summed=True)
+def compile_density(description: Description, rows: Rows, backend: str = "numba") -> Density:
+    model = build_model(description, rows, tuned=backend == "numba", summed=True)
     ends = Coordinates(description).ends
     if backend == "jax":
         return _jax_density(model, ends)
-    structure = (
-        description.likelihood.family,
-        description.network.noise_outputs > 0,
-        description.network.has_direct,
-    )
+    structure = (description.outcome.title, *map(type, description.network.parts))
     key = (*structure, *model.named_vars, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
     with pytensor.config.change_flags(numba__fastmath=False):

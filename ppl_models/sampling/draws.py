@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.model import forward
 from ppl_models.model.description import Description
-from ppl_models.predictive.ensemble import Ensemble
-from ppl_models.predictive.posterior import Posterior
-from ppl_models.sampling.nuts import Chain, Sampler
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
+from ppl_models.sampling.chains import Chain
+from ppl_models.sampling.nuts import Nuts
 
 _PREDICTIVE_DRAWS = 320  # More would slow prediction and change no score.
 
@@ -19,7 +20,7 @@ _PREDICTIVE_DRAWS = 320  # More would slow prediction and change no score.
 @dataclass(frozen=True)
 class Draws:
     description: Description
-    sampler: Sampler
+    sampler: Nuts
     weights: Array  # (chain, draw, weight)
     hyper: Array  # (chain, draw, hyperparameter)
     statistics: dict[str, Array]  # Each (chain, draw).
@@ -27,7 +28,7 @@ class Draws:
     start_hyper: Array
 
     @classmethod
-    def of(cls, description: Description, sampler: Sampler, chains: Sequence[Chain]) -> "Draws":
+    def of(cls, description: Description, sampler: Nuts, chains: Sequence[Chain]) -> "Draws":
         return cls(
             description,
             sampler,
@@ -55,16 +56,16 @@ class Draws:
     def posterior(self) -> Posterior:
         return Posterior((self.ensemble.thinned(_PREDICTIVE_DRAWS),))
 
-    def log_likelihood(self, x: Array, y: Array) -> Array:
+    def responses(self, x: Array) -> Array:
+        """(chain, draw, response, row)."""
+        return self.by_chain(self.ensemble.responses(x))
+
+    def log_likelihood(self, rows: Rows) -> Array:
         """(chain, draw, row), in the targets' own units."""
-        description, ensemble, scaled = self.description, self.ensemble, self.description.scale_targets(y)
-        found = []
-        for weights, hyper in zip(ensemble.weights, ensemble.hyper, strict=True):
-            f = forward.outputs(description.network, weights, description.features(x))
-            found.append(
-                description.likelihood.log_density(f, scaled, *description.split(hyper)[1:]).sum(axis=0)
-            )
-        return np.reshape(found, (*self.shape, -1)) + description.log_jacobian(scaled)
+        description, prepared = self.description, self.description.prepare(rows)
+        points = zip(self.ensemble.weights, self.ensemble.hyper, strict=True)
+        scaled = np.array([description.log_likelihood(*point, prepared) for point in points])
+        return self.by_chain(scaled) + description.outcome.log_jacobian(prepared.y)
 
     def log_hyperprior(self) -> Array:
         """(chain, draw): the log density of the hyperparameters' logarithms."""

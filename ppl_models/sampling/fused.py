@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from ppl_models.arrays import Array
-from ppl_models.model.likelihoods.continuous import LOG_NOISE_LIMIT
+from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.sampling import kernels
 from ppl_models.sampling.kernels import BLOCKS_PER_PASS, aligned
 from ppl_models.sampling.lanes import WIDTH

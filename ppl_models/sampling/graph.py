@@ -5,46 +5,34 @@ import pymc as pm
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
-from ppl_models.model.likelihoods import Continuous
-from ppl_models.sampling import distributions, layers, priors
+from ppl_models.rows import Rows
+from ppl_models.sampling import outcomes, priors, terms
 
 
-def build_model(
-    description: Description, x: Array, y: Array, tuned: bool = True, summed: bool = False
-) -> pm.Model:
-    """`x` holds encoded inputs and `y` targets in their own units; the model sees them scaled.
-
-    `summed` allows one faster potential in place of the observed variable, which is all that a sampler needs.
-    """
-    network, parts = description.network, description.hyper_slices
-    features, scaled = description.features(x), description.scale_targets(y)
-    coords = {"target": description.targets, "row": np.arange(x.shape[1])}
+def build_model(description: Description, rows: Rows, tuned: bool = True, summed: bool = False) -> pm.Model:
+    """`summed` allows one faster potential in place of the observed variable; a sampler needs no more."""
+    network, outcome, parts = description.network, description.outcome, description.hyper_slices
+    prepared, coords = description.prepare(rows), {"target": description.targets, "row": np.arange(len(rows))}
     with pm.Model(coords=coords, check_bounds=False, model=None) as model:
         weights = priors.weights(network, description.priors[parts["scale"]], description.weight_power)
         noise, tail = (
-            (
-                priors.hyperparameters(name, group, "target")
-                if (group := description.priors[parts[name]])
-                else None
-            )
+            priors.hyperparameters(name, group, "target")
+            if (group := description.priors[parts[name]])
+            else None
             for name in ("noise", "tail")
         )
-        likelihood, continuous = description.likelihood, isinstance(description.likelihood, Continuous)
-        observed = pm.Data("y_data", scaled if continuous else scaled.astype(int), dims=("target", "row"))
-        if tuned:
-            given = (
-                weights,
-                _single_precision_data("x", features),
-                pm.Data("sizes", np.array(network.sizes)),
-            )
-            fusible = likelihood.family in ("normal", "student") and not network.has_direct
-            if summed and fusible and isinstance(likelihood, Continuous):
-                distributions.observe_summed(likelihood, given, noise, tail, observed)
-                return model
-            f = layers.tuned_outputs(*given, network.has_direct)
+        y = pm.Data("y_data", prepared.y.astype(int if outcome.discrete else float), dims=("target", "row"))
+        x = (
+            _single_precision_data("x", prepared.x)
+            if tuned
+            else pm.Data("x", prepared.x, dims=("feature", "row"))
+        )
+        if tuned and summed and outcome.family in outcomes.FUSED and list(network.parts) == [network.layers]:
+            layers = (weights, x, pm.Data("sizes", np.array(network.layers.sizes)))
+            outcomes.FUSED[outcome.family](outcome, layers, noise, tail, y)
         else:
-            f = layers.plain_outputs(network, weights, pm.Data("x", features, dims=("feature", "row")))
-        distributions.observe(likelihood, f, noise, tail, observed)
+            f = terms.outputs(network, weights, x, tuned)
+            outcomes.TWINS[type(outcome)](outcome, f, noise, tail, observed=y, dims=("target", "row"))
     return model
 
 

@@ -1,19 +1,16 @@
-"""One NUTS chain. Chains are separate tasks, so that each has its own start and its own process."""
+"""The No-U-Turn sampler, by nutpie."""
 
 import ctypes
-import threading
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.model.description import Description
+from ppl_models.sampling.sampler import Density, Sample
 
-_COMPILING = threading.Lock()  # PyTensor's settings are global, and Dask workers have threads.
 _STATISTICS = (
     "diverging",
     "depth",
@@ -27,68 +24,48 @@ _STATISTICS = (
 
 
 @dataclass(frozen=True)
-class Sampler:
+class Nuts:
     tune: int
     draws: int
     max_depth: int = 10
     target_accept: float = 0.9
     backend: str = "numba"
 
+    @property
+    def steps(self) -> int:
+        return self.tune + self.draws
 
-@dataclass(frozen=True)
-class Chain:
-    weights: Array  # (draw, weight)
-    hyper: Array  # (draw, hyperparameter)
-    statistics: dict[str, Array]
-    start: tuple[Array, Array]
+    def sample(self, density: Density, start: Array, seed: int, report: Callable[[int], None]) -> Sample:
+        import nutpie
+        from nutpie.compiled_pyfunc import from_pyfunc
 
-
-def run_chain(
-    description: Description,
-    x: Array,
-    y: Array,
-    sampler: Sampler,
-    start: tuple[Array, Array],
-    seed: int,
-    progress_file: Path | None = None,
-) -> Chain:
-    """Sample from `start`, a pair of weights and hyperparameters."""
-    import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
-
-    from ppl_models.sampling.density import Coordinates, compile_density
-
-    coordinates = Coordinates(description)
-    with _COMPILING:
-        density = compile_density(description, x, y, sampler.backend)
-    first = coordinates.flatten(*start)
-    model = from_pyfunc(
-        len(first),
-        partial(_on_sampler_thread, density),
-        lambda *seeds: lambda point: {"point": point.copy()},
-        [np.dtype("float64")],
-        [first.shape],
-        ["point"],
-        make_initial_point_fn=lambda seed: first.copy(),
-    )
-    running = nutpie.sample(
-        model,
-        chains=1,
-        cores=1,
-        seed=seed,
-        tune=sampler.tune,
-        draws=sampler.draws,
-        maxdepth=sampler.max_depth,
-        target_accept=sampler.target_accept,
-        save_warmup=False,
-        progress_bar=False,
-        progress_callback=_reporter(progress_file),
-        progress_rate=250,
-        blocking=False,  # A blocking call would answer Ctrl-C with a padded trace that looks whole.
-    )
-    trace = _wait_for(running)
-    weights, hyper = coordinates.unflatten(trace["posterior"]["point"].values[0])
-    return Chain(weights, hyper, {name: trace["sample_stats"][name].values[0] for name in _STATISTICS}, start)
+        model = from_pyfunc(
+            len(start),
+            partial(_on_sampler_thread, density),
+            lambda *seeds: lambda point: {"point": point.copy()},
+            [np.dtype("float64")],
+            [start.shape],
+            ["point"],
+            make_initial_point_fn=lambda seed: start.copy(),
+        )
+        running = nutpie.sample(
+            model,
+            chains=1,
+            cores=1,
+            seed=seed,
+            tune=self.tune,
+            draws=self.draws,
+            maxdepth=self.max_depth,
+            target_accept=self.target_accept,
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=lambda chains: report(chains[0].finished_draws),
+            progress_rate=250,
+            blocking=False,  # A blocking call would answer Ctrl-C with a padded trace that looks whole.
+        )
+        trace = _wait_for(running)
+        statistics = {name: trace["sample_stats"][name].values[0] for name in _STATISTICS}
+        return Sample(trace["posterior"]["point"].values[0], statistics)
 
 
 def _on_sampler_thread(density: Any) -> Any:
@@ -103,21 +80,3 @@ def _wait_for(running: Any) -> Any:
     except KeyboardInterrupt:
         running.cancel()
         raise
-
-
-def _reporter(progress_file: Path | None) -> Any:
-    def report(chains: Any) -> None:
-        # One byte per step: a size can be read at any moment. A remote worker has no such folder.
-        with suppress(OSError):
-            if progress_file is not None:
-                with progress_file.open("ab") as file:
-                    file.truncate(chains[0].finished_draws)
-
-    return report
-
-
-def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
-    """Weights drawn from their prior, with each hyperparameter from the middle half of its own."""
-    rng = np.random.default_rng(seed)
-    hyper = np.array([prior.quantile(rng.uniform(0.25, 0.75)) for prior in description.priors])
-    return description.draw_weights(hyper, rng), hyper

@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 
 from ppl_models.arrays import Array, random_rows
-from ppl_models.predictive.functions import Function, responses
+from ppl_models.posterior.functions import Function
+from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
 
 MOST_TRACED_ROWS = 5000
@@ -18,7 +19,7 @@ _PYMC_NAMES = {
 }
 
 
-def build_trace(draws: Draws, rows: tuple[Array, Array] | None, labels: tuple[str, ...]) -> xr.DataTree:
+def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.DataTree:
     description = draws.description
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, draws.shape, strict=True)}
     scale, noise, tail = (draws.hyper[..., part] for part in description.hyper_slices.values())
@@ -47,19 +48,17 @@ def build_trace(draws: Draws, rows: tuple[Array, Array] | None, labels: tuple[st
         "log_prior": xr.Dataset({"hyperparameters": (_SAMPLE, draws.log_hyperprior())}, sample),
     }
     if rows is not None:
-        shown = random_rows(rows[0].shape[1], _PREDICTED_ROWS)
-        predicted = responses(draws.ensemble, draws.ensemble.outputs(rows[0][:, shown])).reshape(
-            *draws.shape, -1, len(shown)
-        )
+        shown = random_rows(len(rows), _PREDICTED_ROWS)
+        predicted = draws.responses(rows.x[:, shown])
         response = {"response": list(labels or description.targets), "predicted_row": shown}
         groups["posterior"]["prediction"] = xr.DataArray(predicted, sample | response, (*_SAMPLE, *response))
-        groups |= _row_groups(draws, *rows, sample)
+        groups |= _row_groups(draws, rows, sample)
     return xr.DataTree.from_dict(groups)
 
 
-def _row_groups(draws: Draws, x: Array, y: Array, sample: dict[str, Array]) -> dict[str, xr.Dataset]:
-    kept, ensemble, rng = random_rows(x.shape[1], MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
-    x, y = x[:, kept], y[:, kept]
+def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str, xr.Dataset]:
+    kept, ensemble, rng = random_rows(len(rows), MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
+    x, y = rows.x[:, kept], rows.y[:, kept]
     replicas = np.array(
         [Function(ensemble.component(index)).observe(x, rng) for index in range(len(ensemble.share))]
     )
@@ -71,6 +70,6 @@ def _row_groups(draws: Draws, x: Array, y: Array, sample: dict[str, Array]) -> d
     if len(y) == 1:
         observed, replicated = observed.squeeze("target", drop=True), replicated.squeeze("target", drop=True)
     log_likelihood = xr.Dataset(
-        {"y": ((*_SAMPLE, "row"), draws.log_likelihood(x, y))}, sample | {"row": kept}
+        {"y": ((*_SAMPLE, "row"), draws.log_likelihood(rows.take(kept)))}, sample | {"row": kept}
     )
     return {"observed_data": observed, "posterior_predictive": replicated, "log_likelihood": log_likelihood}

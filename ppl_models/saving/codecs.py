@@ -74,6 +74,11 @@ class Plain:
         return _require(stored, self.kind)
 
 
+class Float(Plain):
+    def read(self, stored: Any, fetch: Fetch) -> float:
+        return float(super().read(stored, fetch))
+
+
 class Word:
     """One of a few words. Another might change the meaning of the rest, so it is refused."""
 
@@ -102,7 +107,7 @@ class Stored:
 
     def read(self, stored: Any, fetch: Fetch) -> Array:
         _require_fields(stored, ("variable", "shape", "dtype", "checksum"))
-        values = fetch(stored["variable"]) if stored["variable"] else []
+        values: Any = fetch(stored["variable"]) if stored["variable"] else []
         array = np.asarray(values, stored["dtype"]).reshape(stored["shape"])
         if stored["checksum"] not in (None, array_checksum(array)):
             raise DamageError
@@ -179,6 +184,6 @@ class OneOf:
         return self.records[Word(*self.records).read(fields.pop("type", None), fetch)].read(fields, fetch)
 
 
-TEXT, COUNT, NUMBER, FLAG, ANYTHING = Plain(str), Plain(int), Plain(int | float), Plain(bool), Plain(object)
+TEXT, COUNT, NUMBER, FLAG, ANYTHING = Plain(str), Plain(int), Float(int | float), Plain(bool), Plain(object)
 TEXTS, COUNTS, NUMBERS = Many(TEXT), Many(COUNT), Many(NUMBER)
 ARRAY = Stored()

@@ -15,16 +15,27 @@ def migrate(record: Json, kind: str, version: int) -> Json:
 
 def _from_version_1(record: Json, kind: str) -> None:
     _leave_arrays_unchecked(record)
-    for column in record["setting"]["encoder"]["columns"]:
+    encoder = record["setting"]["encoder"]
+    for column in encoder["columns"]:
         column["type"] = "category" if "levels" in column else column.pop("role")
         if "trend" in column:
             del column["trend"]["role"]
+    targets = encoder["targets"]
+    targets["type"] = "classes" if targets["labels"] else "numbers"
+    if not targets["labels"]:
+        del targets["labels"], targets["label_type"]
+    if record.get("rows"):
+        record["rows"] |= {"groups": None, "times": None}
+    if forecast := record.get("checks") and record["checks"]["held_out"]["forecast"]:
+        forecast["type"] = targets["type"]
+        for name in ("sd", "lower", "upper", "pit") if targets["type"] == "classes" else ():
+            del forecast[name]
     if kind == "average":
         holders = record["posterior"]["ensembles"]
     else:
         holders = [record["committee"]["ensemble"], record["draws"]]
     for holder in filter(None, holders):
-        _tag_description(holder["description"])
+        _split_description(holder["description"])
 
 
 def _leave_arrays_unchecked(part: Any) -> None:
@@ -35,11 +46,21 @@ def _leave_arrays_unchecked(part: Any) -> None:
             _leave_arrays_unchecked(inner)
 
 
-def _tag_description(description: Json) -> None:
+def _split_description(description: Json) -> None:
     for prior in description["priors"]:
         prior["type"] = prior.pop("family")
-    outcome = description["likelihood"]
-    outcome["type"] = "continuous" if "floor" in outcome else "counts" if "typical" in outcome else "classes"
+    outcome, warps = description.pop("likelihood"), description.pop("warps")
+    if "floor" in outcome:
+        outcome |= {"type": "continuous", "warps": warps}
+    else:
+        outcome["type"] = "counts" if "typical" in outcome else "classes"
+    layers, basis = description["network"], description.pop("expansion")
+    direct, terms = layers.pop("direct"), [layers | {"type": "layers"}]
+    if basis:
+        terms.insert(0, basis | {"type": "basis"})
+    if direct != "none" and layers["hidden"]:
+        terms.append({"type": "direct", "line": layers | {"hidden": []}, "coupled": direct == "coupled"})
+    description |= {"outcome": outcome, "network": {"terms": terms}}
 
 
 _STEPS: list[Callable[[Json, str], None]] = [_from_version_1]

@@ -4,28 +4,29 @@ These names are the format. When an attribute is renamed, keep the stored name a
 When a field is added, dropped or changes its meaning after a release, add a version and a migration.
 """
 
+from ppl_models.answers.predictor import TrainingTable
 from ppl_models.checks.baselines import Baseline
-from ppl_models.checks.battery import Checks, HeldOut
-from ppl_models.checks.calibration import Calibration, Coverage
 from ppl_models.checks.convergence import Convergence
 from ppl_models.checks.criticism import Replication
 from ppl_models.checks.cross_check import CrossCheck
+from ppl_models.checks.running import Checks, HeldOut
 from ppl_models.checks.verdict import Finding
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.evidence import Evidence, Hyperparameter
 from ppl_models.model.description import Description
-from ppl_models.model.expansion import Expansion
 from ppl_models.model.hyperpriors import Fixed, GammaPrecision, HalfStudentT, LogNormal
-from ppl_models.model.likelihoods import Classes, Continuous, Counts
 from ppl_models.model.network import Network
 from ppl_models.model.spread import Spread
-from ppl_models.model.warp import Warp
-from ppl_models.predictive.ensemble import Ensemble
-from ppl_models.predictive.forecast import Forecast
-from ppl_models.predictive.posterior import Posterior
-from ppl_models.predictive.predictor import Setting
+from ppl_models.model.terms import Basis, Direct, Layers
+from ppl_models.outcomes import Classes, Continuous, Counts
+from ppl_models.outcomes.calibration import Calibration, Coverage
+from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
+from ppl_models.outcomes.warp import Warp
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
-from ppl_models.sampling.nuts import Sampler
+from ppl_models.sampling.nuts import Nuts
 from ppl_models.saving.codecs import (
     ANYTHING,
     ARRAY,
@@ -40,15 +41,16 @@ from ppl_models.saving.codecs import (
     Many,
     Maybe,
     OneOf,
+    Plain,
     Record,
     Word,
 )
-from ppl_models.saving.record import AverageRecord, FitRecord, Rows
+from ppl_models.saving.record import AverageRecord, FitRecord
 from ppl_models.selection.choice import Candidate
 from ppl_models.tables.columns import Category, Date, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
-from ppl_models.tables.targets import Targets
+from ppl_models.tables.targets import Labels, Targets
 
 FORMAT_VERSION = 2
 
@@ -80,14 +82,19 @@ _COLUMN = OneOf(
         ),
     }
 )
-_TARGETS = Record(
-    Targets, names=TEXTS, units=TEXTS, labels=TEXTS, label_type=Word("text", "number", "boolean")
+_TARGETS = OneOf(
+    {
+        "numbers": Record(Targets, names=TEXTS, units=TEXTS),
+        "classes": Record(
+            Labels, names=TEXTS, units=TEXTS, labels=TEXTS, label_type=Word("text", "number", "boolean")
+        ),
+    }
 )
 _ENCODER = Record(
     Encoder, columns=Many(_COLUMN), targets=_TARGETS, source_columns=TEXTS, whitener=ARRAY, reach=NUMBER
 )
-_SETTING = Record(Setting, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
-_ROWS = Record(Rows, x=ARRAY, y=ARRAY, numbers=ARRAY)
+_TRAINING = Record(TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
+_ROWS = Record(Rows, x=ARRAY, y=ARRAY, numbers=ARRAY, groups=Maybe(ARRAY), times=Maybe(ARRAY))
 _INSPECTION = Record(
     Inspection,
     rows=COUNT,
@@ -103,31 +110,40 @@ _WARP = Record(Warp, centre=NUMBER, scale=NUMBER, knee=Maybe(NUMBER))
 _OUTCOME = OneOf(
     {
         "continuous": Record(
-            Continuous, family=Word("normal", "student", "laplace", "power"), floor=NUMBERS, varying=FLAG
+            Continuous,
+            family=Word("normal", "student", "laplace", "power"),
+            warps=Many(_WARP),
+            floor=NUMBERS,
+            varying=FLAG,
         ),
         "counts": Record(Counts, family=Word("poisson", "negative-binomial"), typical=NUMBERS),
         "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
     }
 )
-_NETWORK = Record(
-    Network,
+_LAYERS = Record(
+    Layers,
     columns=TEXTS,
     column_of_feature=COUNTS,
     hidden=COUNTS,
     outputs=COUNT,
     noise_outputs=COUNT,
     regularisation=Word("ard", "layer", "shared"),
-    direct=Word("none", "separate", "coupled"),
 )
-_EXPANSION = Record(
-    Expansion,
-    family=Word("polynomial", "radial", "spline"),
-    count=COUNT,
-    low=NUMBERS,
-    high=NUMBERS,
-    radius=NUMBER,
-    centres=Many(NUMBERS),
-    segments=COUNT,
+_TERM = OneOf(
+    {
+        "basis": Record(
+            Basis,
+            family=Word("polynomial", "radial", "spline"),
+            count=COUNT,
+            low=NUMBERS,
+            high=NUMBERS,
+            radius=NUMBER,
+            centres=Many(NUMBERS),
+            segments=COUNT,
+        ),
+        "layers": _LAYERS,
+        "direct": Record(Direct, line=_LAYERS, coupled=FLAG),
+    }
 )
 _HYPERPRIOR = OneOf(
     {
@@ -139,13 +155,11 @@ _HYPERPRIOR = OneOf(
 )
 _DESCRIPTION = Record(
     Description,
-    network=_NETWORK,
-    likelihood=_OUTCOME,
+    network=Record(Network, terms=Many(_TERM)),
+    outcome=_OUTCOME,
     targets=TEXTS,
-    warps=Many(_WARP),
     priors=Many(_HYPERPRIOR),
     weight_power=NUMBER,
-    expansion=Maybe(_EXPANSION),
 )
 
 # The posteriors.
@@ -176,7 +190,7 @@ _EVIDENCE = Record(
     gradient_norm=NUMBER,
     clipped_eigenvalues=COUNT,
 )
-_SAMPLER = Record(Sampler, tune=COUNT, draws=COUNT, max_depth=COUNT, target_accept=NUMBER, backend=TEXT)
+_SAMPLER = Record(Nuts, tune=COUNT, draws=COUNT, max_depth=COUNT, target_accept=NUMBER, backend=TEXT)
 _DRAWS = Record(
     Draws,
     description=_DESCRIPTION,
@@ -204,13 +218,25 @@ _CONVERGENCE = Record(
 _BASELINE = Record(
     Baseline, name=TEXT, log_density=NUMBER, gain=NUMBER, error=NUMBER, rmse=NUMBERS, accuracy=Maybe(NUMBER)
 )
-_FORECAST = Record(
-    Forecast, y=ARRAY, log_density=ARRAY, mean=ARRAY, sd=ARRAY, lower=ARRAY, upper=ARRAY, pit=ARRAY
+_FORECAST = OneOf(
+    {
+        "numbers": Record(
+            NumberForecast,
+            y=ARRAY,
+            log_density=ARRAY,
+            mean=ARRAY,
+            sd=ARRAY,
+            lower=ARRAY,
+            upper=ARRAY,
+            pit=ARRAY,
+        ),
+        "classes": Record(ClassForecast, y=ARRAY, log_density=ARRAY, mean=ARRAY),
+    }
 )
 _HELD_OUT = Record(
     HeldOut,
     method=TEXT,
-    scores=ByName(NUMBER),
+    scores=ByName(Plain(int | float)),
     error=NUMBER,
     baselines=Many(_BASELINE),
     bad_k_share=Maybe(NUMBER),
@@ -258,7 +284,7 @@ _CANDIDATE = Record(
 KINDS = {
     "fit": Record(
         FitRecord,
-        setting=_SETTING,
+        setting=("training", _TRAINING),
         rows=Maybe(_ROWS),
         inspection=_INSPECTION,
         candidates=Many(_CANDIDATE),
@@ -274,7 +300,7 @@ KINDS = {
     ),
     "average": Record(
         AverageRecord,
-        setting=_SETTING,
+        setting=("training", _TRAINING),
         posterior=Record(Posterior, ensembles=Many(_ENSEMBLE)),
         weights=ByName(NUMBER),
     ),

@@ -42,7 +42,7 @@ def to_bytes(record: FitRecord | AverageRecord) -> bytes:
 
     tree, shelf = xr.DataTree(), Shelf(_GROUP)
     if isinstance(record, FitRecord) and record.draws is not None:
-        tree = build_trace(record.draws, record.arrays, record.setting.encoder.targets.labels)
+        tree = build_trace(record.draws, record.rows, record.training.encoder.targets.labels)
         shelf.places[id(record.draws.weights)] = "posterior/weight_value"
     kind = "fit" if isinstance(record, FitRecord) else "average"
     text = json.dumps(KINDS[kind].write(record, shelf), default=lambda number: number.item())

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ppl_models.arrays import mean_and_error
 from ppl_models.model.assumptions import Assumptions
-from ppl_models.model.hyperpriors import Fixed
-from ppl_models.model.likelihoods import Continuous
-from ppl_models.model.recipe import COUNT_FAMILIES, Recipe, floored, is_count, is_skewed_positive
-from ppl_models.predictive.forecast import mean_and_error
+from ppl_models.model.recipe import Recipe
+from ppl_models.outcomes.counts import is_count
+from ppl_models.outcomes.warp import is_skewed_positive
 from ppl_models.selection.trials import Trial, Trials
 
 SHORT_TABLE, LONG_TABLE = 400, 4000
+_COUNT_FAMILIES = ("poisson", "negative-binomial")
 _FEW_COUNTS = 20
 _FIRST_LAYER_WEIGHTS = 1600  # The Laplace method's cost grows with the square of the weights.
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
@@ -66,7 +67,7 @@ def _starter(loose: Trial, tight: Trial) -> Trial:
 
     So a tight start need only be about as near to the held-out rows, with noise that is not far too small.
     """
-    if isinstance(tight.descriptions[0].likelihood, Continuous):
+    if tight.recipe.outcome.has_noise:
         loose_error, tight_error = (
             np.abs(trial.forecast.y - trial.forecast.mean).mean(axis=1) for trial in (loose, tight)
         )
@@ -100,22 +101,21 @@ class _Ladder:
         return [trial for entry in entries if (trial := find(entry))]
 
     def floored(self, recipe: Recipe, like: Trial | None = None) -> Recipe:
-        return floored(
-            recipe,
-            self.trials.layout,
-            self.trials.y,
-            None if like is None or like.forecast.is_classifier else like.typical_residual,
-        )
+        known = like is not None and recipe.outcome.has_noise
+        return recipe.floored(self.trials.rows.y, like.typical_residual if like and known else None)
 
     def family(self, base: Recipe) -> Recipe:
         """Judged on a small network, before size, because outliers or skew would mislead that choice."""
-        y, free = self.trials.y, self.assumed.likelihood == "auto" and isinstance(self.assumed.noise, str)
-        if self.trials.layout.classes or not free:
+        y, free = (
+            self.trials.rows.y,
+            self.assumed.likelihood == "auto" and isinstance(self.assumed.noise, str),
+        )
+        if not (free and base.outcome.noise_can_vary):
             return base
         skewed = tuple(index for index, values in enumerate(y) if is_skewed_positive(values))
         recipes = [base, replace(base, logarithmic=skewed), self.floored(replace(base, family="student"))]
-        counted = [replace(base, family=family) for family in COUNT_FAMILIES] * (
-            is_count(y) and self.assumed.noise == "auto"
+        counted = [replace(base, family=family) for family in _COUNT_FAMILIES] * (
+            bool(is_count(y).all()) and self.assumed.noise == "auto"
         )
         found = self.rung([(recipe, "loose") for recipe in recipes + counted], 0.1)
         best = _winner(found[:3], 1.5)
@@ -145,8 +145,8 @@ class _Ladder:
         network = _winner([_winner([small_loose, small_tight], 1), _winner([large_loose, large_tight], 1)], 0)
         # Where one layer fits a short table of numbers, a second only keeps chains from converging.
         shallow = (
-            self.trials.x.shape[1] <= SHORT_TABLE
-            and not self.trials.layout.classes
+            len(self.trials.rows) <= SHORT_TABLE
+            and not base.outcome.saturates
             and network.recipe.hidden == base.hidden
         )
         starter = _starter(small_loose, small_tight) if shallow else _starter(large_loose, large_tight)
@@ -159,18 +159,14 @@ class _Ladder:
 
     def _close_call(self, line: Trial, network: Trial) -> Trial:
         """A network gains from a committee and a line does not, so a close call is settled by pairs."""
-        if self.trials.x.shape[1] <= SHORT_TABLE or _beats(line, network, 1):
+        if len(self.trials.rows) <= SHORT_TABLE or _beats(line, network, 1):
             return line
         (second,) = self.trials.run([(network.recipe, network.start)], lambda: None, repeat=1)
         pairs = np.logaddexp(network.comparable, second.comparable) - np.log(2)
         return network if np.mean(pairs - line.comparable) > 0 else line
 
     def noise(self, best: Trial) -> Trial:
-        if (
-            self.trials.layout.classes
-            or best.recipe.family in COUNT_FAMILIES
-            or self.assumed.noise not in ("auto", "varying")
-        ):
+        if not best.recipe.outcome.noise_can_vary or self.assumed.noise not in ("auto", "varying"):
             return best
         (varying,) = self.rung(
             [(self._with_tails(replace(best.recipe, noise="varying"), best), best.start)], 0.3, best
@@ -193,14 +189,10 @@ class _Ladder:
             regularisation=assumed.regularisation,
             weight_power=assumed.weight_power,
         )
-        if (
-            self.trials.layout.classes
-            or not isinstance(recipe.noise, str)
-            or isinstance(recipe.priors.get("noise"), Fixed)
-        ):
+        if recipe.family in _COUNT_FAMILIES and assumed.likelihood == "auto":
+            return replace(recipe, family="negative-binomial")
+        if recipe.fixes_noise or not recipe.outcome.noise_can_vary:
             return recipe
-        if recipe.family in COUNT_FAMILIES:
-            return replace(recipe, family="negative-binomial") if assumed.likelihood == "auto" else recipe
         return self._with_tails(
             replace(recipe, noise="varying" if assumed.noise == "auto" else assumed.noise), best
         )
@@ -216,22 +208,22 @@ def _overfits(trial: Trial, linear: Trial) -> bool:
 def choose(assumed: Assumptions, base: Recipe, trials: Trials, advance: Callable[[float], None]) -> Choice:
     """`base` holds the plainest choices. `advance` is told of shares of the work, which sum to about one."""
     ladder = _Ladder(assumed, trials, advance)
-    if base.expansion is not None:
+    if base.basis is not None:
         (only,) = ladder.rung([(replace(base, weight_power=2.0), "loose")], 1)
         return Choice(only, base, only, _candidates(ladder, only))
     small, large = (
-        network_sizes(trials.x.shape[1], len(trials.x))
+        network_sizes(len(trials.rows), len(trials.rows.x))
         if assumed.hidden is None
         else (assumed.hidden, assumed.hidden)
     )
     base = replace(base, weight_power=2.0, noise="constant" if base.noise == "varying" else base.noise)
-    probe = network_sizes(LONG_TABLE, len(trials.x))[0] if large else ()
+    probe = network_sizes(LONG_TABLE, len(trials.rows.x))[0] if large else ()
     base = replace(ladder.family(ladder.floored(replace(base, hidden=probe))), hidden=small)
     best, starter, overfits = ladder.size(base, large)
     best = ladder.noise(best)
     hidden = starter.recipe.hidden
     if assumed.hidden is None and len(hidden) == 1:
-        hidden = (_width(len(trials.x), 2 * hidden[0]),)  # Spare units open paths between modes.
+        hidden = (_width(len(trials.rows.x), 2 * hidden[0]),)  # Spare units open paths between modes.
     return Choice(
         best,
         ladder.hierarchy(best, hidden),

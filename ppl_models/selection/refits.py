@@ -5,11 +5,11 @@ from collections.abc import Callable
 from ppl_models.arrays import derive_seed
 from ppl_models.laplace.committee import Committee
 from ppl_models.model.recipe import Recipe, describe
-from ppl_models.predictive.forecast import Forecast, forecast
-from ppl_models.predictive.posterior import Posterior
-from ppl_models.sampling.chains import ChainPlan, run_chains
+from ppl_models.outcomes.forecast import Forecast
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.sampling.chains import ChainPlan, prior_start, run_chains
 from ppl_models.sampling.draws import Draws
-from ppl_models.sampling.nuts import Sampler, prior_start
+from ppl_models.sampling.nuts import Nuts
 from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trial, Trials
 
@@ -30,7 +30,7 @@ def _repeated(trials: Trials, trial: Trial, count: int) -> list[Trial]:
 def _joined(trials: Trials, posteriors: list[Posterior]) -> Forecast:
     return Forecast.joined(
         [
-            forecast(posterior, trials.x[:, fold.test], trials.y[:, fold.test])
+            posterior.forecast(trials.rows.take(fold.test))
             for posterior, fold in zip(posteriors, trials.folds, strict=True)
         ]
     )
@@ -51,7 +51,7 @@ def by_short_chains(
     trials: Trials,
     recipe: Recipe,
     starter: Trial | None,
-    sampler: Sampler,
+    sampler: Nuts,
     chains: int,
     advance: Callable[[float], None],
 ) -> Forecast:
@@ -59,8 +59,8 @@ def by_short_chains(
     starters = [None] * chains if starter is None else _repeated(trials, starter, chains)
     plans = []
     for number, fold in enumerate(trials.folds):
-        x, y = trials.x[:, fold.train], trials.y[:, fold.train]
-        description = describe(recipe, trials.layout, y)
+        rows = trials.rows.take(fold.train)
+        description = describe(recipe, trials.layout, rows)
         for chain, source in enumerate(starters):
             seed = derive_seed(trials.seed, number, chain, 0)
             if source is None:
@@ -74,8 +74,8 @@ def by_short_chains(
                     description,
                     seed,
                 )
-            plans.append(ChainPlan(description, x, y, sampler, start, seed))
-    found = run_chains(plans, trials.workers, lambda steps: advance(steps / len(plans) / plans[0].steps), {})
+            plans.append(ChainPlan(description, rows, sampler, start, seed))
+    found = run_chains(plans, trials.workers, lambda steps: advance(steps / len(plans) / sampler.steps), {})
     return _joined(
         trials,
         [

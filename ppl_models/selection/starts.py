@@ -4,9 +4,8 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
-from ppl_models.model.likelihoods import Continuous
 from ppl_models.model.transfer import transfer
-from ppl_models.sampling.nuts import prior_start
+from ppl_models.sampling.chains import prior_start
 from ppl_models.selection.trials import Trial
 
 _LEAST_NOISE_SHARE = 0.2  # Of the held-out residuals.
@@ -14,7 +13,7 @@ _IDLE, _NUDGE = 1e-6, 1e-2  # Of a weight's prior sd.
 
 
 def has_memorised(source: Description, hyper: Array, starter: Trial) -> bool:
-    if not isinstance(source.likelihood, Continuous):
+    if not source.outcome.has_noise:
         return False
     noise, free = source.split(hyper)[1], source.free[source.hyper_slices["noise"]]
     residual = starter.typical_residual

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from ppl_models.arrays import Array, derive_seed
 from ppl_models.laplace.committee import Committee, extend, train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.description import Description
-from ppl_models.model.recipe import Layout, Recipe, describe, is_count
-from ppl_models.predictive.forecast import Forecast, forecast
+from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.outcomes.counts import is_count
+from ppl_models.outcomes.forecast import Forecast
+from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.tables.folds import Fold
 
@@ -28,7 +30,7 @@ class Trial:
 
     @property
     def title(self) -> str:
-        return self.descriptions[0].title + f", {self.start} start" * bool(self.recipe.hidden)
+        return self.descriptions[0].title + (f", {self.start} start" if self.recipe.hidden else "")
 
     @property
     def noise(self) -> Array:
@@ -38,53 +40,42 @@ class Trial:
     @property
     def typical_residual(self) -> Array:
         """For each target, a robust sd of the held-out residuals in the model's units."""
-        scale = self.descriptions[0].scale_targets
+        scale = self.descriptions[0].outcome.to_model
         return np.quantile(np.abs(scale(self.forecast.y) - scale(self.forecast.mean)), 0.68, axis=1)
 
 
 def _attempt(
     recipe: Recipe,
     layout: Layout,
-    x: Array,
-    y: Array,
-    fold: Fold,
+    train: Rows,
+    test: Rows,
     training: Training,
     seed: int,
     origin: tuple[Description, Member] | None,
 ) -> tuple[Description, Member, Forecast, Array]:
-    rows = x[:, fold.train], y[:, fold.train]
-    description = describe(recipe, layout, rows[1])
+    description = describe(recipe, layout, train)
     if origin is None:
-        member = train_member(recipe, layout, *rows, training, seed)
+        member = train_member(recipe, layout, train, training, seed)
     else:
-        member = extend(origin[0], (origin[1].weights, origin[1].hyper), description, *rows, training, seed)
-    posterior, x_test, y_test = (
-        Committee.of(description, [member]).posterior,
-        x[:, fold.test],
-        y[:, fold.test],
-    )
-    found = forecast(posterior, x_test, y_test)
-    comparable = found.log_density
-    if not (layout.classes or posterior.is_counts) and is_count(y):
+        member = extend(origin[0], (origin[1].weights, origin[1].hyper), description, train, training, seed)
+    posterior = Committee.of(description, [member]).posterior
+    forecast = posterior.forecast(test)
+    comparable = forecast.log_density
+    if not description.outcome.discrete and is_count(train.y).all() and is_count(test.y).all():
         # A density can spike on whole numbers; the mass around them is what a count model is scored on.
-        above, below = (forecast(posterior, x_test, y_test + shift).pit for shift in (0.5, -0.5))
-        comparable = np.where(above - below > 1e-4, np.log(np.maximum(above - below, 1e-4)), comparable)
-    return description, member, found, comparable.sum(axis=0)
+        mass = posterior.per_target(test.x, lambda each, y: each.cdf(y + 0.5) - each.cdf(y - 0.5), test.y)
+        comparable = np.where(mass > 1e-4, np.log(np.maximum(mass, 1e-4)), comparable)
+    return description, member, forecast, comparable.sum(axis=0)
 
 
 @dataclass
 class Trials:
     layout: Layout
-    x: Array
-    y: Array
+    rows: Rows
     folds: list[Fold]
     training: Training
     workers: Workers
     seed: int
-
-    @cached_property
-    def held_out_rows(self) -> Array:
-        return np.concatenate([fold.test for fold in self.folds])
 
     def run(
         self,
@@ -97,38 +88,15 @@ class Trials:
         tasks = []
         for recipe, start in entries:
             for number, fold in enumerate(self.folds):
-                # Each task carries its own rows alone, which on a long table is far less to send.
-                used = np.concatenate([fold.train, fold.test])
-                local = Fold(np.arange(len(fold.train)), np.arange(len(fold.train), len(used)))
+                rows = self.rows.take(fold.train), self.rows.take(fold.test)
                 earlier = (origin.descriptions[number], origin.members[number]) if origin else None
                 training, seed = replace(self.training, start=start), derive_seed(self.seed, number, repeat)
-                tasks.append(
-                    partial(
-                        _attempt,
-                        recipe,
-                        self.layout,
-                        self.x[:, used],
-                        self.y[:, used],
-                        local,
-                        training,
-                        seed,
-                        earlier,
-                    )
-                )
+                tasks.append(partial(_attempt, recipe, self.layout, *rows, training, seed, earlier))
         results, trials = iter(self.workers.run(tasks, advance)), []
         for recipe, start in entries:
             descriptions, members, forecasts, comparable = zip(
                 *(next(results) for _ in self.folds), strict=True
             )
-            trials.append(
-                Trial(
-                    recipe,
-                    start,
-                    descriptions,
-                    members,
-                    Forecast.joined(forecasts),
-                    np.concatenate(comparable),
-                    origin,
-                )
-            )
+            joined = Forecast.joined(forecasts), np.concatenate(comparable)
+            trials.append(Trial(recipe, start, descriptions, members, *joined, origin))
         return trials

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
-from ppl_models.tables import dates, limits
+from ppl_models.files import limits
+from ppl_models.files.table import Table
+from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
+from ppl_models.tables import dates
 from ppl_models.tables.numbers import read_numbers
-from ppl_models.tables.table import Table
-from ppl_models.tables.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
 
 _GRID_POINTS = 41
 _MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.

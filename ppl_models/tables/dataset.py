@@ -9,15 +9,17 @@ import pandas as pd
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice
-from ppl_models.tables import dates, limits
+from ppl_models.files import limits
+from ppl_models.files.reading import as_frame, read_table
+from ppl_models.files.table import Reading, Table
+from ppl_models.files.text import distinct_texts, fold, spread_over_rows
+from ppl_models.rows import Rows
+from ppl_models.tables import dates
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import Inspection, inspect_table
 from ppl_models.tables.numbers import read_numbers
-from ppl_models.tables.reading import as_frame, read_table
 from ppl_models.tables.roles import is_numeric, learn_column
-from ppl_models.tables.table import Reading, Table
 from ppl_models.tables.targets import learn_targets
-from ppl_models.tables.text import distinct_texts, fold, spread_over_rows
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,9 @@ class Roles:
 @dataclass(frozen=True)
 class Dataset:
     encoder: Encoder
-    x: Array  # (feature, row)
-    y: Array  # (target, row), in the targets' own units
-    groups: Array | None
-    times: Array | None
+    rows: Rows
     table: Table
     inspection: Inspection
-
-    @property
-    def strata(self) -> Array:
-        """What folds should share out evenly."""
-        return self.y[0] if self.encoder.targets.labels else np.zeros(self.y.shape[1])
 
 
 def as_names(names: Any) -> tuple[str, ...]:
@@ -108,10 +102,7 @@ def load_dataset(
         )
         table = table.at(np.flatnonzero(known))
         _require_rows(len(table.frame))
-        targets = learn_targets(
-            replace(table, notes=[]), names, "classification" if targets.labels else "regression", []
-        )
-    y = targets.read(table)
+        targets = learn_targets(replace(table, notes=[]), names, targets.task, [])
 
     others = tuple(name for name in table.frame.columns if name not in names)
     excluded = {table.find(name): "ignored on request" for name in roles.ignore}
@@ -129,11 +120,9 @@ def load_dataset(
     limits.require_at_most(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )
-    x, _ = encoder.encode(table)
-    inspection = inspect_table(table, learned, encoder, x, y)
-    return Dataset(
-        encoder.with_familiar_region(x), x, y, _groups(table, roles), _times(table, roles), table, inspection
-    )
+    x, y = encoder.encode(table)[0], targets.read(table)
+    rows = Rows(x, y, table.row_numbers, _groups(table, roles), _times(table, roles))
+    return Dataset(encoder.with_familiar_region(x), rows, table, inspect_table(table, learned, encoder, rows))
 
 
 def _require_rows(rows: int) -> None:

@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from ppl_models.tables.table import Table
-from ppl_models.tables.text import distinct_texts, spread_over_rows
+from ppl_models.files.table import Table
+from ppl_models.files.text import distinct_texts, spread_over_rows
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"

@@ -9,12 +9,12 @@ import pandas as pd
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError, warn_of_table
-from ppl_models.tables import limits
+from ppl_models.files import limits
+from ppl_models.files.reading import as_frame, read_table
+from ppl_models.files.table import Reading, Table
+from ppl_models.files.text import listed
 from ppl_models.tables.columns import Column, Number
-from ppl_models.tables.reading import as_frame, read_table
-from ppl_models.tables.table import Reading, Table
 from ppl_models.tables.targets import Targets
-from ppl_models.tables.text import listed
 
 _RIDGE = 0.02  # Variance granted to every direction, so that exact collinearity is not a hair trigger.
 

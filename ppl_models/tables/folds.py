@@ -1,5 +1,6 @@
 """Held-out folds that respect groups and time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -7,12 +8,17 @@ import numpy as np
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError
+from ppl_models.rows import Rows
 
 
 @dataclass(frozen=True)
 class Fold:
     train: Array
     test: Array
+
+
+def held_out_rows(folds: Sequence[Fold]) -> Array:
+    return np.concatenate([fold.test for fold in folds])
 
 
 def _dealt(labels: Array, count: int, rng: np.random.Generator) -> Array:
@@ -23,9 +29,9 @@ def _dealt(labels: Array, count: int, rng: np.random.Generator) -> Array:
     return fold
 
 
-def make_folds(strata: Array, groups: Array | None, times: Array | None, count: int, seed: int) -> list[Fold]:
+def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
     """With times, the later half is held out in blocks, each predicted from earlier rows alone."""
-    rng = np.random.default_rng(seed)
+    groups, times, rng = rows.groups, rows.times, np.random.default_rng(seed)
     if groups is not None:
         count = min(count, int(groups.max()) + 1)
     fold = (

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array
 from ppl_models.errors import warn_of_table
+from ppl_models.files.table import Table
+from ppl_models.files.text import distinct_texts
+from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column
 from ppl_models.tables.encoder import Encoder
-from ppl_models.tables.table import Table
-from ppl_models.tables.targets import Targets
-from ppl_models.tables.text import distinct_texts
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,11 @@ class Inspection:
         return "\n".join([*lines, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)])
 
 
-def inspect_table(
-    table: Table, learned: dict[str, Column | str], encoder: Encoder, x: Array, y: Array
-) -> Inspection:
+def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encoder, rows: Rows) -> Inspection:
     targets = encoder.targets
     notes = [
-        ColumnNote(name, "target", 0, _target_summary(targets, values))
-        for name, values in zip(targets.names, y, strict=True)
+        ColumnNote(name, "target", 0, targets.summary(values))
+        for name, values in zip(targets.names, rows.y, strict=True)
     ]
     for name, column in learned.items():
         if isinstance(column, str):
@@ -79,27 +77,17 @@ def inspect_table(
             notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))
     mark = "," if "," in table.decimal_marks.values() else "."
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
-    rows = random_rows(y.shape[1], 5000)
+    sample = rows.sample(5000)
     repeats = [
         f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in"
         " --ignore."
         for position, column in enumerate(encoder.columns)
-        for name, values in zip(targets.names, y[:, rows], strict=True)
-        if _repeats(
-            column, x[np.ix_(encoder.column_of_feature == position, rows)], values, bool(targets.labels)
-        )
+        for name, values in zip(targets.names, sample.y, strict=True)
+        if _repeats(column, sample.x[encoder.column_of_feature == position], values, bool(targets.labels))
     ]
-    task = "classification" if targets.labels else "regression"
     return Inspection(
-        y.shape[1], task, tuple(notes), tuple(dict.fromkeys(table.notes)), tuple(repeats), dialect
+        len(rows), targets.task, tuple(notes), tuple(dict.fromkeys(table.notes)), tuple(repeats), dialect
     )
-
-
-def _target_summary(targets: Targets, values: Array) -> str:
-    if not targets.labels:
-        return f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
-    counts = np.bincount(values.astype(int), minlength=len(targets.labels))
-    return ", ".join(f"{label!r}: {count}" for label, count in zip(targets.labels, counts, strict=True))
 
 
 def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:

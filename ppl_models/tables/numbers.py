@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow
 import pyarrow.compute
 
-from ppl_models.tables.table import Table
-from ppl_models.tables.text import distinct_texts, spread_over_rows
+from ppl_models.files.table import Table
+from ppl_models.files.text import distinct_texts, spread_over_rows
 
 _CURRENCIES = "$€£¥₹"
 _NUMBER = re.compile(

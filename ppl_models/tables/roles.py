@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
+from ppl_models.files.table import Table
+from ppl_models.files.text import distinct_texts
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Number
 from ppl_models.tables.numbers import numeric_share, read_numbers
-from ppl_models.tables.table import Table
-from ppl_models.tables.text import distinct_texts
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uid|index|idx|key|row|rownames|record)([\W_]?(no|nr|num|number))?"

@@ -1,30 +1,101 @@
 """What is predicted: numbers, or the labels of one column."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.tables import dates, limits
+from ppl_models.files import limits
+from ppl_models.files.table import Table
+from ppl_models.files.text import MISSING_MARKERS, distinct_texts, listed, spread_over_rows, tidy
+from ppl_models.outcomes.forecast import prefixes
+from ppl_models.tables import dates
 from ppl_models.tables.columns import match_labels, merge_spellings
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.roles import is_numeric
-from ppl_models.tables.table import Table
-from ppl_models.tables.text import MISSING_MARKERS, distinct_texts, listed, spread_over_rows, tidy
 
 # As a class, "none" is an answer and "-" is the opposite of "+".
 _MISSING_LABELS = MISSING_MARKERS - {"none", "nil"}
+_MOST_CODES = 10  # Whole numbers with more levels than this are hardly class codes.
 
 
 @dataclass(frozen=True)
 class Targets:
+    """Numbers. A response is what predictions are of: here each target's mean."""
+
     names: tuple[str, ...]
     units: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()  # Empty for regression.
+
+    task, dimension = "regression", "target"
+    effect_unit = "predictions, in sds of the target"
+    labels: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def responses(self) -> list[Any]:
+        return list(self.names)
+
+    @property
+    def heads(self) -> list[str]:
+        """What each response's columns of output begin with."""
+        return prefixes(self.names)
+
+    def columns(self, values: dict[str, Any]) -> dict[str, Array]:
+        """From values that are each (response, row)."""
+        return {head + name: each[at] for at, head in enumerate(self.heads) for name, each in values.items()}
+
+    def plotted(self, target: int) -> dict[int, str]:
+        """The responses that a figure of this target shows, with their titles."""
+        return {target: self.names[target]}
+
+    def typed(self, values: Array) -> Array:
+        return values
+
+    def typed_labels(self) -> Array:
+        return np.array(self.labels)
+
+    def strata(self, y: Array) -> Array:
+        """What folds should share out evenly."""
+        return np.zeros(y.shape[1])
+
+    def sd(self, y: Array) -> Array:
+        """For each response, the unit of its effects."""
+        return y.std(axis=1)
+
+    def summary(self, values: Array) -> str:
+        return f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
+
+    def read(self, table: Table) -> Array:
+        """(target, row), NaN where blank."""
+        named = zip(self.names, self.units, strict=True)
+        return np.array([read_numbers(table, table.find(name), unit)[0] for name, unit in named])
+
+
+@dataclass(frozen=True)
+class Labels(Targets):
+    """Classes, read as positions among the labels. Each one's probability is a response."""
+
+    labels: tuple[str, ...] = ()  # type: ignore[misc]
     label_type: str = "text"  # text, number or boolean
+
+    task, dimension, effect_unit = "classification", "class", "probabilities"
+
+    @property
+    def responses(self) -> list[Any]:
+        return self.typed_labels().tolist()
+
+    @property
+    def heads(self) -> list[str]:
+        return [f"p_{label}_" for label in self.labels]
+
+    def plotted(self, target: int) -> dict[int, str]:
+        first = 1 if len(self.labels) == 2 else 0
+        return {at: f"probability of {label}" for at, label in enumerate(self.labels[first:], first)}
+
+    def typed(self, values: Array) -> Array:
+        return self.typed_labels()[values]
 
     def typed_labels(self) -> Array:
         if self.label_type == "number":
@@ -33,21 +104,26 @@ class Targets:
             [label == "True" for label in self.labels] if self.label_type == "boolean" else self.labels
         )
 
+    def strata(self, y: Array) -> Array:
+        return y[0]
+
+    def sd(self, y: Array) -> Array:
+        return np.ones(len(self.labels))
+
+    def summary(self, values: Array) -> str:
+        counts = np.bincount(values.astype(int), minlength=len(self.labels))
+        return ", ".join(f"{label!r}: {count}" for label, count in zip(self.labels, counts, strict=True))
+
     def read(self, table: Table) -> Array:
-        """(target, row), NaN where blank. Classes are positions among the labels."""
-        columns = [table.find(name) for name in self.names]
-        if not self.labels:
-            return np.array(
-                [read_numbers(table, name, unit)[0] for name, unit in zip(columns, self.units, strict=True)]
-            )
-        cells = table.frame[columns[0]]
+        column = table.find(self.names[0])
+        cells = table.frame[column]
         if self.label_type == "number" and is_numeric(cells):
-            cells = pd.Series(read_numbers(table, columns[0])[0])
+            cells = pd.Series(read_numbers(table, column)[0])
         codes, texts = distinct_texts(cells, _MISSING_LABELS - set(self.labels))
         positions = spread_over_rows(codes, match_labels(texts, self.labels), np.nan)
         if (positions < 0).any():
             raise table.fault(
-                columns[0], (positions < 0).argmax(), f"is not one of the classes {listed(self.labels)}."
+                column, (positions < 0).argmax(), f"is not one of the classes {listed(self.labels)}."
             )
         return positions[None]
 
@@ -83,9 +159,8 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
         if task == "regression" or (task == "auto" and len(levels) > 2):
             if (
                 task == "auto"
-                and len(levels) <= 10
+                and len(levels) <= min(_MOST_CODES, (len(values) - 1) // 3)
                 and np.all(levels % 1 == 0)
-                and len(values) > 3 * len(levels)
             ):
                 table.notes.append(
                     f"{name!r} has only {len(levels)} whole-number values and is fitted as a number. "
@@ -108,7 +183,7 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
 
 def _classes(name: str, labels: list[str], label_type: str) -> Targets:
     limits.require_at_most(len(labels), limits.MOST_CLASSES, f"classes in {name!r}", "Merge the rare ones.")
-    return Targets((name,), labels=tuple(labels), label_type=label_type)
+    return Labels((name,), labels=tuple(labels), label_type=label_type)
 
 
 def _require_variety(name: str, values: list[Any], fault: str) -> None:

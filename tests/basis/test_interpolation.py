@@ -26,7 +26,7 @@ def test_one_step_ahead_sums_to_the_evidence_in_any_order(basis):
 def test_weights_leave_one_out_and_gcv_match_ridge_regression():
     table = curve()
     fit = pp.basis.fit(table, "y", "polynomial:4", noise=0.1, priors={"scales": 0.7})
-    design, warp = fit.design(table), fit.model.warps[0]
+    design, warp = fit.design(table), fit.model.outcome.warps[0]
     y, penalty = warp.to_model(table["y"].to_numpy()), (0.1 / warp.scale / 0.7) ** 2
 
     def ridge(rows):

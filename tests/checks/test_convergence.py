@@ -9,12 +9,12 @@ from ppl_models.checks.verdict import Verdict, judge
 
 
 def diagnose(result, change=lambda draws, weights: None, count=None):
-    draws, (x, y), encoder = result._record.draws, result._rows, result._encoder
+    draws, rows, encoder = result._record.draws, result._rows, result._encoder
     weights = draws.weights.copy()
     change(draws, weights)
     draws = replace(draws, weights=weights[:, :count], hyper=draws.hyper[:, :count])
     return chain_convergence(
-        draws, make_probes(x, encoder.column_of_feature), draws.log_likelihood(x, y), encoder.masks
+        draws, make_probes(rows.x, encoder.column_of_feature), draws.log_likelihood(rows), encoder.masks
     )
 
 
@@ -27,7 +27,7 @@ def test_sound_chains_converge(linear_nuts):
 def test_permuting_and_flipping_units_changes_nothing(nuts_fit):
     def relabel(draws, weights):
         for draw in weights[0]:
-            (first, biases), (last, _) = draws.description.network.layers(draw)
+            (first, biases), (last, _) = draws.description.network.layers.split(draw)
             first[:], biases[:], last[:] = -first[::-1], -biases[::-1], -last[:, ::-1]
 
     before, after = diagnose(nuts_fit), diagnose(nuts_fit, relabel)

@@ -8,7 +8,7 @@ import pytest
 import ppl_models as pp
 from ppl_models.checks.criticism import error_over_claim
 from ppl_models.checks.verdict import Verdict, judge
-from ppl_models.predictive.posterior import Posterior
+from ppl_models.posterior.posterior import Posterior
 from tests.samples import SMALL, base_table, class_table, truth
 
 
@@ -48,7 +48,7 @@ def test_a_region_of_poor_coverage_is_named():
 def test_collapsed_noise_is_distrusted(nuts_fit):
     checks, ensemble = nuts_fit._record.checks, nuts_fit._posterior.ensembles[0].component(0)
     ensemble.hyper[:, ensemble.description.hyper_slices["noise"]] /= 20
-    ratio = error_over_claim(Posterior((ensemble,)), nuts_fit._rows[0], checks.held_out.forecast)
+    ratio = error_over_claim(Posterior((ensemble,)), nuts_fit._rows.x, checks.held_out.forecast)
     assert Verdict(judge(replace(checks, error_over_claim=ratio), ())) == "distrust"
 
 

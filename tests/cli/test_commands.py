@@ -125,7 +125,7 @@ def test_bad_input_gets_one_line_and_damages_nothing(run, tmp_path, command, cau
 
 
 def test_a_failing_report_never_costs_the_model(run, monkeypatch):
-    monkeypatch.setattr("ppl_models.report.page.render", lambda subject: 1 / 0)
+    monkeypatch.setattr("ppl_models.report.page.render", lambda view: 1 / 0)
     assert (
         "The model is saved" in run("fit", "data.csv", "--target", "y", "--out", "out", *SMALL, status=1).err
     )

@@ -10,12 +10,13 @@ import ppl_models as pp
 from ppl_models.laplace.member import Training, train
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
-from ppl_models.model.likelihoods import Classes, Continuous
 from ppl_models.model.network import Network
-from ppl_models.model.warp import Warp
-from ppl_models.predictive.ensemble import Ensemble
-from ppl_models.predictive.moderation import moderated
-from ppl_models.predictive.posterior import Posterior
+from ppl_models.model.terms import Blueprint
+from ppl_models.outcomes import Classes, Continuous
+from ppl_models.outcomes.warp import Warp
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 from tests.samples import LinearModel
 
 
@@ -54,14 +55,13 @@ def test_linear_model_matches_the_closed_form(shape):
 def test_one_weight_example():
     alpha, s, t1 = 2.0, 0.6, 1.7
     description = Description(
-        Network(("x",), (0,), (), 1, regularisation="shared"),
-        Continuous("normal", (0.0,)),
+        Network.of(Blueprint(("x",), (0,), (), 1, regularisation="shared")),
+        Continuous("normal", (Warp(),), (0.0,)),
         ("t",),
-        (Warp(),),
         (Fixed(alpha**-0.5), Fixed(s)),
     )
     x = np.zeros((1, 1))  # Only the bias acts.
-    member = train(description, x, np.array([[t1]]), Training(), 0)
+    member = train(description, Rows(x, np.array([[t1]])), Training(), 0)
     found = Posterior(
         (Ensemble.equal(description, member.weights[None], member.hyper[None], (member.spread,)),)
     ).summary(x, 0.9)
@@ -126,7 +126,7 @@ def test_joint_maximisation_divides_by_n_and_the_evidence_by_n_less_gamma():
             tolerance=1e-7,
             rounds=300,
         )
-        squares = np.sum((fit.model.warps[0].to_model(exact.y) - exact.design @ fit.weights[0]) ** 2)
+        squares = np.sum((fit.model.outcome.warps[0].to_model(exact.y) - exact.design @ fit.weights[0]) ** 2)
         assert fit.hyperparameters().loc["noise:y", "value"] ** 2 == pytest.approx(
             squares / (20 - spent * fit.evidence.gamma), rel=1e-4
         )
@@ -172,11 +172,10 @@ def test_output_covariance_is_that_of_joint_draws():
 
 def test_moderation_matches_quadrature():
     expected = stats.norm(1.5, 2).expect(special.expit)
-    assert moderated(Classes("bernoulli", (0.5, 0.5)), np.array([[[1.5]]]), np.array([[[[4.0]]]]))[
+    assert Classes("bernoulli", (0.5, 0.5)).moderated(np.array([[[1.5]]]), np.array([[[[4.0]]]]))[
         0, 1, 0
     ] == pytest.approx(expected, abs=0.01)
-    three = moderated(
-        Classes("categorical", (0.3, 0.3, 0.4)),
+    three = Classes("categorical", (0.3, 0.3, 0.4)).moderated(
         np.array([[[0.0], [1.5], [-50]]]),
         np.diag([1.0, 3, 1])[None, :, :, None],
     )

@@ -5,22 +5,24 @@ import ppl_models as pp
 from ppl_models.laplace.curvature import curvature_by, gauss_newton, hessian
 from ppl_models.laplace.evidence import log_symmetry
 from ppl_models.laplace.problem import Problem
-from ppl_models.model import forward
 from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.rows import Rows
 from tests.samples import class_table
 
 
 def problem_and_weights(recipe, exact_fit=False):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(2, 60)), rng.normal(size=(1, 60))
-    description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",)), y)
+    description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",)), Rows(x, y))
     weights = rng.normal(size=description.network.size) / 2
     if exact_fit:
-        y = description.warps[0].to_user(forward.outputs(description.network, weights, x))
-    return Problem.of(description, x, y, np.full(len(description.priors), 0.7)), weights
+        y = description.outcome.warps[0].to_user(description.network.run(weights, x).outputs)
+    return Problem.of(description, Rows(x, y), np.full(len(description.priors), 0.7)), weights
 
 
-@pytest.mark.parametrize("recipe", [Recipe((3, 2)), Recipe((3,), "student", "varying", direct="separate")])
+@pytest.mark.parametrize(
+    "recipe", [Recipe(hidden=(3, 2)), Recipe("student", "varying", hidden=(3,), direct="separate")]
+)
 def test_exact_products_match_differences(recipe):
     problem, weights = problem_and_weights(recipe)
     np.testing.assert_allclose(
@@ -29,14 +31,14 @@ def test_exact_products_match_differences(recipe):
 
 
 def test_gauss_newton_is_exact_when_residuals_vanish():
-    problem, weights = problem_and_weights(Recipe((3, 2)), exact_fit=True)
+    problem, weights = problem_and_weights(Recipe(hidden=(3, 2)), exact_fit=True)
     np.testing.assert_allclose(
         gauss_newton(problem, weights).matrix, hessian(problem, weights, "exact"), atol=1e-9
     )
 
 
 def test_negative_eigenvalues_are_clipped_and_counted():
-    problem, weights = problem_and_weights(Recipe((3,)))
+    problem, weights = problem_and_weights(Recipe(hidden=(3,)))
     curvature, clipped = curvature_by("exact", problem, weights)
     assert clipped == np.sum(np.linalg.eigvalsh(hessian(problem, weights, "differences")) < -1e-4) > 0
     assert np.linalg.eigvalsh(curvature.matrix).min() > -1e-9

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
-from ppl_models.model import forward
 from ppl_models.model.network import Network
+from ppl_models.model.terms import Blueprint
 from tests.samples import SMALL, base_table
 
 
 def network(inputs=3, hidden=(4, 3), outputs=2, **options):
-    return Network(tuple(f"x{i}" for i in range(inputs)), tuple(range(inputs)), hidden, outputs, **options)
+    return Network.of(
+        Blueprint(tuple(f"x{i}" for i in range(inputs)), tuple(range(inputs)), hidden, outputs, **options)
+    )
 
 
 def test_mackays_network_has_his_five_classes():
@@ -29,15 +31,13 @@ def test_gradients_match_finite_differences(hidden):
     weights, x, cotangent = rng.normal(size=shape.size), rng.normal(size=(3, 5)), rng.normal(size=(2, 5))
     rises = np.array(
         [
-            forward.outputs(shape, weights + step, x) - forward.outputs(shape, weights - step, x)
+            shape.run(weights + step, x).outputs - shape.run(weights - step, x).outputs
             for step in 1e-6 * np.eye(shape.size)
         ]
     )
-    expected, values = (rises * cotangent).sum(axis=1) / 2e-6, forward.activations(shape, weights, x)
-    np.testing.assert_allclose(forward.row_gradients(shape, weights, values, cotangent), expected, atol=1e-7)
-    np.testing.assert_allclose(
-        forward.pull_back(shape, weights, values, cotangent), expected.sum(axis=1), atol=1e-7
-    )
+    expected, values = (rises * cotangent).sum(axis=1) / 2e-6, shape.run(weights, x)
+    np.testing.assert_allclose(shape.pull_back(values, cotangent, by_row=True), expected, atol=1e-7)
+    np.testing.assert_allclose(shape.pull_back(values, cotangent), expected.sum(axis=1), atol=1e-7)
 
 
 def test_any_hyperprior_can_be_overridden_and_is_printed():

@@ -1,18 +1,18 @@
 import numpy as np
 
-from ppl_models.model import forward
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.transfer import transfer
-from ppl_models.sampling.nuts import prior_start
+from ppl_models.rows import Rows
+from ppl_models.sampling.chains import prior_start
 
 
 def test_a_wider_network_with_varying_noise_starts_at_the_same_function():
-    rng, layout = np.random.default_rng(0), Layout(("a", "b"), (0, 1), ("y",), 0)
+    rng, layout = np.random.default_rng(0), Layout(("a", "b"), (0, 1), ("y",))
     x, y = rng.normal(size=(2, 20)), rng.normal(size=(1, 20))
-    source = describe(Recipe(hidden=(3, 2)), layout, y)
-    target = describe(Recipe(hidden=(6, 5), family="student", noise="varying"), layout, y)
+    source = describe(Recipe(hidden=(3, 2)), layout, Rows(x, y))
+    target = describe(Recipe(hidden=(6, 5), family="student", noise="varying"), layout, Rows(x, y))
     weights, hyper = prior_start(source, 0)
     moved, _ = transfer(source, target, weights, hyper, 1)
     np.testing.assert_allclose(
-        forward.outputs(target.network, moved, x)[:1], forward.outputs(source.network, weights, x)
+        target.network.run(moved, x).outputs[:1], source.network.run(weights, x).outputs
     )

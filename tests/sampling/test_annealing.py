@@ -30,7 +30,7 @@ def test_one_unit_network_matches_brute_force_monte_carlo():
     table = base_table(12, noise=0.5)[["x2", "y"]]
     fit = pp.laplace.fit(table, "y", hidden=(1,), noise=0.7, priors={"scales": 1.0}, cores=1)
     w, b, v, c = np.random.default_rng(0).normal(size=(4, 500_000, 1))
-    x, warp = stats.zscore(table["x2"].to_numpy()), fit.model.warps[0]
+    x, warp = stats.zscore(table["x2"].to_numpy()), fit.model.outcome.warps[0]
     each = stats.norm.logpdf(table["y"], warp.to_user(v * np.tanh(w * x + b) + c), 0.7).sum(axis=1)
     found = pp.sampled_evidence(fit, particles=200, runs=10)
     assert abs(found.log_evidence - (special.logsumexp(each) - np.log(len(each)))) < 4 * found.error + 0.02

@@ -3,49 +3,54 @@ import pytest
 from scipy import special, stats
 
 import ppl_models as pp
-from ppl_models.model import forward
-from ppl_models.model.likelihoods import Continuous
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.model.terms import Blueprint
+from ppl_models.outcomes import Continuous
+from ppl_models.outcomes.warp import Warp
+from ppl_models.rows import Rows
 from ppl_models.sampling import fused, kernels
+from ppl_models.sampling.chains import prior_start
 from ppl_models.sampling.density import Coordinates, compile_density
 from ppl_models.sampling.graph import build_model
-from ppl_models.sampling.nuts import prior_start
 
 MIXED_PRIORS = {"input:a": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
 CASES = {
-    "normal": (Recipe((5, 3)), 0),
-    "student, varying": (Recipe((4,), "student", "varying", floor=(0.1,)), 0),
-    "laplace": (Recipe((), "laplace"), 0),
-    "power, heavy weights": (Recipe((4,), "power", weight_power=1.3), 0),
-    "poisson": (Recipe((4,), "poisson"), 0),
-    "negative binomial": (Recipe((4,), "negative-binomial"), 0),
-    "bernoulli, direct, mixed priors": (Recipe((4,), direct="separate", priors=MIXED_PRIORS), 2),
-    "categorical": (Recipe((4,)), 3),
+    "normal": (Recipe(hidden=(5, 3)), 0),
+    "student, varying": (Recipe("student", "varying", hidden=(4,), floor=(0.1,)), 0),
+    "laplace": (Recipe("laplace", hidden=()), 0),
+    "power, heavy weights": (Recipe("power", hidden=(4,), weight_power=1.3), 0),
+    "poisson": (Recipe("poisson", hidden=(4,)), 0),
+    "negative binomial": (Recipe("negative-binomial", hidden=(4,)), 0),
+    "bernoulli, direct, mixed priors": (
+        Recipe("classes", hidden=(4,), direct="separate", priors=MIXED_PRIORS),
+        2,
+    ),
+    "categorical": (Recipe("classes", hidden=(4,)), 3),
 }
 
 
 def case(name):
     (recipe, classes), rng = CASES[name], np.random.default_rng(0)
-    x, y = rng.normal(size=(2, 37)), rng.integers(classes or 9, size=(1, 37)).astype(float)
-    description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",), classes), y)
-    return description, x, y, Coordinates(description).flatten(*prior_start(description, 1))
+    rows = Rows(rng.normal(size=(2, 37)), rng.integers(classes or 9, size=(1, 37)).astype(float))
+    description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",), tuple("abc"[:classes])), rows)
+    return description, rows, Coordinates(description).flatten(*prior_start(description, 1))
 
 
-def plain_model(description, x, y, point):
+def plain_model(description, rows, point):
     model, pieces = (
-        build_model(description, x, y, tuned=False),
+        build_model(description, rows, tuned=False),
         np.split(point, Coordinates(description).ends[1:-1]),
     )
     return model, {value.name: piece for value, piece in zip(model.value_vars, pieces, strict=True)}
 
 
-def numpy_log_density(description, x, y, point):
+def numpy_log_density(description, rows, point):
     weights, hyper = Coordinates(description).unflatten(point)
-    f, p = forward.outputs(description.network, weights, x), description.weight_power
-    fit = description.likelihood.log_density(
-        f, description.scale_targets(y), *description.split(hyper)[1:]
-    ).sum()
+    p, fit = (
+        description.weight_power,
+        description.log_likelihood(weights, hyper, description.prepare(rows)).sum(),
+    )
     # The sampler moves in log precision where the prior is on a precision.
     hyperprior = sum(
         prior.log_density(value) - np.log(2) * (prior.family == "gamma_precision")
@@ -56,10 +61,10 @@ def numpy_log_density(description, x, y, point):
 
 @pytest.mark.parametrize("name", CASES)
 def test_pymc_model_matches_the_numpy_arithmetic(name):
-    description, x, y, point = case(name)
-    model, values = plain_model(description, x, y, point)
+    description, rows, point = case(name)
+    model, values = plain_model(description, rows, point)
     assert model.compile_logp(mode="FAST_COMPILE")(values) == pytest.approx(
-        numpy_log_density(description, x, y, point), abs=1e-6
+        numpy_log_density(description, rows, point), abs=1e-6
     )
 
 
@@ -73,21 +78,21 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
     ],
 )
 def test_compiled_density_and_gradient(name, backend):
-    description, x, y, point = case(name)
-    value, gradient = compile_density(description, x, y, backend)(point)
+    description, rows, point = case(name)
+    value, gradient = compile_density(description, rows, backend)(point)
     rises = [
-        numpy_log_density(description, x, y, point + step)
-        - numpy_log_density(description, x, y, point - step)
+        numpy_log_density(description, rows, point + step)
+        - numpy_log_density(description, rows, point - step)
         for step in 1e-6 * np.eye(len(point))
     ]
-    assert value == pytest.approx(numpy_log_density(description, x, y, point), rel=1e-5)
+    assert value == pytest.approx(numpy_log_density(description, rows, point), rel=1e-5)
     np.testing.assert_allclose(gradient, np.array(rises) / 2e-6, atol=1e-5 * np.abs(gradient).max())
 
 
 def test_tuned_path_matches_double_precision_pt_tanh():
-    description, x, y, point = case("normal")
-    model, values = plain_model(description, x, y, point)
-    value, gradient = compile_density(description, x, y)(point)
+    description, rows, point = case("normal")
+    model, values = plain_model(description, rows, point)
+    value, gradient = compile_density(description, rows)(point)
     assert value == pytest.approx(model.compile_logp(mode="FAST_COMPILE")(values), rel=1e-5)
     np.testing.assert_allclose(
         gradient, model.compile_dlogp(mode="FAST_COMPILE")(values), atol=1e-5 * np.abs(gradient).max()
@@ -97,16 +102,19 @@ def test_tuned_path_matches_double_precision_pt_tanh():
 @pytest.mark.parametrize("rows", [1, 16, 17, 500])
 @pytest.mark.parametrize("sizes", [(1, 1), (3, 7, 2), (8, 16, 16, 1), (2, 5, 3, 9, 6)])
 def test_kernels_match_numpy(rows, sizes):
-    rng, network = np.random.default_rng(0), Network(("x",), (0,) * sizes[0], sizes[1:-1], sizes[-1])
+    rng, network = (
+        np.random.default_rng(0),
+        Network.of(Blueprint(("x",), (0,) * sizes[0], sizes[1:-1], sizes[-1])),
+    )
     weights, x, cotangent = (
         rng.normal(size=network.size),
         3 * rng.normal(size=(sizes[0], rows)),
         rng.normal(size=(sizes[-1], rows)),
     )
     outputs, kept = kernels.forward(weights, x.astype("float32"), np.array(sizes))
-    values = forward.activations(network, weights, x)
-    expected = forward.pull_back(network, weights, values, cotangent)
-    np.testing.assert_allclose(outputs, values[-1], atol=1e-4)
+    values = network.run(weights, x)
+    expected = network.pull_back(values, cotangent)
+    np.testing.assert_allclose(outputs, values.outputs, atol=1e-4)
     np.testing.assert_allclose(
         kernels.backward(weights, kept, np.array(sizes), cotangent),
         expected,
@@ -118,35 +126,38 @@ def test_kernels_match_numpy(rows, sizes):
 @pytest.mark.parametrize(("targets", "varying"), [(1, False), (2, False), (1, True), (3, True)])
 @pytest.mark.parametrize("family", ["normal", "student"])
 def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
-    rng, likelihood = np.random.default_rng(0), Continuous(family, (0.2,) * targets, varying)
-    network = Network(("x",), (0, 0, 0), (7, 5), likelihood.outputs)
+    rng, likelihood = (
+        np.random.default_rng(0),
+        Continuous(family, (Warp(),) * targets, (0.2,) * targets, varying),
+    )
+    network = Network.of(Blueprint(("x",), (0, 0, 0), (7, 5), likelihood.outputs))
     weights, x, y = (
         rng.normal(size=network.size),
         rng.normal(size=(3, rows)),
         rng.normal(size=(targets, rows)),
     )
-    network.layers(weights)[-1][1][2 * targets - 1 :] = -11  # Some rows' log noise is past its limit.
+    network.layers.split(weights)[-1][1][2 * targets - 1 :] = -11  # Some rows' log noise is past its limit.
     noise, freedom = rng.uniform(0.5, 2, targets), rng.uniform(3, 30, targets)
-    values = forward.activations(network, weights, x)
+    values = network.run(weights, x)
 
     def expected(noise, inverse):
         tail = 1 / (1 / inverse - 2)
         constant = -special.betaln(0.5 / inverse, 0.5) + np.log(inverse) / 2
         constant = constant if family == "student" else -np.log(2 * np.pi) / 2
-        return likelihood.log_density(values[-1], y, noise, tail).sum(axis=1) - rows * constant
+        return likelihood.log_density(values.outputs, y, noise, tail).sum(axis=1) - rows * constant
 
     inverse, step = 1 / freedom, 1e-6
     value, in_weights, in_noise, in_inverse = fused.log_likelihood(
         weights,
         x.astype("float32"),
-        np.array(network.sizes),
+        np.array(network.layers.sizes),
         y,
         noise,
         np.array(likelihood.floor),
         inverse * (family == "student"),
     )
-    slope = likelihood.slope(values[-1], y, noise, 1 / (freedom - 2))
-    gradient = forward.pull_back(network, weights, values, slope)
+    slope = likelihood.slope(values.outputs, y, noise, 1 / (freedom - 2))
+    gradient = network.pull_back(values, slope)
     assert value == pytest.approx(expected(noise, inverse).sum(), rel=1e-4)
     np.testing.assert_allclose(in_weights, gradient, atol=1e-4 * np.abs(gradient).max())
     for found, rise in (

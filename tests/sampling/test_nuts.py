@@ -5,7 +5,8 @@ import pytest
 
 import ppl_models as pp
 from ppl_models.sampling import density
-from ppl_models.sampling.nuts import Sampler, prior_start, run_chain
+from ppl_models.sampling.chains import ChainPlan, prior_start, run_chain
+from ppl_models.sampling.nuts import Nuts
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
 
@@ -36,7 +37,7 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
     for seed in (1, 2):
         seen.clear()
         start = prior_start(description, seed)
-        run_chain(description, *nuts_fit._rows, Sampler(2, 2, 2), start, seed)
+        run_chain(ChainPlan(description, nuts_fit._rows, Nuts(2, 2, 2), start, seed))
         np.testing.assert_array_equal(seen[0], density.Coordinates(description).flatten(*start))
 
 
@@ -68,7 +69,7 @@ def test_the_pymc_model_behind_a_fit_gives_its_log_likelihood(nuts_fit):
         progressbar=False,
         compile_kwargs={"mode": "FAST_COMPILE"},
     )
-    in_own_units = found["y"].squeeze("target") - np.log(nuts_fit.model.warps[0].scale)
+    in_own_units = found["y"].squeeze("target") - np.log(nuts_fit.model.outcome.warps[0].scale)
     np.testing.assert_allclose(in_own_units, few["log_likelihood"]["y"], atol=1e-3)
 
 

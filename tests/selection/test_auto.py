@@ -93,7 +93,7 @@ def test_each_likelihood_recovers_its_parameters_by_both_methods(family, tmp_pat
         predicted = fit.predict(new)
         assert (np.abs(predicted["mean"] - expected) < 4 * predicted["mean_sd"]).all()
     for name, value in known.items():
-        unit = result.model.warps[0].scale if name == "noise:y" else 1
+        unit = result.model.outcome.warps[0].scale if name == "noise:y" else 1
         drawn = np.log(result.trace["posterior"][name[:-2]] * unit)
         assert abs(drawn.mean() - np.log(value)) < 4 * drawn.std()
         assert (

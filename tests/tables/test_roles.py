@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ppl_models as pp
+from ppl_models.rows import Rows
 from ppl_models.tables.dataset import Roles, load_dataset
 from ppl_models.tables.folds import make_folds
 from tests.samples import QUICK, base_table
@@ -99,10 +100,10 @@ cells = st.sampled_from(
 def test_encoding_is_finite_and_row_by_row(values, order):
     table = base_table(12).assign(column=values)
     dataset = load_dataset(table, "y", Roles())
-    assert np.isfinite(dataset.x).all()
+    assert np.isfinite(dataset.rows.x).all()
     for row in order[:4]:
         np.testing.assert_allclose(
-            dataset.encoder.encode(dataset.encoder.table(table.iloc[[row]]))[0][:, 0], dataset.x[:, row]
+            dataset.encoder.encode(dataset.encoder.table(table.iloc[[row]]))[0][:, 0], dataset.rows.x[:, row]
         )
 
 
@@ -110,7 +111,8 @@ def test_encoding_is_finite_and_row_by_row(values, order):
 def test_folds_respect_groups_and_time(seed, grouped, timed):
     rng = np.random.default_rng(seed)
     groups, times = rng.integers(9, size=80), rng.integers(30, size=80)
-    folds = make_folds(np.zeros(80), groups if grouped else None, times if timed else None, 4, seed)
+    rows = Rows(*np.zeros((2, 1, 80)), None, groups if grouped else None, times if timed else None)
+    folds = make_folds(rows, np.zeros(80), 4, seed)
     tested = np.concatenate([fold.test for fold in folds])
     assert len(set(tested)) == len(tested) > (0 if timed else 79)
     for fold in folds:

@@ -1,0 +1,1 @@
+"""What users ask of a posterior: predictions, scores, explanations and decisions."""

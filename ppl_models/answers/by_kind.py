@@ -1,0 +1,146 @@
+"""The columns and options that differ between numbers and classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.answers import decisions
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError, require_choice, require_number
+from ppl_models.files.text import listed, tidy
+from ppl_models.outcomes.classes import MODERATIONS
+from ppl_models.outcomes.forecast import NumberForecast
+from ppl_models.outcomes.mixture import Mixture
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
+from ppl_models.tables.columns import match_labels
+from ppl_models.tables.targets import Targets
+
+type Columns = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    """The options of `predict` and `decide`."""
+
+    moderation: str = "standard"
+    base_rates: Mapping[Any, float] | None = None
+    costs: Any = None
+    refer: float | None = None
+    over: float | None = None
+    under: float | None = None
+    actions: Any = None
+    risk_aversion: float = 0.0
+
+    def refuse(self, options: tuple[str, ...], cause: str) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if (
+                field.name in options
+                and value is not None
+                and (field.default is None or value != field.default)
+            ):
+                raise InputError(f"{field.name} {cause}")
+
+
+@dataclass(frozen=True)
+class NumberAnswers:
+    targets: Targets
+    posterior: Posterior
+
+    def predict(self, x: Array, unfamiliar: Array, level: float, question: Question) -> Columns:
+        self._require_numbers(question)
+        return self._columns(self.posterior.summary(x, level), unfamiliar)
+
+    def score(self, rows: Rows, level: float) -> dict[str, float]:
+        crps = self.posterior.per_target(rows.x, lambda mixture, y: mixture.crps(y), rows.y)
+        return cast(NumberForecast, self.posterior.forecast(rows, level)).scores(self.targets.names, crps)
+
+    def probability_above(self, x: Array, threshold: float) -> Columns:
+        def above(mixture: Mixture) -> Array:
+            return 1 - mixture.cdf(np.array([threshold], float))
+
+        return self.targets.columns({"p_above": self.posterior.per_target(x, above)})
+
+    def decide(self, x: Array, unfamiliar: Array, question: Question) -> Columns:
+        self._require_numbers(question)
+        rule = decisions.number_rule(
+            question.costs, question.over, question.under, question.actions, question.risk_aversion
+        )
+        chosen = self.posterior.per_target(x, rule)
+        return self._columns({"action": chosen[:, 0], "expected_cost": chosen[:, 1]}, unfamiliar)
+
+    def _columns(self, values: Columns, unfamiliar: Array) -> Columns:
+        return self.targets.columns(values | {"unfamiliar": [unfamiliar] * len(self.targets.names)})
+
+    def _require_numbers(self, question: Question) -> None:
+        question.refuse(
+            ("moderation", "base_rates", "refer"), "applies to classes, and this model predicts numbers."
+        )
+
+
+@dataclass(frozen=True)
+class ClassAnswers:
+    targets: Targets
+    posterior: Posterior
+
+    _FOR_NUMBERS = "applies to numbers, and this model predicts classes."
+
+    def predict(self, x: Array, unfamiliar: Array, level: float, question: Question) -> Columns:
+        probabilities = self._probabilities(x, question)
+        return {
+            "prediction": self.targets.typed(probabilities.argmax(axis=0)),
+            **{f"p_{label}": row for label, row in zip(self.targets.labels, probabilities, strict=True)},
+            "unfamiliar": unfamiliar,
+        }
+
+    def score(self, rows: Rows, level: float) -> dict[str, float]:
+        return self.posterior.forecast(rows).scores(self.targets.names)
+
+    def probability_above(self, x: Array, threshold: float) -> Columns:
+        raise InputError(f"threshold {self._FOR_NUMBERS}")
+
+    def decide(self, x: Array, unfamiliar: Array, question: Question) -> Columns:
+        question.refuse(("over", "under", "actions"), self._FOR_NUMBERS)
+        if question.refer is not None:
+            require_number("refer", question.refer)
+        names, matrix = decisions.cost_matrix(
+            question.costs, self.targets.labels, self.targets.typed_labels(), question.refer
+        )
+        best, cost = decisions.choose_class_action(
+            matrix, self._probabilities(x, question), question.risk_aversion
+        )
+        return {"action": pd.Series(names).to_numpy()[best], "expected_cost": cost, "unfamiliar": unfamiliar}
+
+    def _probabilities(self, x: Array, question: Question) -> Array:
+        require_choice("moderation", question.moderation, MODERATIONS)
+        if question.moderation == "none" and not all(each.spreads for each in self.posterior.ensembles):
+            raise InputError("NUTS has no most probable weights. Use result.laplace for moderation='none'.")
+        rates = None if question.base_rates is None else self._rates(question.base_rates)
+        return self.posterior.probabilities(x, question.moderation, rates)
+
+    def _rates(self, shares: Mapping[Any, float]) -> Array:
+        labels = self.targets.labels
+        rates = np.full(len(labels), np.nan)
+        for label, rate in shares.items() if hasattr(shares, "items") else ():
+            (position,) = match_labels([tidy(label)], labels)
+            if position < 0:
+                raise InputError(
+                    f"base_rates names {label!r}, which is not one of the classes {listed(labels)}."
+                )
+            require_number("A base rate", rate, 0, 1)
+            rates[position] = rate
+        if np.isnan(rates).sum() == 1:
+            rates[np.isnan(rates)] = 1 - np.nansum(rates)
+        if not (abs(rates.sum() - 1) < 1e-3 and rates.min() > 0):
+            raise InputError(
+                f"base_rates must map the classes {listed(labels)} to shares that sum to 1; one may be left"
+                " out."
+            )
+        return rates
+
+
+ANSWERS: dict[str, type[NumberAnswers | ClassAnswers]] = {"numbers": NumberAnswers, "classes": ClassAnswers}

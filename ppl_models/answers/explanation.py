@@ -1,0 +1,110 @@
+"""Which columns matter, and how."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.model.terms.base import input_class
+from ppl_models.posterior.functions import Function, posterior_functions
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.tables.encoder import Encoder
+
+_FUNCTIONS = 100
+_REFERENCE_ROWS = 200
+_WIDE, _REFERENCE_ROWS_IF_WIDE = 40, 60  # Each function is run once for every column.
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """Posterior draws, (draw, column)."""
+
+    columns: tuple[str, ...]
+    effect: Array
+    scale: Array  # Without ARD, the scale that the inputs share; NaN for basis functions.
+
+    def to_frame(self, level: float = 0.9) -> pd.DataFrame:
+        table: dict[str, Array] = {}
+        for name, draws in (("effect", self.effect), ("scale", self.scale)):
+            quantiles = pd.DataFrame(draws).quantile([0.5, (1 - level) / 2, (1 + level) / 2]).to_numpy()
+            table |= dict(zip((name, f"{name}_lower", f"{name}_upper"), quantiles, strict=True))
+        frame = pd.DataFrame(table, index=pd.Index(self.columns, name="column"))
+        return frame.sort_values("effect", ascending=False, kind="stable")
+
+
+def representative_rows(x: Array) -> Array:
+    """Rows whose averages match the whole table's far better than a random sample's, in every prefix.
+
+    Herding (Welling, 2009): each row most corrects the running means of the inputs and their bends.
+    """
+
+    def moments(values: Array) -> Array:
+        return np.array([values, np.abs(values), np.sin(2 * values)])
+
+    pool = random_rows(x.shape[1], 3000)
+    overall = np.array([moments(values).mean(axis=1) for values in x]).T
+    centred = (moments(x[:, pool]) - overall[:, :, None]).reshape(-1, len(pool))
+    chosen, excess, cost = [], np.zeros(len(centred)), np.square(centred).sum(axis=0) / 2
+    for _ in range(min(_REFERENCE_ROWS, len(pool))):
+        # Only a part of a row's own size counts against it, or central rows would crowd out the rest.
+        chosen.append(int(np.argmin(excess @ centred + cost / 4)))
+        excess += centred[:, chosen[-1]]
+        cost[chosen[-1]] = np.inf
+    return pool[chosen]
+
+
+def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Array) -> Array:
+    """For each column, as a mask over features, the sd that it adds to predictions, in units of `sd`.
+
+    Half the mean squared change when the column is taken from another row: Sobol's total effect.
+    """
+    rows = reference.shape[1]
+    other = reference[:, np.random.default_rng(0).permutation(rows)]
+    base = function.response(reference)
+    effects = []
+    for start in range(0, len(masks), 16):
+        changed = np.where(masks[start : start + 16].T[:, :, None], other[:, None], reference[:, None])
+        moved = (
+            function.response(changed.reshape(len(reference), -1)).reshape(len(base), -1, rows)
+            - base[:, None]
+        )
+        effects.append(np.sqrt(np.mean((moved / sd[:, None, None]) ** 2, axis=(0, 2)) / 2))
+    return np.concatenate(effects)
+
+
+def functions_for(posterior: Posterior, encoder: Encoder) -> list[Function]:
+    count = _FUNCTIONS if len(encoder.columns) <= _WIDE else _FUNCTIONS // 3
+    return posterior_functions(posterior, count, np.random.default_rng(0))
+
+
+def relevance(posterior: Posterior, encoder: Encoder, reference: Array, sd: Array) -> Relevance:
+    names, functions = tuple(encoder.features_by_name), functions_for(posterior, encoder)
+    reference = reference[:, : _REFERENCE_ROWS if len(names) <= _WIDE else _REFERENCE_ROWS_IF_WIDE]
+    scales = []
+    for function in functions:
+        hyper = dict(zip(function.single.description.hyper_names, function.single.hyper[0], strict=True))
+        scales.append(
+            [
+                hyper.get(input_class(name), hyper.get("inputs", hyper.get("weights", np.nan)))
+                for name in names
+            ]
+        )
+    effects = [shuffle_effects(function, encoder.masks, reference, sd) for function in functions]
+    return Relevance(names, np.array(effects), np.array(scales))
+
+
+def partial_dependence(
+    functions: list[Function], encoder: Encoder, reference: Array, grid: dict[str, Array]
+) -> Array:
+    """(draw, target or class, point): the average prediction with some columns set to the grid's values."""
+    points = len(next(iter(grid.values())))
+    rows = 1 if len(grid) == len(encoder.features_by_name) else reference.shape[1]
+    x = np.repeat(reference[:, None, :rows], points, axis=1)
+    for position, column in enumerate(encoder.columns):
+        if column.name in grid:
+            x[encoder.column_of_feature == position] = column.encode(grid[column.name])[:, :, None]
+    flat = x.reshape(len(x), -1)
+    return np.array(
+        [function.response(flat).reshape(-1, points, rows).mean(axis=2) for function in functions]
+    )

@@ -1,0 +1,226 @@
+"""What every fitted model can do, in the user's own columns, units and labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.answers import explanation
+from ppl_models.answers.by_kind import ANSWERS, Question
+from ppl_models.arrays import Array, fingerprint
+from ppl_models.errors import InputError, require_choice, require_count, require_number
+from ppl_models.files.table import Reading
+from ppl_models.files.text import listed, name_key
+from ppl_models.model.recipe import Layout
+from ppl_models.posterior.functions import posterior_functions, prior_functions
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
+from ppl_models.tables.columns import shown_values
+from ppl_models.tables.encoder import Encoder
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    """The table that a model was fitted to, as far as predictions and explanations need it."""
+
+    encoder: Encoder
+    reference: Array  # (feature, row): a sample of training rows, over which effects are averaged.
+    sd: Array  # Of each target; for classes, ones.
+    fingerprint: str  # Of the training targets, to tell whether two fits can be compared.
+
+    @classmethod
+    def of(cls, encoder: Encoder, rows: Rows) -> "TrainingTable":
+        reference = np.ascontiguousarray(rows.x[:, explanation.representative_rows(rows.x)])
+        return cls(encoder, reference, encoder.targets.sd(rows.y), fingerprint(rows.y))
+
+
+def layout_of(encoder: Encoder) -> Layout:
+    targets = encoder.targets
+    return Layout(encoder.names, tuple(encoder.column_of_feature.tolist()), targets.names, targets.labels)
+
+
+class Predictor:
+    """Wherever a method takes `rows`, give a DataFrame, an array or a file's path."""
+
+    def __init__(self, training: TrainingTable, posterior: Posterior, rows: Rows | None) -> None:
+        self._training, self._encoder, self._posterior = training, training.encoder, posterior
+        self._rows, self._answers = rows, ANSWERS[posterior.outcome.kind](training.encoder.targets, posterior)
+
+    @property
+    def targets(self) -> list[str]:
+        return list(self._encoder.targets.names)
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self._encoder.features_by_name)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The class labels; empty for regression."""
+        return self._encoder.targets.typed_labels().tolist()
+
+    def predict(
+        self,
+        rows: Any,
+        level: float = 0.9,
+        *,
+        moderation: str = "standard",
+        base_rates: Mapping[Any, float] | None = None,
+        reading: Reading | None = None,
+    ) -> pd.DataFrame:
+        """Means and intervals, or class probabilities, with the index of `rows`."""
+        require_number("level", level, 0, 1)
+        x, unfamiliar, index = self._encode(rows, reading)
+        return pd.DataFrame(
+            self._answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index
+        )
+
+    def score(self, rows: Any, level: float = 0.9, *, reading: Reading | None = None) -> dict[str, float]:
+        """How well rows with known targets are predicted. Rows with a blank target do not count."""
+        require_number("level", level, 0, 1)
+        return self._answers.score(self._observed(rows, reading)[0], level)
+
+    def log_density(self, rows: Any, *, reading: Reading | None = None) -> pd.Series:
+        """The log predictive density of each row whose target is known."""
+        observed, index = self._observed(rows, reading)
+        return pd.Series(self._posterior.forecast(observed).row_log_density, index, name="log_density")
+
+    def probability_above(
+        self, rows: Any, threshold: float, *, reading: Reading | None = None
+    ) -> pd.DataFrame:
+        """The probability that a new observation exceeds the threshold."""
+        require_number("threshold", threshold)
+        x, _, index = self._encode(rows, reading)
+        return pd.DataFrame(self._answers.probability_above(x, threshold), index)
+
+    def decide(
+        self,
+        rows: Any,
+        costs: Any = None,
+        *,
+        refer: float | None = None,
+        over: float | None = None,
+        under: float | None = None,
+        actions: Any = None,
+        risk_aversion: float = 0.0,
+        moderation: str = "standard",
+        base_rates: Mapping[Any, float] | None = None,
+        reading: Reading | None = None,
+    ) -> pd.DataFrame:
+        """The action of least expected cost for each row.
+
+        Classes: `costs` has a row for each action and a column for each true class, and `refer` is
+        the cost of referring to a person. Numbers: `over` and `under` are costs per unit of guessing
+        too high and too low, or `costs(action, outcome)` is a function of two arrays.
+        """
+        if risk_aversion not in (0, np.inf):
+            require_number("risk_aversion", risk_aversion, 0)
+        x, unfamiliar, index = self._encode(rows, reading)
+        question = Question(moderation, base_rates, costs, refer, over, under, actions, risk_aversion)
+        return pd.DataFrame(self._answers.decide(x, unfamiliar, question), index)
+
+    def draws(
+        self,
+        rows: Any,
+        count: int = 200,
+        *,
+        kind: str = "observation",
+        prior: bool = False,
+        seed: int = 0,
+        reading: Reading | None = None,
+    ) -> "xr.DataArray":
+        """Draws, joint across rows: (draw, row), with a last dimension for several targets or classes.
+
+        `kind` is "observation", with noise, or "function", for expected values or class probabilities.
+        """
+        import xarray as xr
+
+        require_choice("kind", kind, ("observation", "function"))
+        require_count("count", count)
+        x, _, index = self._encode(rows, reading)
+        rng = np.random.default_rng(seed)
+        functions = (prior_functions if prior else posterior_functions)(self._posterior, count, rng)
+        targets = self._encoder.targets
+        if kind == "function":
+            values, last, names = (
+                np.array([f.response(x).T for f in functions]),
+                targets.dimension,
+                targets.responses,
+            )
+        else:
+            values, last, names = (
+                targets.typed(np.array([f.observe(x, rng).T for f in functions])),
+                "target",
+                self.targets,
+            )
+        drawn = xr.DataArray(
+            values, {"draw": np.arange(count), "row": index.to_numpy(), last: names}, ("draw", "row", last)
+        )
+        return drawn.squeeze(last, drop=True) if len(names) == 1 else drawn
+
+    def relevance(self, level: float = 0.9) -> pd.DataFrame:
+        """Each input's effect on predictions and its ARD scale, with intervals, most relevant first."""
+        require_number("level", level, 0, 1)
+        return self._relevance.to_frame(level)
+
+    def effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
+        """The average prediction as one input varies and the others stay as observed, with a band."""
+        require_number("level", level, 0, 1)
+        matching = [each for each in self._encoder.columns if each.name == column] or [
+            each for each in self._encoder.columns if name_key(each.name) == name_key(column)
+        ]
+        if not matching:
+            raise InputError(f"{column!r} is not an input. The inputs are {listed(self.inputs)}.")
+        name, grid = matching[0].name, matching[0].grid()
+        curves = explanation.partial_dependence(
+            self._functions, self._encoder, self._training.reference, {name: grid}
+        )
+        lower, upper = np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        index = pd.Index(shown_values(matching[0], grid), name=name)
+        return pd.DataFrame(
+            self._encoder.targets.columns({"mean": curves.mean(axis=0), "lower": lower, "upper": upper}),
+            index,
+        )
+
+    @cached_property
+    def _functions(self) -> list[Any]:
+        return explanation.functions_for(self._posterior, self._encoder)
+
+    @cached_property
+    def _relevance(self) -> explanation.Relevance:
+        return explanation.relevance(
+            self._posterior, self._encoder, self._training.reference, self._training.sd
+        )
+
+    def _held_out(self) -> tuple[str, Array, Array] | None:
+        """How training rows were held out, which ones, and their log densities; None if none were."""
+        return None
+
+    def _evidence(self) -> tuple[float, float]:
+        """The log evidence at the fitted hyperparameters, and with them integrated out."""
+        return np.nan, np.nan
+
+    def _training_rows(self) -> Rows:
+        if self._rows is None:
+            raise InputError("This needs the training rows, and the model was saved without them.")
+        return self._rows
+
+    def _encode(self, rows: Any, reading: Reading | None) -> tuple[Array, Array, pd.Index]:
+        table = self._encoder.table(rows, reading)
+        return *self._encoder.encode(table), table.frame.index
+
+    def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, pd.Index]:
+        table = self._encoder.table(rows, reading)
+        y = self._encoder.targets.read(table)
+        known = ~np.isnan(y).any(axis=0)
+        if not known.any():
+            raise InputError(f"No row has a value for {listed(self.targets)}, so there is nothing to score.")
+        return Rows(self._encoder.encode(table)[0], y, table.row_numbers).take(known), table.frame.index[
+            known
+        ]

@@ -1,0 +1,1 @@
+"""The public faces: fit, its result, estimators, comparison and loading."""

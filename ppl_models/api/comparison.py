@@ -1,0 +1,179 @@
+"""Models side by side, and averages of them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ppl_models.answers.explanation import representative_rows
+from ppl_models.answers.predictor import Predictor, TrainingTable
+from ppl_models.arrays import Array, mean_and_error
+from ppl_models.errors import InputError, require_choice
+from ppl_models.files.table import Reading
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.saving.record import AverageRecord, scrambled
+from ppl_models.saving.store import save_record
+from ppl_models.tables.columns import Column
+from ppl_models.tables.encoder import Encoder
+
+type Fits = Mapping[str, Predictor] | Sequence[Predictor]
+
+
+class Average(Predictor):
+    """A weighted mixture of fits, which predicts like any one of them."""
+
+    def __init__(self, record: AverageRecord) -> None:
+        super().__init__(record.training, record.posterior, None)
+        self._record = record
+
+    @property
+    def weights(self) -> pd.Series:
+        return pd.Series(self._record.weights, name="weight")
+
+    def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
+        """`rows=False` scrambles the sample of training rows over which effects are averaged."""
+        return save_record(
+            self._record if rows else replace(self._record, training=scrambled(self._training)), path
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            ["Average of", *(f"  {weight:.3f}  {name}" for name, weight in self._record.weights.items())]
+        )
+
+
+def _named(fits: Fits) -> dict[str, Predictor]:
+    listed = (
+        list(fits.values()) if isinstance(fits, Mapping) else list(fits) if isinstance(fits, Sequence) else []
+    )
+    if len(listed) < 2 or not all(isinstance(fit, Predictor) for fit in listed):
+        raise InputError("Give two or more fits, in a list or in a dict by name.")
+    titles = [fit._posterior.description.title for fit in listed]
+    numbered = [
+        f"{title} ({number})" if titles.count(title) > 1 else title for number, title in enumerate(titles, 1)
+    ]
+    named = dict(zip(map(str, fits) if isinstance(fits, Mapping) else numbered, listed, strict=True))
+    for name, fit in named.items():
+        if (fit._training.fingerprint, fit.targets, fit.classes) != (
+            listed[0]._training.fingerprint,
+            listed[0].targets,
+            listed[0].classes,
+        ):
+            raise InputError(
+                f"{name!r} was not fitted to the same rows and targets as {next(iter(named))!r}."
+            )
+    return named
+
+
+def _held_out(fits: dict[str, Predictor], test: Any, reading: Reading | None) -> tuple[list[str], Array]:
+    """How each model's rows were held out, and their log densities as (model, row)."""
+    if test is not None:
+        table = next(iter(fits.values()))._encoder.table(test, reading)
+        return ["test rows"] * len(fits), np.array(
+            [fit.log_density(table).to_numpy() for fit in fits.values()]
+        ).clip(-1e9)
+    own = []
+    for name, fit in fits.items():
+        if (held_out := fit._held_out()) is None:
+            raise InputError(f"{name!r} has no held-out predictions of its own, so give test rows.")
+        own.append(held_out)
+    shared = reduce(np.intersect1d, [rows for _, rows, _ in own])
+    if len(shared) < 2:
+        raise InputError("The fits held out different rows. Fit them with one seed, or give test rows.")
+    return [method for method, _, _ in own], np.array(
+        [pd.Series(values, rows)[shared] for _, rows, values in own]
+    ).clip(-1e9)
+
+
+def _stacking_weights(log_density: Array) -> Array:
+    """The mixture that best predicts held-out rows (Yao and others, 2018), by expectation-maximisation."""
+    density, weights = special.softmax(log_density, axis=0), np.full(len(log_density), 1 / len(log_density))
+    for _ in range(2000):
+        weights = weights * (density / (weights @ density)).mean(axis=1)
+    return weights / weights.sum()
+
+
+def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> pd.DataFrame:
+    """Evidence beside held-out log density, best prediction first.
+
+    `disagree` marks both of any two models that the evidence and the held-out rows order in opposite ways.
+    """
+    named = _named(fits)
+    methods, log_density = _held_out(named, test, reading)
+    evidence, integrated = np.transpose([fit._evidence() for fit in named.values()])
+    pairs = np.array([[mean_and_error(one - other) for other in log_density] for one in log_density])
+    gains, errors = pairs[..., 0], pairs[..., 1]
+    opposed = (gains > errors) & (integrated[:, None] < integrated - 1)
+    best = log_density.mean(axis=1).argmax()
+    columns = {
+        "log_density": log_density.mean(axis=1),
+        "difference": gains[:, best],
+        "error": errors[:, best],
+        "held_out": methods,
+        "log_evidence": evidence,
+        "log_integrated_evidence": integrated,
+        "stacking_weight": _stacking_weights(log_density),
+        "evidence_weight": special.softmax(integrated),
+        "disagree": (opposed | opposed.T).any(axis=1),
+    }
+    return pd.DataFrame(columns, pd.Index(list(named), name="model")).sort_values(
+        "log_density", ascending=False, kind="stable"
+    )
+
+
+def average(fits: Fits, weights: str = "stacking") -> Average:
+    """Mix fits to the same rows, with `equal`, `evidence` or `stacking` weights."""
+    require_choice("weights", weights, ("equal", "evidence", "stacking"))
+    named = _named(fits)
+    if len({fit._posterior.outcome.discrete for fit in named.values()}) > 1:
+        raise InputError("A model of counts cannot be averaged with a model of continuous numbers.")
+    if weights == "stacking":
+        shares = _stacking_weights(_held_out(named, None, None)[1])
+    else:
+        shares = special.softmax(
+            [fit._evidence()[1] if weights == "evidence" else 0.0 for fit in named.values()]
+        )
+    if not np.isfinite(shares).all():
+        raise InputError("Evidence weights need fits that have an evidence, and an average has none.")
+    return Average(
+        AverageRecord(*_mix(list(named.values()), shares), dict(zip(named, shares.tolist(), strict=True)))
+    )
+
+
+def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior]:
+    """One encoder serves all: it has each way in which any of them encodes a column."""
+    samples: dict[Column, Array] = {}
+    first, whole = fits[0], all(fit._rows is not None for fit in fits)
+    for fit in fits:
+        x = fit._training_rows().x if whole else fit._training.reference
+        for position, column in enumerate(fit._encoder.columns):
+            samples.setdefault(column, x[fit._encoder.column_of_feature == position])
+    x = np.vstack(list(samples.values()))
+    same = tuple(samples) == first._encoder.columns
+    encoder = (
+        first._encoder
+        if same
+        else Encoder(
+            tuple(samples), first._encoder.targets, first._encoder.source_columns
+        ).with_familiar_region(x)
+    )
+    ensembles = []
+    for fit, share in zip(fits, shares, strict=True):
+        features = np.concatenate(
+            [
+                np.flatnonzero(encoder.column_of_feature == encoder.columns.index(column))
+                for column in fit._encoder.columns
+            ]
+        )
+        for ensemble in fit._posterior.ensembles if share > 1e-12 else ():
+            read = features[list(ensemble.features)] if ensemble.features else features
+            ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
+    return replace(first._training, encoder=encoder, reference=x[:, representative_rows(x)]), Posterior(
+        tuple(ensembles)
+    )

@@ -1,0 +1,63 @@
+"""Cross-validation of the whole pipeline: encoding, choice and sampling are redone on every fold."""
+
+import warnings
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ppl_models.api.fitting import read_options, run
+from ppl_models.arrays import derive_seed, mean_and_error
+from ppl_models.checks.baselines import score_baselines
+from ppl_models.errors import TableWarning, require_count
+from ppl_models.outcomes.forecast import ClassForecast, Forecast
+from ppl_models.report.summary import plain
+from ppl_models.runtime.progress import Progress
+from ppl_models.runtime.workers import open_workers
+from ppl_models.saving.record import FitRecord
+from ppl_models.tables.columns import match_labels
+from ppl_models.tables.dataset import Dataset, load_dataset
+from ppl_models.tables.folds import Fold, held_out_rows, make_folds
+
+
+def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str, Any]:
+    """Scores over all held-out rows, then `error`, `folds` and `baselines`. Takes the options of `fit`."""
+    require_count("folds", folds, 2, 1000)
+    checked, progress = read_options(options), Progress(options.get("progress"))
+    dataset = load_dataset(data, target, checked.roles, options.get("reading"))
+    dataset.inspection.warn()
+    rows, targets, names = dataset.rows, dataset.encoder.targets, list(dataset.encoder.targets.names)
+    parts = make_folds(rows, targets.strata(rows.y), folds, derive_seed(checked.seed, 99))
+    pieces, outcomes = [], []
+    for number, fold in enumerate(parts):
+        progress.say(f"Fold {number + 1} of {len(parts)}")
+        with warnings.catch_warnings(action="ignore", category=TableWarning):
+            record = run(
+                dataset.table.at(fold.train),
+                names,
+                checked=False,
+                **options | {"task": dataset.inspection.task},
+            )
+        pieces.append(_forecast(record, dataset, fold))
+        outcomes.append(record.posterior.outcome)
+    whole = Forecast.joined(pieces)
+    outcome = max(outcomes, key=lambda each: each.discrete)
+    with open_workers(options.get("cores"), options.get("scheduler"), small=True) as workers:
+        baselines = score_baselines(rows, parts, whole, outcome, workers)
+    rest = {
+        "error": mean_and_error(whole.row_log_density, rows.take(held_out_rows(parts)).groups)[1],
+        "folds": [piece.scores(names) for piece in pieces],
+        "baselines": [asdict(baseline) | {"wins": baseline.wins} for baseline in baselines],
+    }
+    return plain(whole.scores(names) | rest)
+
+
+def _forecast(record: FitRecord, dataset: Dataset, fold: Fold) -> Forecast:
+    encoder, y = record.training.encoder, dataset.rows.y[:, fold.test]
+    x, labels = encoder.encode(dataset.table.at(fold.test))[0], dataset.encoder.targets.labels
+    if not labels:
+        return record.posterior.forecast(replace(dataset.rows.take(fold.test), x=x))
+    # A class that the fold never saw counts as half a row.
+    probabilities = np.full((len(labels), x.shape[1]), 0.5 / len(fold.train))
+    probabilities[match_labels(list(encoder.targets.labels), labels)] = record.posterior.probabilities(x)
+    return ClassForecast.of(y, probabilities / probabilities.sum(axis=0))

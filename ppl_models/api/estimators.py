@@ -1,0 +1,139 @@
+"""scikit-learn estimators. They take DataFrames with text and blanks as they are."""
+
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from ppl_models.api.fitting import run
+from ppl_models.api.result import Result
+from ppl_models.arrays import Array
+from ppl_models.outcomes.forecast import prefixes
+from ppl_models.runtime.workers import one_thread
+from ppl_models.saving.record import FitRecord
+from ppl_models.saving.store import from_bytes, to_bytes
+
+
+class _Network(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        method: str = "nuts",
+        hidden: Any = "auto",
+        likelihood: str = "auto",
+        noise: str | float = "auto",
+        ignore: Any = (),
+        categorical: Any = (),
+        keep: Any = (),
+        groups: str | None = None,
+        time: str | None = None,
+        effort: str = "standard",
+        chains: int | None = None,
+        draws: int | None = None,
+        tune: int | None = None,
+        start: str = "laplace",
+        priors: Any = None,
+        regularisation: str = "ard",
+        direct: str = "none",
+        weight_power: float = 2.0,
+        basis: str | None = None,
+        backend: str = "numba",
+        cores: int | None = None,
+        scheduler: Any = None,
+        progress: bool | None = False,
+        seed: int = 0,
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A fit is pickled as a saved model's bytes, so that the pickle lasts as a model file does."""
+        state = dict(super().__getstate__())
+        if "result_" in state:
+            with one_thread():
+                state["result_"] = to_bytes(state["result_"]._record)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self)  # Options that are newer than the pickle take their defaults.
+        super().__setstate__(state)
+        if "result_" in state:
+            self.result_ = Result(cast(FitRecord, from_bytes(state["result_"], "The pickled estimator")))
+
+    def _table(self, X: Any, y: Any = "no_validation", reset: bool = False) -> pd.DataFrame:
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=float, ensure_all_finite="allow-nan", estimator=self)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(X.shape[1])])
+        return pd.DataFrame(X).set_axis(list(names), axis=1)
+
+    def _fit(self, table: pd.DataFrame, targets: pd.DataFrame, task: str) -> Self:
+        while set(targets.columns) & set(table.columns):
+            targets = targets.add_suffix("_")
+        result = Result(run(table, targets, task=task, **self.get_params(deep=False)))
+        if result.partial:
+            raise KeyboardInterrupt
+        self.result_ = result
+        return self
+
+    def _predict(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self.result_.predict(self._table(X))
+
+
+class BNNRegressor(RegressorMixin, _Network):
+    """Takes the options of `pp.fit`. After fitting, `result_` has the verdict, the report and the rest."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table, values = (
+            self._table(X, y, reset=True),
+            check_array(y, dtype=float, ensure_2d=False, input_name="y"),
+        )
+        self._flat = values.ndim == 1
+        targets = pd.DataFrame({"y": values}) if self._flat else pd.DataFrame(values).add_prefix("y")
+        return self._fit(table, targets, "regression")
+
+    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """With `return_std`, also the sd of a new observation."""
+        predicted = self._predict(X)
+        columns = (
+            predicted[[prefix + name for prefix in prefixes(self.result_.targets)]].to_numpy(copy=True)
+            for name in ("mean", "sd")
+        )
+        mean, sd = (values[:, 0] if self._flat else values for values in columns)
+        return (mean, sd) if return_std else mean
+
+
+class BNNClassifier(ClassifierMixin, _Network):
+    """Takes the options of `pp.fit`. After fitting, `result_` has the verdict, the report and the rest."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table = self._table(X, y, reset=True)
+        labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        # To scikit-learn "NA" is a class like any other, so the fit sees numbers.
+        return self._fit(table, pd.DataFrame({"y": codes}), "classification")
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._predict(X).filter(like="p_").to_numpy(copy=True)
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+# Pickles then name only what is public, and survive a move of this module.
+BNNRegressor.__module__ = BNNClassifier.__module__ = "ppl_models"

@@ -1,0 +1,20 @@
+"""Opening a saved model of either kind."""
+
+import os
+import warnings
+from typing import Any
+
+from ppl_models.api.comparison import Average
+from ppl_models.api.result import Result
+from ppl_models.saving.record import FitRecord
+from ppl_models.saving.store import load_record
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The Result, or the Average, that was saved there."""
+    record = load_record(path)
+    if not isinstance(record, FitRecord):
+        return Average(record)
+    if record.checks is None:
+        warnings.warn(f"{path} is a partial fit: it was interrupted, and has not been checked.", stacklevel=2)
+    return Result(record)

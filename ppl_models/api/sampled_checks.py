@@ -1,0 +1,68 @@
+"""Tests of the Laplace approximation by sampling the very model that it approximates."""
+
+from dataclasses import replace
+from typing import Any
+
+from ppl_models.answers.explanation import relevance
+from ppl_models.arrays import derive_seed
+from ppl_models.checks.cross_check import CrossCheck, cross_check
+from ppl_models.checks.probes import make_probes
+from ppl_models.errors import require_count
+from ppl_models.fitting.effort import budget
+from ppl_models.laplace.fitted import LaplaceFit
+from ppl_models.model.description import Description
+from ppl_models.model.hyperpriors import Fixed
+from ppl_models.runtime.workers import one_thread, open_workers
+from ppl_models.sampling.annealing import SampledEvidence, anneal
+from ppl_models.sampling.chains import ChainPlan, run_chains
+from ppl_models.sampling.draws import Draws
+
+
+def _with_fixed_scales(fit: LaplaceFit) -> Description:
+    return replace(fit.model, priors=tuple(Fixed(each.value) for each in fit.evidence.hyperparameters))
+
+
+def sampled_evidence(
+    model: Any, *, fixed_scales: bool = True, particles: int = 100, runs: int = 6, seed: int = 0
+) -> SampledEvidence:
+    """The log evidence of a pm.Model with continuous unknowns, or of a fit's Laplace model, with its error.
+
+    For a fit it counts every mode, so compare it with `log_evidence + log_symmetry`; with
+    `fixed_scales=False`, with `log_integrated_evidence + log_symmetry`.
+    """
+    from ppl_models.sampling.graph import build_model
+    from ppl_models.sampling.tempering import tempered
+
+    require_count("particles", particles, 10)
+    require_count("runs", runs, 2, 1000)
+    fit, shift = getattr(model, "laplace", model), 0.0
+    if isinstance(fit, LaplaceFit):
+        description, rows = _with_fixed_scales(fit) if fixed_scales else fit.model, fit._training_rows()
+        model = build_model(description, rows)
+        shift = float(description.outcome.log_jacobian(description.prepare(rows).y).sum())
+    with one_thread():
+        evidence = anneal(tempered(model), particles, runs, seed)
+    return replace(
+        evidence, log_evidence=evidence.log_evidence + shift, runs=tuple(run + shift for run in evidence.runs)
+    )
+
+
+def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int) -> CrossCheck:
+    best = committee.member(int(committee.members()["log_evidence"].argmax()))
+    rows, training, member = best._training_rows(), best._training, best._committee.ensemble
+    description, work = _with_fixed_scales(best), budget("standard", len(rows))
+    plans = [
+        ChainPlan(
+            description, rows, work.sampler, (member.weights[0], member.hyper[0]), derive_seed(seed, chain)
+        )
+        for chain in range(work.chains)
+    ]
+    with open_workers(cores) as workers:
+        draws = Draws.of(description, work.sampler, run_chains(plans, workers, lambda steps: None, {}))
+        ranked = (
+            relevance(draws.posterior, training.encoder, training.reference, training.sd),
+            best._relevance,
+        )
+        return cross_check(
+            draws, best._posterior, make_probes(rows.x, training.encoder.column_of_feature).fresh, ranked
+        )

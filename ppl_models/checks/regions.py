@@ -1,0 +1,26 @@
+"""Parts of the inputs' range, in each of which intervals should still cover."""
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.tables.columns import Category
+from ppl_models.tables.encoder import Encoder
+
+_FEWEST_IN_REGION = 12
+_THIRDS = ("lowest", "middle", "highest")
+
+
+def find_regions(encoder: Encoder, x: Array) -> dict[str, Array]:
+    regions = {}
+    for position, column in enumerate(encoder.columns):
+        features = x[encoder.column_of_feature == position]
+        if isinstance(column, Category):
+            for level, code in zip(column.levels, column.encode(column.grid()).T, strict=True):
+                regions[f"where {column.name!r} is {level!r}"] = np.isclose(features.T, code).all(axis=1)
+        else:
+            third = np.digitize(features[0], np.linspace(features[0].min(), features[0].max(), 4)[1:3])
+            regions |= {
+                f"in the {name} third of {column.name!r}": third == number
+                for number, name in enumerate(_THIRDS)
+            }
+    return {name: rows for name, rows in regions.items() if rows.sum() >= _FEWEST_IN_REGION}

@@ -1,0 +1,86 @@
+"""A table of cells, with what is known about how they were written."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.errors import InputError, require_choice
+from ppl_models.files.text import listed, name_key, tidy
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Options that settle an ambiguous file."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    dates: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            require_choice("decimal", self.decimal, (".", ","))
+        if self.dates is not None:
+            require_choice("dates", self.dates, ("day-first", "month-first"))
+
+
+@dataclass
+class Table:
+    frame: pd.DataFrame
+    reading: Reading = field(default_factory=Reading)
+    lines: np.ndarray | None = None  # Each row's number in its file.
+    sep: str | None = None
+    notes: list[str] = field(default_factory=list)
+    decimal_marks: dict[str, str] = field(default_factory=dict)  # Those found so far, by column.
+
+    def __post_init__(self) -> None:
+        self.frame = self.frame.set_axis([tidy(name) for name in self.frame.columns], axis=1)
+        repeated = self.frame.columns[self.frame.columns.duplicated()]
+        if len(repeated):
+            raise InputError(f"Two columns are named {repeated[0]!r}. Rename one of them.")
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Lines of the file, or the index if it is whole numbers, or else positions."""
+        if self.lines is not None:
+            return np.asarray(self.lines, np.int64)
+        index = self.frame.index
+        return (
+            index.to_numpy(np.int64)
+            if pd.api.types.is_integer_dtype(index) and not index.hasnans
+            else np.arange(len(index))
+        )
+
+    def at(self, rows: np.ndarray) -> "Table":
+        return replace(
+            self, frame=self.frame.iloc[rows], lines=None if self.lines is None else self.lines[rows]
+        )
+
+    def row_name(self, position: int) -> str:
+        return str(self.frame.index[position] if self.lines is None else self.lines[position])
+
+    def fault(self, column: str, position: Any, problem: str) -> InputError:
+        cell = tidy(self.frame[column].iloc[int(position)])[:60]
+        return InputError(f"Column {column!r}, row {self.row_name(int(position))}: {cell!r} {problem}")
+
+    def matches(self, name: Any) -> list[str]:
+        if tidy(name) in self.frame.columns:
+            return [tidy(name)]
+        return [column for column in self.frame.columns if name_key(column) == name_key(name)]
+
+    def find(self, name: Any) -> str:
+        """The column of this name, whatever its letter case and spacing."""
+        found = self.matches(name)
+        if len(found) > 1:
+            raise InputError(f"{name!r} could mean any of the columns {listed(found)}.")
+        if not found:
+            hint = " If the separator was misread, give --sep." * (
+                self.sep is not None and self.frame.shape[1] == 1
+            )
+            raise InputError(
+                f"There is no column {name!r}. The columns are {listed(self.frame.columns)}.{hint}"
+            )
+        return found[0]

@@ -1,0 +1,51 @@
+"""Everything that is decided before fitting, as data."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ppl_models.answers.predictor import TrainingTable, layout_of
+from ppl_models.arrays import derive_seed
+from ppl_models.fitting.effort import MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
+from ppl_models.fitting.options import Options
+from ppl_models.model.description import Description
+from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.rows import Rows
+from ppl_models.tables.dataset import Dataset
+from ppl_models.tables.folds import Fold, affordable, make_folds
+from ppl_models.tables.inspection import Inspection
+
+
+class Stream(IntEnum):
+    """Of randomness."""
+
+    FOLDS = 0
+    TRIALS = 1
+    MEMBERS = 2
+    CHAINS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    training: TrainingTable
+    inspection: Inspection
+    rows: Rows
+    budget: Budget
+    folds: list[Fold]
+
+    @classmethod
+    def of(cls, dataset: Dataset, options: Options) -> "Plan":
+        rows, budget = dataset.rows, options.budget(len(dataset.rows))
+        strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(options.seed, Stream.FOLDS)
+        folds = affordable(make_folds(rows, strata, budget.folds, seed), MOST_HELD_OUT, MOST_TRAINED_IN_FOLD)
+        return cls(options, TrainingTable.of(dataset.encoder, rows), dataset.inspection, rows, budget, folds)
+
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.training.encoder)
+
+    def seed(self, stream: Stream, *path: int) -> int:
+        return derive_seed(self.options.seed, stream, *path)
+
+    def describe(self, recipe: Recipe) -> Description:
+        return describe(recipe, self.layout, self.rows)

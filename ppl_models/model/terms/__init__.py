@@ -1,0 +1,10 @@
+"""One file for each part of the predictor. docs/architecture.md says how to add one."""
+
+from ppl_models.model.terms.base import Blueprint, Term
+from ppl_models.model.terms.basis import Basis
+from ppl_models.model.terms.direct import Direct
+from ppl_models.model.terms.layers import Layers
+
+__all__ = ["TERMS", "Basis", "Blueprint", "Direct", "Layers", "Term"]
+
+TERMS: tuple[type[Term], ...] = (Basis, Layers, Direct)  # In the order in which they act.

@@ -1,0 +1,102 @@
+"""What the rest of the package may ask of one part of the predictor.
+
+A term sees only its own slice of the weights, which may be complex. Inputs `x` are (feature, row).
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ppl_models.arrays import Array
+
+REGULARISATIONS = ("ard", "layer", "shared")
+NOISE_CLASS = "noise_variation"
+
+
+def input_class(column: str) -> str:
+    return f"input:{column}"
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that terms are built from."""
+
+    columns: tuple[str, ...]
+    column_of_feature: tuple[int, ...]
+    hidden: tuple[int, ...]
+    outputs: int
+    noise_outputs: int = 0  # The last outputs, which carry the logarithm of varying noise.
+    regularisation: str = "ard"
+    direct: str = "none"
+    basis: Any = None
+
+
+class Term(ABC):
+    shapes_inputs: ClassVar[bool] = False  # Its value is the later terms' input, not a part of the outputs.
+
+    @classmethod
+    @abstractmethod
+    def of(cls, blueprint: Blueprint) -> Self | None:
+        """None where the model has no such term."""
+
+    @property
+    def title(self) -> str:
+        """The first term that has one names the model."""
+        return ""
+
+    def passes_on(self, blueprint: Blueprint) -> Blueprint:
+        return blueprint
+
+    def prepare(self, x: Array) -> Array:
+        """Whatever needs no weights, which is done once for a set of rows."""
+        return x
+
+    @property
+    def size(self) -> int:
+        """The number of weights. A term with none only prepares the inputs, and needs nothing below."""
+        return 0
+
+    def blocks(self, weights: Array) -> list[Array]:
+        """Views in their natural shapes, by which a fit is carried into a larger model."""
+        return [weights]
+
+    def classes(self) -> Array:
+        """For each weight, the name of the scale that it shares."""
+        raise NotImplementedError
+
+    def unit(self) -> Array:
+        """Each weight's prior sd at scale 1."""
+        return np.ones(self.size)
+
+    def starting_sd(self, sharpness: float) -> Array:
+        """Of the random weights from which optimisation begins."""
+        return np.full(self.size, 0.1)
+
+    def values(self, weights: Array, x: Array) -> list[Array]:
+        """`x`, whatever the derivatives will need, and last the term's value."""
+        raise NotImplementedError
+
+    def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
+        """Fill in the gradient of sum(cotangent * value): (weight,), or (weight, row) to keep rows apart.
+
+        Returns what `to_inputs` needs.
+        """
+        raise NotImplementedError
+
+    def to_inputs(self, weights: Array, pulled: Array) -> Array:
+        """That gradient in `x`. It is asked for only behind a term that learns the inputs' shape."""
+        return np.zeros(())
+
+    def push_forward(self, weights: Array, values: list[Array], step: Array, moved: Array | None) -> Array:
+        """The value's change, to first order, when the weights take `step` and the inputs have `moved`."""
+        raise NotImplementedError
+
+
+def outer(delta: Array, sources: Array, gradient: Array) -> None:
+    """Fill in a matrix's gradient: (unit, source), or (unit, source, row) to keep rows apart."""
+    if gradient.ndim == 2:
+        gradient[:] = delta @ sources.T
+    else:
+        np.multiply(delta[:, None], sources, out=gradient)

@@ -1,0 +1,117 @@
+"""Layers of tanh units, then linear outputs."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.model.terms.base import NOISE_CLASS, Blueprint, Term, input_class, outer
+
+
+@dataclass(frozen=True)
+class Layers(Term):
+    """Weights are each layer's (unit, source) matrix, and then its biases."""
+
+    columns: tuple[str, ...]
+    column_of_feature: tuple[int, ...]
+    hidden: tuple[int, ...]
+    outputs: int
+    noise_outputs: int = 0
+    regularisation: str = "ard"
+
+    @classmethod
+    def of(cls, blueprint: Blueprint) -> Self:
+        return cls(*(getattr(blueprint, field.name) for field in fields(cls)))
+
+    @property
+    def title(self) -> str:
+        shape = " x ".join(map(str, self.hidden)) + " tanh" if self.hidden else "linear"
+        return shape if self.regularisation == "ard" else f"{shape}, no ARD"
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return (len(self.column_of_feature), *self.hidden, self.outputs)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(units * (sources + 1) for sources, units in pairwise(self.sizes))
+
+    def split(self, weights: Array) -> list[tuple[Array, Array]]:
+        """Views of each layer's (matrix, biases). Further axes of `weights` are kept last."""
+        views, start, rest = [], 0, weights.shape[1:]
+        for sources, units in pairwise(self.sizes):
+            middle = start + units * sources
+            views.append(
+                (weights[start:middle].reshape(units, sources, *rest), weights[middle : middle + units])
+            )
+            start = middle + units
+        return views
+
+    def blocks(self, weights: Array) -> list[Array]:
+        return [block for layer in self.split(weights) for block in layer]
+
+    def classes(self) -> Array:
+        names = np.full(self.size, "weights", dtype=object)
+        if self.regularisation == "shared":
+            return names
+        (inputs, biases), *later = layers = self.split(names)
+        by_column = [input_class(self.columns[column]) for column in self.column_of_feature]
+        inputs[:], biases[:] = by_column if self.regularisation == "ard" else "inputs", "biases"
+        for depth, (matrix, biases) in enumerate(later, 2):
+            matrix[:] = biases[:] = "output" if depth == len(layers) else f"layer_{depth}"
+        for block in layers[-1]:
+            block[self.outputs - self.noise_outputs :] = NOISE_CLASS
+        return names
+
+    def _by_fan_in(self) -> Array:
+        """Shrinking with fan-in keeps functions steady as layers widen."""
+        sd = np.ones(self.size)
+        for (matrix, _), fan_in in zip(self.split(sd), (len(self.columns), *self.hidden), strict=True):
+            matrix /= np.sqrt(fan_in)
+        return sd
+
+    def unit(self) -> Array:
+        return np.ones(self.size) if self.regularisation == "shared" else self._by_fan_in()
+
+    def starting_sd(self, sharpness: float) -> Array:
+        layers = self.split(sd := self._by_fan_in())
+        for _, biases in layers:
+            biases /= 2
+        layers[0][0][:] *= sharpness
+        for block in layers[-1]:
+            block *= 0.1
+        return sd
+
+    def values(self, weights: Array, x: Array) -> list[Array]:
+        values = [x]
+        for depth, (matrix, biases) in enumerate(self.split(weights)):
+            summed = matrix @ values[-1]
+            summed += biases[:, None]
+            values.append(np.tanh(summed, out=summed) if depth < len(self.hidden) else summed)
+        return values
+
+    def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
+        layers, delta = self.split(weights), cotangent
+        for depth, (in_matrix, in_biases) in reversed(list(enumerate(self.split(gradient)))):
+            outer(delta, values[depth], in_matrix)
+            in_biases[:] = delta.sum(axis=1) if gradient.ndim == 1 else delta
+            if depth:
+                delta, slope = np.dot(layers[depth][0].T, delta), values[depth] * values[depth]
+                delta *= np.subtract(1, slope, out=slope)
+        return delta
+
+    def to_inputs(self, weights: Array, pulled: Array) -> Array:
+        return self.split(weights)[0][0].T @ pulled
+
+    def push_forward(self, weights: Array, values: list[Array], step: Array, moved: Array | None) -> Array:
+        for depth, ((matrix, _), (matrix_step, bias_step)) in enumerate(
+            zip(self.split(weights), self.split(step), strict=True)
+        ):
+            change = (
+                matrix_step @ values[depth] + bias_step[:, None] + (0 if moved is None else matrix @ moved)
+            )
+            moved = change * (1 - values[depth + 1] ** 2) if depth < len(self.hidden) else None
+        return change

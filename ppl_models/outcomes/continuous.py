@@ -1,0 +1,149 @@
+"""Numbers observed with symmetric noise, whose scale is constant or follows a network output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.outcomes.base import Components, Request
+from ppl_models.outcomes.continuous_part import ContinuousPart
+from ppl_models.outcomes.numbers import Numbers
+from ppl_models.outcomes.shapes import SHAPES, Normal
+from ppl_models.outcomes.warp import Warp, learn_warps, rounding_sd
+from ppl_models.rows import Rows
+
+LOG_NOISE_LIMIT = 12.0
+LEAST_NOISE = 1e-4  # Of the target's sd: single-precision layers resolve no less.
+_FLOOR_SHARES = (0.02, 0.6)  # Of the typical residual: repeated rows would pull varying noise lower still.
+
+
+@dataclass(frozen=True)
+class Continuous(Numbers):
+    family: str
+    warps: tuple[Warp, ...]
+    floor: tuple[float, ...]  # For each target, the least noise scale.
+    varying: bool = False
+
+    has_noise = noise_can_vary = True
+
+    @classmethod
+    def require_noise(cls, family: str, noise: str | float) -> None:
+        if not isinstance(noise, str) and SHAPES[family].tail_prior_scale:
+            raise InputError(
+                f"A known noise sd needs a likelihood of known shape, normal or laplace, not {family}."
+            )
+
+    @classmethod
+    def floor_for(cls, request: Request, y: Array, typical: Array | None) -> tuple[float, ...]:
+        """Noise that varies or has heavy tails could collapse onto repeated values. Its floor is the sd of
+        rounding, unless the residuals are smaller still, as they are for values on an exact grid."""
+        if request.family == "normal" and request.noise != "varying":
+            return ()
+        floor = np.array(list(map(rounding_sd, y, learn_warps(y, request.logarithmic))))
+        if typical is not None:
+            floor = floor * np.minimum(typical / np.maximum(floor, 1e-300), 1) ** 2
+            floor = np.clip(floor, *np.outer(_FLOOR_SHARES, typical))
+        return tuple(np.maximum(floor, LEAST_NOISE).tolist())
+
+    @classmethod
+    def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
+        floor = request.floor or (LEAST_NOISE,) * len(rows.y)
+        return cls(
+            request.family, learn_warps(rows.y, request.logarithmic), floor, request.noise == "varying"
+        )
+
+    def to_model(self, y: Array) -> Array:
+        return np.array([warp.to_model(values) for warp, values in zip(self.warps, y, strict=True)])
+
+    def log_jacobian(self, scaled: Array) -> Array:
+        return -np.log([warp.stretch(z) for warp, z in zip(self.warps, scaled, strict=True)]).sum(axis=0)
+
+    def noise_of_sd(self, sd: float) -> Array:
+        return sd / np.sqrt(self.shape.variance(np.zeros(1))) / np.array([warp.scale for warp in self.warps])
+
+    @property
+    def shape(self) -> Normal:
+        return SHAPES[self.family]
+
+    @property
+    def targets(self) -> int:
+        return len(self.floor)
+
+    @property
+    def noise_outputs(self) -> int:
+        return self.targets if self.varying else 0
+
+    @property
+    def tail_prior_scale(self) -> float | None:
+        return self.shape.tail_prior_scale
+
+    @property
+    def is_gaussian(self) -> bool:
+        return self.family == "normal" and not self.varying
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return any(warp.knee for warp in self.warps)
+
+    @property
+    def output_scales(self) -> Array | None:
+        return None if self.is_logarithmic else np.array([warp.scale for warp in self.warps])
+
+    @property
+    def title(self) -> str:
+        parts = {self.family: True, "varying noise": self.varying, "log scale": self.is_logarithmic}
+        return ", ".join(part for part, holds in parts.items() if holds)
+
+    @property
+    def notes(self) -> list[str]:
+        floors = ", ".join(f"{floor:.2g}" for floor in self.floor)
+        return [self.shape.tail_meaning, f"noise is in units of the target's sd, with a floor of {floors}"]
+
+    def noise_variance(self, f: Array, noise: Array) -> tuple[Array, Array]:
+        """The squared noise scale, and the share of it that lies above the floor."""
+        free = noise[..., None] ** 2
+        if self.varying:
+            free = free * np.exp(2 * np.clip(f[..., self.targets :, :], -LOG_NOISE_LIMIT, LOG_NOISE_LIMIT))
+        variance = free + np.square(self.floor)[:, None]
+        return variance, free / variance
+
+    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+        variance, _ = self.noise_variance(f, noise)
+        square = ((y - f[: self.targets]) ** 2 + blur) / variance
+        return self.shape.log_density(square, tail[:, None]) - np.log(variance) / 2
+
+    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+        variance, share = self.noise_variance(f, noise)
+        residual = y - f[: self.targets]
+        square = (residual**2 + blur) / variance
+        precision = self.shape.precision(square, tail[:, None])
+        in_mean = precision * residual / variance
+        return np.vstack([in_mean, (precision * square - 1) * share]) if self.varying else in_mean
+
+    def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
+        variance, share = self.noise_variance(f, noise)
+        location, log_scale = self.shape.information(tail[:, None])
+        diagonal = np.sqrt(location / variance)
+        if self.varying:
+            diagonal = np.vstack([diagonal, np.sqrt(log_scale) * share])
+        return np.eye(self.outputs)[:, :, None] * np.broadcast_to(diagonal, f.shape)
+
+    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+        variance, share = self.noise_variance(f, noise)
+        square = (y - f[: self.targets]) ** 2
+        weight = self.shape.precision((square + blur) / variance, tail[:, None]) / variance
+        return (share * weight * square).sum(axis=1), np.maximum((share * (1 - weight * blur)).sum(axis=1), 0)
+
+    def part(self, components: Components, target: int) -> ContinuousPart:
+        return ContinuousPart(self, components, target)
+
+    def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
+        standard = self.shape.draw(tail[:, None], (self.targets, f.shape[1]), rng)
+        z = f[: self.targets] + np.sqrt(self.noise_variance(f, noise)[0]) * standard
+        return np.array([warp.to_user(values) for warp, values in zip(self.warps, z, strict=True)])
+
+    def dispersion(self, f: Array, noise: Array, tail: Array) -> Array:
+        return np.log(self.noise_variance(f, noise)[0]).mean(axis=2)

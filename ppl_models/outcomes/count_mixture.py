@@ -1,0 +1,52 @@
+"""Predictive distributions on whole numbers."""
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.outcomes.mixture import Mixture
+
+_MOST_BINS = 100
+
+
+class CountMixture(Mixture):
+    def cdf(self, y: Array) -> Array:
+        return np.clip(sum(part.cdf(y) for part in self.parts), 0, 1)
+
+    def pit(self, y: Array, rng: np.random.Generator) -> Array:
+        """Randomised within the count's own step, which makes it uniform."""
+        return rng.uniform(0, 1, len(y)) * np.exp(self.log_density(y)) + self.cdf(y - 1)
+
+    def quantile(self, probability: float) -> Array:
+        """The least count whose cdf reaches the probability. Cantelli's inequality gives the bracket."""
+        mean, sd, _ = self.moments
+        odds = np.sqrt(probability / (1 - probability))
+        low, high = (
+            np.maximum(np.floor(mean - sd / odds), 0) - 1,
+            np.minimum(np.ceil(mean + sd * odds), 2.0**52),
+        )
+        low = np.minimum(low, high - 1)
+        while np.any(high - low > 1):
+            middle = np.ceil((low + high) / 2)
+            reached = self.cdf(middle) >= probability
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return high
+
+    def outcomes(self) -> tuple[Array, Array]:
+        """Single counts, or equal runs of them when there are very many."""
+        low, high = self.quantile(1e-4), self.quantile(1 - 1e-4)
+        run = np.ceil((high - low + 1) / _MOST_BINS)
+        bins = int(np.max(np.ceil((high - low + 1) / run), initial=1))
+        firsts = low + run * np.arange(bins)[:, None]
+        cdfs = np.array([np.where(first > high, 1.0, self.cdf(first - 1)) for first in firsts[1:]]).reshape(
+            bins - 1, len(low)
+        )
+        return np.minimum(firsts + (run - 1) // 2, high), np.maximum(
+            np.diff(cdfs, axis=0, prepend=0.0, append=1.0), 0
+        )
+
+    def crps(self, y: Array) -> Array:
+        values, masses = self.outcomes()
+        cdfs = masses.cumsum(axis=0)[:-1]
+        return (masses * np.abs(values - y)).sum(axis=0) - (cdfs * (1 - cdfs) * np.diff(values, axis=0)).sum(
+            axis=0
+        )

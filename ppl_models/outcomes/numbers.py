@@ -1,0 +1,98 @@
+"""What all numeric outcomes share. Each adds its density, and its part of a predictive mixture."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, cast
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.outcomes.base import Components, Outcome
+from ppl_models.outcomes.forecast import NumberForecast
+from ppl_models.outcomes.mixture import Mixture
+from ppl_models.rows import Rows
+
+LOG_MEAN_LIMIT = 15.0
+_LOG_MEAN_NODES = np.linspace(-4, 4, 25)
+_STATISTICS: dict[str, Any] = {"mean": np.mean, "sd": np.std, "minimum": np.min, "maximum": np.max}
+
+
+class Numbers(Outcome):
+    kind = "numbers"
+    gap_unit, close_gap = "predictive sd", 0.5
+    mixture: ClassVar[type[Mixture]] = Mixture
+
+    @property
+    @abstractmethod
+    def targets(self) -> int: ...
+
+    @property
+    def outputs(self) -> int:
+        return self.targets + self.noise_outputs
+
+    @abstractmethod
+    def part(self, components: Components, target: int) -> Any:
+        """These components' terms of one target's `mixture`."""
+
+    def mixtures(self, mixture: Sequence[Components]) -> list[Mixture]:
+        return [
+            self.mixture([cast(Numbers, each.outcome).part(each, target) for each in mixture])
+            for target in range(self.targets)
+        ]
+
+    def responses(self, components: Components) -> Array:
+        return np.stack([self.part(components, at).moments()[0][0] for at in range(self.targets)], axis=1)
+
+    def moments(self, mixture: Sequence[Components]) -> Array:
+        return np.stack([each.moments for each in self.mixtures(mixture)], axis=1)
+
+    def forecast(
+        self, mixture: Sequence[Components], y: Array, level: float, rng: np.random.Generator
+    ) -> NumberForecast:
+        ends = (1 - level) / 2, (1 + level) / 2
+        by_target = [
+            [each.log_density(values), *each.moments[:2], *map(each.quantile, ends), each.pit(values, rng)]
+            for each, values in zip(self.mixtures(mixture), y, strict=True)
+        ]
+        return NumberForecast(y, *np.stack(by_target, axis=1))
+
+    def statistics(self, tables: Array, responses: Sequence[str]) -> dict[str, Array]:
+        return {
+            f"{name} of {target!r}": statistic(tables[:, at], axis=1)
+            for at, target in enumerate(responses)
+            for name, statistic in _STATISTICS.items()
+        }
+
+    def gaps(self, ours: Array, theirs: Array) -> Array:
+        return (ours[0] - theirs[0]) / np.sqrt((ours[1] ** 2 + theirs[1] ** 2) / 2)
+
+    def ratios(self, ours: Array, theirs: Array) -> list[float]:
+        above, below = (
+            np.array([sd, mean_sd, np.sqrt(np.maximum(sd**2 - mean_sd**2, 1e-300))])
+            for _, sd, mean_sd in (ours, theirs)
+        )
+        return np.median(above / (below + 1e-300), axis=(1, 2)).tolist()
+
+
+def require_values(allowed: Array, need: str, rows: Rows, targets: Sequence[str]) -> None:
+    """`allowed` is (target, row), and `need` says what the likelihood needs."""
+    for target, row in np.argwhere(~allowed)[:1]:
+        raise InputError(
+            f"{need}, and {targets[target]!r} is {rows.y[target, row]:g} in row {rows.number(row)}."
+        )
+
+
+def log_link(f: Array) -> Array:
+    return np.exp(np.clip(f, -LOG_MEAN_LIMIT, LOG_MEAN_LIMIT))
+
+
+def log_link_nodes(components: Components, target: int) -> tuple[Array, Array]:
+    """`log_link` and shares, (node, component, row). Nodes integrate over a Gaussian member's doubt."""
+    f, share = components.f[None, :, target], components.share[None]
+    if components.covariance is not None:
+        nodes = _LOG_MEAN_NODES[:, None, None]
+        f = f + nodes * np.sqrt(np.maximum(components.covariance[:, target, target], 0))
+        share = share * special.softmax(-(nodes**2) / 2)
+    return log_link(f), share

@@ -1,0 +1,65 @@
+"""Noise of unit scale for many components at once, each with its own tail."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+from ppl_models.outcomes.shapes import SHAPES, Normal
+
+_CELLS = 256  # On each side of zero; interpolation is then good to about 2e-5.
+_BEND = 2.0
+_NORMAL_NODES, _NODE_SHARES = np.polynomial.hermite_e.hermegauss(13)
+NODE_SHARES = _NODE_SHARES / _NODE_SHARES.sum()
+
+
+class StandardNoise:
+    """Arrays are (..., component, row), and `tail` is (component, 1)."""
+
+    def __init__(self, shape: Normal, tail: Array) -> None:
+        self.shape, self.tail = shape, tail
+        self._quantiles: dict[float, Array] = {}
+
+    @property
+    def is_normal(self) -> bool:
+        return type(self.shape) is Normal
+
+    def log_density(self, z: Array) -> Array:
+        return self.shape.log_density(z * z, self.tail)
+
+    def quantile(self, probability: float) -> Array:
+        if probability not in self._quantiles:
+            self._quantiles[probability] = self.shape.quantile(probability, self.tail)
+        return self._quantiles[probability]
+
+    @cached_property
+    def nodes(self) -> Array:
+        """(node, component, 1): points whose average under NODE_SHARES is an expectation."""
+        return np.array([self.quantile(probability) for probability in special.ndtr(_NORMAL_NODES)])
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        squeezed = np.arange(_CELLS) / _CELLS
+        upper = self.shape.cdf(_BEND * squeezed / (1 - squeezed), self.tail)
+        upper = np.hstack([upper, np.ones((len(upper), 1))])
+        values = np.hstack([1 - upper[:, :0:-1], upper])
+        return values.ravel(), np.diff(values, append=1.0).ravel()
+
+    def cdf_and_density(self, z: Array) -> tuple[Array, Array]:
+        """Student-t and power distribution functions are too slow to call for every row and draw."""
+        if self.is_normal:
+            return special.ndtr(z), np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+        values, rises = self._table
+        shrink = 1 / (np.abs(z) + _BEND)
+        position = z * shrink * _CELLS
+        position += _CELLS + (2 * _CELLS + 1) * np.arange(len(self.tail))[:, None]
+        cell = position.astype(np.intp)
+        rise = rises.take(cell)
+        return values.take(cell) + (position - cell) * rise, rise * shrink * shrink * (_CELLS * _BEND)
+
+
+@lru_cache(maxsize=32)
+def standard_noise(family: str, tails: tuple[float, ...]) -> StandardNoise:
+    """Kept from one chunk of rows to the next, because tabulating a distribution function takes a while."""
+    return StandardNoise(SHAPES[family], np.array(tails)[:, None])

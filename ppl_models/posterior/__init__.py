@@ -1,0 +1,1 @@
+"""The mixture that every method yields."""

@@ -1,0 +1,73 @@
+"""Weighted settings of one network: NUTS draws, committee members or grid points."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppl_models.arrays import Array, evenly_spaced
+from ppl_models.model.description import Description
+from ppl_models.model.spread import Spread
+from ppl_models.outcomes import Components
+
+_CELLS_PER_CHUNK = 1_000_000
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    description: Description
+    share: Array  # (component,)
+    weights: Array  # (component, weight)
+    hyper: Array  # (component, hyperparameter)
+    spreads: tuple[Spread, ...] = ()  # One for each component, when they are Gaussians around `weights`.
+    features: tuple[int, ...] = ()  # Inside an average, the encoded features that this model reads.
+
+    @classmethod
+    def equal(
+        cls, description: Description, weights: Array, hyper: Array, spreads: tuple[Spread, ...] = ()
+    ) -> "Ensemble":
+        return cls(description, np.full(len(weights), 1 / len(weights)), weights, hyper, spreads)
+
+    def thinned(self, most: int) -> "Ensemble":
+        """For equally weighted draws."""
+        kept = evenly_spaced(len(self.weights), most)
+        share = np.full(len(kept), self.share.sum() / len(kept))
+        return replace(self, share=share, weights=self.weights[kept], hyper=self.hyper[kept])
+
+    def component(self, index: int) -> "Ensemble":
+        """At its own weights, without any spread."""
+        return Ensemble(
+            self.description, np.ones(1), self.weights[[index]], self.hyper[[index]], (), self.features
+        )
+
+    def inputs(self, x: Array) -> Array:
+        return self.description.network.prepare(x[list(self.features)] if self.features else x)
+
+    def outputs(self, x: Array) -> Array:
+        """(component, output, row)."""
+        inputs = self.inputs(x)
+        return np.array([self.description.network.run(weights, inputs).outputs for weights in self.weights])
+
+    def covariance(self, x: Array) -> Array | None:
+        """(component, output, output, row) through the linearised network; None for plain draws."""
+        if not self.spreads:
+            return None
+        network, inputs, matrices = self.description.network, self.inputs(x), []
+        for weights, spread in zip(self.weights, self.spreads, strict=True):
+            run = network.run(weights, inputs)
+            gradients = [network.output_gradients(run, output) for output in range(network.outputs)]
+            matrices.append(spread.covariance(np.array(gradients)))
+        return np.array(matrices)
+
+    def components(self, f: Array, covariance: Array | None = None) -> Components:
+        _, noise, tail = self.description.split(self.hyper)
+        return Components(self.description.outcome, f, noise, tail, self.share[:, None], covariance)
+
+    def responses(self, x: Array) -> Array:
+        """(component, response, row), at each component's own weights."""
+        return self.description.outcome.responses(self.components(self.outputs(x)))
+
+    @property
+    def rows_per_chunk(self) -> int:
+        network = self.description.network
+        per_row = network.outputs * (network.size if self.spreads else len(self.weights))
+        return int(np.clip(_CELLS_PER_CHUNK // per_row, 16, 512))

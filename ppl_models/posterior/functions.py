@@ -1,0 +1,65 @@
+"""Whole functions drawn from a posterior or a prior, so that draws are joint across rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppl_models.arrays import Array, row_chunks
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.posterior.posterior import Posterior
+
+
+@dataclass(frozen=True)
+class Function:
+    """One component. A draw from a Gaussian member is a `step` through the linearised network."""
+
+    single: Ensemble
+    step: Array | None = None
+
+    def outputs(self, x: Array) -> Array:
+        network, weights = self.single.description.network, self.single.weights[0]
+        pieces = (self.single.inputs(x[:, chunk]) for chunk in row_chunks(x.shape[1], 4096))
+        runs = (network.run(weights, inputs) for inputs in pieces)
+        return np.hstack(
+            [run.outputs if self.step is None else network.linearised(run, self.step) for run in runs]
+        )
+
+    def response(self, x: Array) -> Array:
+        """Expected values as (target, row), or probabilities as (class, row)."""
+        return self.single.description.outcome.responses(self.single.components(self.outputs(x)[None]))[0]
+
+    def observe(self, x: Array, rng: np.random.Generator) -> Array:
+        """(target, row): new observations."""
+        description = self.single.description
+        return description.outcome.draw(self.outputs(x), *description.split(self.single.hyper[0])[1:], rng)
+
+
+def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[Function]:
+    components = [
+        (ensemble, index) for ensemble in posterior.ensembles for index in range(len(ensemble.share))
+    ]
+    cumulative = np.concatenate([ensemble.share for ensemble in posterior.ensembles]).cumsum()
+    # Systematic resampling: no component is repeated until it has to be.
+    chosen = np.searchsorted(cumulative / cumulative[-1], (np.arange(count) + rng.uniform()) / count)
+    functions = []
+    for ensemble, index in (components[number] for number in rng.permutation(chosen)):
+        functions.append(
+            Function(
+                ensemble.component(index), ensemble.spreads[index].draw(rng) if ensemble.spreads else None
+            )
+        )
+    return functions
+
+
+def prior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[Function]:
+    shares = np.array([ensemble.share.sum() for ensemble in posterior.ensembles])
+    functions = []
+    for number in rng.choice(len(shares), count, p=shares / shares.sum()):
+        ensemble = posterior.ensembles[number]
+        description = ensemble.description
+        hyper = description.draw_hyperparameters(rng)
+        weights = description.draw_weights(hyper, rng)
+        functions.append(
+            Function(Ensemble(description, np.ones(1), weights[None], hyper[None], (), ensemble.features))
+        )
+    return functions

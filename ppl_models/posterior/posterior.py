@@ -1,0 +1,79 @@
+"""The Posterior answers one question: at these encoded rows, what is the predictive distribution?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from ppl_models.arrays import Array, row_chunks
+from ppl_models.model.description import Description
+from ppl_models.outcomes import Classes, Components, Outcome
+from ppl_models.outcomes.forecast import Forecast
+from ppl_models.outcomes.mixture import Mixture
+from ppl_models.outcomes.numbers import Numbers
+from ppl_models.posterior.ensemble import Ensemble
+from ppl_models.rows import Rows
+
+
+@dataclass(frozen=True)
+class Posterior:
+    ensembles: tuple[Ensemble, ...]
+
+    @property
+    def description(self) -> Description:
+        """The first model's. Those of an average agree in their targets and in what kind these are."""
+        return self.ensembles[0].description
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.description.outcome
+
+    def by_chunks(self, x: Array) -> Iterator[tuple[slice, list[Components]]]:
+        for chunk in row_chunks(x.shape[1], min(ensemble.rows_per_chunk for ensemble in self.ensembles)):
+            rows = x[:, chunk]
+            yield (
+                chunk,
+                [each.components(each.outputs(rows), each.covariance(rows)) for each in self.ensembles],
+            )
+
+    def collect(self, x: Array, compute: Callable[[list[Components]], Array]) -> Array:
+        return np.concatenate([compute(mixture) for _, mixture in self.by_chunks(x)], axis=-1)
+
+    def moments(self, x: Array) -> Array:
+        """(3, response, row): the mean, the sd of a new observation, and the sd of the function alone."""
+        return self.collect(x, self.outcome.moments)
+
+    def forecast(self, rows: Rows, level: float = 0.9, row_shares: Array | None = None) -> Forecast:
+        """`row_shares` is (component, row): each row's own weights, as in leave-one-out."""
+        rng, pieces = np.random.default_rng(0), []
+        for chunk, mixture in self.by_chunks(rows.x):
+            if row_shares is not None:
+                mixture = [replace(each, share=row_shares[:, chunk]) for each in mixture]
+            pieces.append(self.outcome.forecast(mixture, rows.y[:, chunk], level, rng))
+        return Forecast.joined(pieces)
+
+    def per_target(self, x: Array, compute: Callable[..., Any], *values: Array) -> Array:
+        """(target, ..., row): something of each numeric target's mixture and its row of any `values`."""
+        mixtures = cast(Numbers, self.outcome).mixtures
+        pieces = [
+            list(map(compute, mixtures(mixture), *(each[:, chunk] for each in values)))
+            for chunk, mixture in self.by_chunks(x)
+        ]
+        return np.concatenate(pieces, axis=-1)
+
+    def summary(self, x: Array, level: float) -> dict[str, Array]:
+        """Of numbers. Each value is (target, row)."""
+
+        def summarise(mixture: Mixture) -> list[Array]:
+            mean, sd, mean_sd = mixture.moments
+            lower, median, upper = (mixture.quantile(p) for p in ((1 - level) / 2, 0.5, (1 + level) / 2))
+            return [mean, median, sd, lower, upper, mean_sd]
+
+        names = ("mean", "median", "sd", "lower", "upper", "mean_sd")
+        return dict(zip(names, self.per_target(x, summarise).swapaxes(0, 1), strict=True))
+
+    def probabilities(self, x: Array, moderation: str = "standard", base_rates: Array | None = None) -> Array:
+        """(class, row)."""
+        outcome = cast(Classes, self.outcome)
+        return self.collect(x, lambda mixture: outcome.probabilities(mixture, moderation, base_rates))

@@ -1,1 +1,0 @@
-"""The predictive mixture that every method gives, and all that follows from it."""

@@ -1,0 +1,101 @@
+"""Figures for a target of classes."""
+
+from typing import cast
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.outcomes.forecast import ClassForecast
+from ppl_models.report.canvas import MAIN, MUTED, Panel, canvas, class_colour, diagonal, dots, label, legend
+from ppl_models.report.effects import effect
+from ppl_models.report.fit_view import FitView
+from ppl_models.report.surfaces import contour_caption, surface, training_points
+from ppl_models.tables.columns import Number
+
+
+def _shown(by_class: Array) -> Array:
+    """Of two classes, the second says it all."""
+    return by_class[1] if len(by_class) == 2 else by_class.ravel()
+
+
+def calibration(view: FitView, target: str | None = None) -> Panel:
+    forecast = cast(ClassForecast, view.unseen[0])
+    stated, happened = _shown(forecast.mean), _shown(forecast.happened)
+    bins = np.unique(np.minimum(stated * 8, 7).astype(int), return_inverse=True)[1]
+    counts = np.bincount(bins)
+    means, shares = np.bincount(bins, stated) / counts, np.bincount(bins, happened) / counts
+    figure, axes = canvas(
+        f"stated probability of {label(view.fit.classes[1])}"
+        if len(forecast.mean) == 2
+        else "stated probability",
+        "how often it happened",
+    )
+    margin = 2 * np.sqrt(means * (1 - means) / counts)
+    axes.vlines(
+        means,
+        np.maximum(means - margin, 0),
+        np.minimum(means + margin, 1),
+        color=MUTED,
+        alpha=0.4,
+        linewidth=5,
+    )
+    axes.plot(means, shares, "o-", color=MAIN)
+    diagonal(axes, [0, 1])
+    return Panel(
+        figure,
+        "Honest probabilities lie on the diagonal, within the grey bars that chance allows. On"
+        f" {view.unseen_name} they are off by {np.average(np.abs(means - shares), weights=counts):.1%} on"
+        " average.",
+    )
+
+
+def cross_check(view: FitView, target: str | None = None) -> Panel:
+    ours, theirs = (moments[0] for moments in view.moments_by_method())
+    figure, axes = canvas("probability by Laplace", "probability by NUTS")
+    dots(axes, _shown(theirs), _shown(ours))
+    diagonal(axes, [0, 1])
+    same = np.mean(ours.argmax(axis=0) == theirs.argmax(axis=0))
+    return Panel(
+        figure, f"The two methods choose the same class for {same:.0%} of rows like the training rows."
+    )
+
+
+def moderation(view: FitView) -> Panel:
+    sharp, moderated = (
+        view.record.committee.posterior.probabilities(view.fresh_rows, kind) for kind in ("none", "standard")
+    )
+    figure, axes = canvas("probability at the most probable weights", "moderated probability")
+    dots(axes, _shown(sharp), _shown(moderated))
+    diagonal(axes, [0, 1])
+    return Panel(
+        figure,
+        "Doubt about the weights pulls probabilities away from 0 and 1. In the Laplace fit the likeliest"
+        f" class gets {moderated.max(axis=0).mean():.0%} on average, not {sharp.max(axis=0).mean():.0%}.",
+    )
+
+
+def curve(view: FitView, column: Number, at: int) -> Panel:
+    return effect(view, column.name)
+
+
+def contours(view: FitView, columns: list[Number], at: int) -> Panel:
+    (across, up, heights), classes = surface(view, columns), view.fit.classes
+    height, name = heights[1], f"probability of {classes[1]}"
+    if len(classes) > 2:
+        height, name = heights.max(axis=0), "probability of the likeliest class"
+    figure, axes = canvas(label(columns[0].name), label(columns[1].name), 3.6)
+    filled = axes.contourf(across, up, height, np.linspace(0, 1, 11), cmap="Greys", alpha=0.6)
+    figure.colorbar(filled, label=label(name, 36))
+    x, y = training_points(view, columns)
+    legend(
+        axes,
+        [
+            (dots(axes, x[0, y[0] == code], x[1, y[0] == code], class_colour(code)), text)
+            for code, text in enumerate(classes[:10])
+        ],
+    )
+    return Panel(figure, contour_caption(columns, name, height))
+
+
+def confusion(view: FitView) -> Array:
+    return cast(ClassForecast, view.unseen[0]).confusion()

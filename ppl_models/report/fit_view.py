@@ -1,0 +1,77 @@
+"""What a report is about."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ppl_models.answers.predictor import Predictor
+from ppl_models.arrays import Array
+from ppl_models.checks.probes import make_probes
+from ppl_models.errors import InputError
+from ppl_models.files.table import Reading
+from ppl_models.files.text import listed
+from ppl_models.outcomes.forecast import Forecast
+from ppl_models.sampling.draws import Draws
+from ppl_models.saving.record import FitRecord
+from ppl_models.tables.columns import Column
+
+
+class NothingToShow(InputError):
+    """This fit has no such figure. A report leaves it out."""
+
+
+@dataclass(frozen=True)
+class FitView:
+    record: FitRecord
+    fit: Predictor
+    laplace: Predictor
+    test: tuple[Forecast, Any] | None = None
+
+    def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
+        observed = self.fit._observed(rows, reading)[0]
+        return replace(self, test=(self.record.posterior.forecast(observed), observed.numbers))
+
+    @property
+    def unseen(self) -> tuple[Forecast, Any]:
+        """The test rows if there are any, or else the held-out ones, with their row numbers."""
+        if self.test is not None:
+            return self.test
+        held_out = self.record.held_out
+        if held_out is None or held_out.forecast is None or held_out.rows is None or self.record.rows is None:
+            raise NothingToShow(
+                "There are no held-out rows to show: the fit is partial, or was saved without its rows."
+            )
+        return held_out.forecast, self.record.rows.take(held_out.rows).numbers
+
+    @property
+    def unseen_name(self) -> str:
+        return "held-out rows" if self.test is None else "test rows"
+
+    @cached_property
+    def fresh_rows(self) -> Array:
+        return make_probes(
+            self.record.training.reference, self.record.training.encoder.column_of_feature
+        ).fresh
+
+    @cached_property
+    def ranked_columns(self) -> list[Column]:
+        columns = {column.name: column for column in self.record.training.encoder.columns}
+        return [columns[name] for name in self.fit.relevance().index]
+
+    def target_position(self, target: str | None) -> int:
+        if target is not None and target not in self.fit.targets:
+            raise InputError(f"{target!r} is not a target. The targets are {listed(self.fit.targets)}.")
+        return 0 if target is None else self.fit.targets.index(target)
+
+    def plotted(self, target: str | None) -> dict[int, str]:
+        return self.record.training.encoder.targets.plotted(self.target_position(target))
+
+    @property
+    def draws(self) -> Draws:
+        if self.record.draws is None:
+            raise NothingToShow("This figure needs a fit by NUTS.")
+        return self.record.draws
+
+    def moments_by_method(self) -> list[Array]:
+        """Those of NUTS and of the Laplace method, at rows like the training rows."""
+        return [each.posterior.moments(self.fresh_rows) for each in (self.draws, self.record.committee)]

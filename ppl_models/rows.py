@@ -1,0 +1,31 @@
+"""Rows of a table as arrays, with all that each one carries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppl_models.arrays import Array, random_rows
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows run along the last axis of every field, so a new field follows its row through folds unaided."""
+
+    x: Array  # (feature, row), encoded
+    y: Array  # (target, row)
+    numbers: Array | None = None  # Each row's line in its file, or its position in its DataFrame.
+    groups: Array | None = None
+    times: Array | None = None
+
+    def __len__(self) -> int:
+        return self.x.shape[1]
+
+    def take(self, indices: Array | slice) -> "Rows":
+        return Rows(**{name: each[..., indices] for name, each in vars(self).items() if each is not None})
+
+    def sample(self, most: int) -> "Rows":
+        return self.take(random_rows(len(self), most))
+
+    def number(self, position: int | np.integer) -> int:
+        """The row as the user knows it."""
+        return int(position if self.numbers is None else self.numbers[position])

@@ -1,0 +1,69 @@
+"""Each outcome's PyMC twin, which adds the observed variable `y`. Every number in one is pm.Data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ppl_models.outcomes import Classes, Continuous, Counts, Outcome
+from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
+from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
+from ppl_models.sampling.distributions import power_distribution, student_constant, student_distribution
+from ppl_models.sampling.ops import LayersAndNoise
+
+
+def _classes(outcome: Classes, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
+    if outcome.family == "bernoulli":
+        return pm.Bernoulli("y", logit_p=f, **observed)
+    return pm.Categorical("y", logit_p=f.T, **observed)
+
+
+def _log_link(f: Any) -> Any:
+    return pt.exp(pt.clip(f, -LOG_MEAN_LIMIT, LOG_MEAN_LIMIT))
+
+
+def _counts(outcome: Counts, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
+    mean = pm.Data("typical_count", np.array(outcome.typical))[:, None] * _log_link(f)
+    if outcome.family == "poisson":
+        return pm.Poisson("y", mu=mean, **observed)
+    return pm.NegativeBinomial("y", mu=mean, alpha=1 / tail[:, None], **observed)
+
+
+def _continuous(outcome: Continuous, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
+    floor = pm.Data("noise_floor", np.array(outcome.floor))
+    mean, free = f, noise[:, None] ** 2
+    if outcome.varying:
+        mean, log_factor = f[: floor.shape[0]], f[floor.shape[0] :]
+        free = free * pt.exp(2 * pt.clip(log_factor, -LOG_NOISE_LIMIT, LOG_NOISE_LIMIT))
+    scale = pt.sqrt(free + floor[:, None] ** 2)
+    match outcome.family:
+        case "normal":
+            return pm.Normal("y", mean, scale, **observed)
+        case "student":
+            return student_distribution("y", 2 + 1 / tail[:, None], mean, scale, **observed)
+        case "laplace":
+            return pm.Laplace("y", mean, scale, **observed)
+    return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **observed)
+
+
+def _fused_continuous(outcome: Continuous, layers: tuple[Any, ...], noise: Any, tail: Any, y: Any) -> Any:
+    floor = pm.Data("noise_floor", np.array(outcome.floor))
+    if outcome.family == "normal":
+        inverse = pt.zeros_like(floor)
+        constant = inverse - np.log(2 * np.pi) / 2
+    else:
+        freedom = 2 + 1 / tail
+        inverse, constant = 1 / freedom, student_constant(freedom) - pt.log(freedom) / 2
+    summed = LayersAndNoise()(*layers, y, noise, floor, inverse)[0]  # type: ignore[index]
+    return pm.Potential("y", summed + y.shape[1] * constant.sum())
+
+
+TWINS: dict[type[Outcome], Callable[..., Any]] = {
+    Classes: _classes,
+    Continuous: _continuous,
+    Counts: _counts,
+}
+# By family: one potential that also does the layers, given their weights, inputs and sizes.
+FUSED: dict[str, Callable[..., Any]] = {"normal": _fused_continuous, "student": _fused_continuous}
