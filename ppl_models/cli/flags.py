@@ -46,7 +46,10 @@ ROLES: Flags = {
 FITTING: Flags = {
     "method": (str, "nuts (default) or laplace."),
     "hidden": (str, "auto (default), none, or widths such as 16,16."),
-    "likelihood": (str, "auto (default), normal, student, laplace, power, poisson or negative-binomial."),
+    "likelihood": (
+        str,
+        "auto (default), normal, student, laplace, power, poisson, negative-binomial or gamma.",
+    ),
     "noise": (str, "auto (default), constant, varying, or a known sd."),
     "effort": (str, "quick, standard (default) or thorough."),
     "chains": (int, "NUTS chains; by default set by --effort."),

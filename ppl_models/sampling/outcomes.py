@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 
 from ppl_models.outcomes import Classes, Continuous, Counts, Outcome
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
+from ppl_models.outcomes.gamma import Gamma
 from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
 from ppl_models.sampling.distributions import power_distribution, student_constant, student_distribution
 from ppl_models.sampling.ops import LayersAndNoise
@@ -29,6 +30,11 @@ def _counts(outcome: Counts, f: Any, noise: Any, tail: Any, **observed: Any) -> 
     if outcome.family == "poisson":
         return pm.Poisson("y", mu=mean, **observed)
     return pm.NegativeBinomial("y", mu=mean, alpha=1 / tail[:, None], **observed)
+
+
+def _gamma(outcome: Gamma, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
+    shape = noise[:, None] ** -2
+    return pm.Gamma("y", shape, shape / _log_link(f), **observed)
 
 
 def _continuous(outcome: Continuous, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
@@ -64,6 +70,7 @@ TWINS: dict[type[Outcome], Callable[..., Any]] = {
     Classes: _classes,
     Continuous: _continuous,
     Counts: _counts,
+    Gamma: _gamma,
 }
 # By family: one potential that also does the layers, given their weights, inputs and sizes.
 FUSED: dict[str, Callable[..., Any]] = {"normal": _fused_continuous, "student": _fused_continuous}

@@ -21,6 +21,7 @@ from ppl_models.model.terms import Basis, Direct, Layers
 from ppl_models.outcomes import Classes, Continuous, Counts
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
+from ppl_models.outcomes.gamma import Gamma
 from ppl_models.outcomes.warp import Warp
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
@@ -117,6 +118,7 @@ _OUTCOME = OneOf(
             varying=FLAG,
         ),
         "counts": Record(Counts, family=Word("poisson", "negative-binomial"), typical=NUMBERS),
+        "gamma": Record(Gamma, typical=NUMBERS),
         "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
     }
 )

@@ -20,6 +20,7 @@ CASES = {
     "student, varying": (Recipe("student", "varying", hidden=(4,), floor=(0.1,)), 0),
     "laplace": (Recipe("laplace", hidden=()), 0),
     "power, heavy weights": (Recipe("power", hidden=(4,), weight_power=1.3), 0),
+    "gamma": (Recipe("gamma", hidden=(4,)), 0),
     "poisson": (Recipe("poisson", hidden=(4,)), 0),
     "negative binomial": (Recipe("negative-binomial", hidden=(4,)), 0),
     "bernoulli, direct, mixed priors": (
@@ -32,7 +33,9 @@ CASES = {
 
 def case(name):
     (recipe, classes), rng = CASES[name], np.random.default_rng(0)
-    rows = Rows(rng.normal(size=(2, 37)), rng.integers(classes or 9, size=(1, 37)).astype(float))
+    rows = Rows(
+        rng.normal(size=(2, 37)), rng.integers(recipe.family == "gamma", classes or 9, (1, 37)).astype(float)
+    )
     description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",), tuple("abc"[:classes])), rows)
     return description, rows, Coordinates(description).flatten(*prior_start(description, 1))
 
