@@ -96,7 +96,7 @@ def main() -> None:
                 )
             found.loc[name, "committee, most probable"] = log_density(fits[name], test, moderation="none")
             found.loc[name, "committee, moderated"] = log_density(fits[name], test)
-            sampled = pp.fit(train, train.columns[-1]).score(test)
+            sampled = pp.fit(train, train.columns[-1], flexible=False).score(test)
             found.loc[name, ["NUTS", "NUTS error rate"]] = sampled["log_density"], 1 - sampled["accuracy"]
         report.table(found, 3)
         for name, row in found.iterrows():

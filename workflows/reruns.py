@@ -10,10 +10,7 @@ SEEDS = 3
 
 
 def refits(train: pd.DataFrame, test: pd.DataFrame, start: str) -> dict[str, float]:
-    fits = [
-        pp.fit(train, train.columns[-1], effort="quick", chains=4, start=start, seed=seed)
-        for seed in range(SEEDS)
-    ]
+    fits = [pp.fit(train, train.columns[-1], effort="quick", start=start, seed=seed) for seed in range(SEEDS)]
     means, sds = np.transpose([fit.predict(test)[["mean", "sd"]] for fit in fits], (2, 0, 1))
     return {
         "stated rerun error": np.mean([fit.summary()["diagnostics"]["rerun_error"] for fit in fits]),
@@ -34,11 +31,11 @@ def main() -> None:
             [
                 {"table": name, "start": start} | refits(table[: sizes[name]], table[sizes[name] :], start)
                 for name, table in tables.items()
-                for start in ("laplace", "prior")
+                for start in ("auto", "laplace", "prior")
             ]
         ).set_index(["table", "start"])
         report.say(
-            f"Each row is {SEEDS} whole fits under different seeds, at quick effort with four chains. Rerun"
+            f"Each row is {SEEDS} whole fits under different seeds, at quick effort. Rerun"
             " errors are in predictive sds."
         )
         report.table(found, 3)

@@ -73,10 +73,10 @@ def main() -> None:
         ellipses(report, train)
 
         report.section("NUTS against Laplace")
-        result = pp.fit(train, TARGETS)
+        result = pp.fit(train, TARGETS, flexible=False)
         errors = {"NUTS": squared_error(result, test), "Laplace": squared_error(result.laplace, test)}
         report.say(
-            f"The default fit is `{result.summary()['convergence']}`, with the verdict `{result.verdict}`.",
+            f"The fit is `{result.summary()['convergence']}`, with the verdict `{result.verdict}`.",
             f"Squared error per row on {len(test):,} fresh rows is {errors['NUTS']:.5f} by NUTS and"
             f" {errors['Laplace']:.5f} by Laplace; the noise alone gives 0.005.",
             "Williams and Rasmussen (1996) list 0.00573 for MacKay and 0.00547 for Neal, on their own 200"
@@ -84,7 +84,9 @@ def main() -> None:
             *result.cross_check().explanations,
         )
         others = [
-            squared_error(pp.fit(pp.examples.robot_arm(200, seed=seed), TARGETS, draws=400), test)
+            squared_error(
+                pp.fit(pp.examples.robot_arm(200, seed=seed), TARGETS, flexible=False, draws=400), test
+            )
             for seed in (2, 3, 4)
         ]
         report.say(
@@ -95,7 +97,7 @@ def main() -> None:
         report.figure(result.plot_prior(), "Functions drawn from the prior.")
 
         report.section("Neal's six inputs")
-        wide = pp.fit(pp.examples.robot_arm(200, extra_inputs=True), TARGETS)
+        wide = pp.fit(pp.examples.robot_arm(200, extra_inputs=True), TARGETS, flexible=False)
         relevance = wide.relevance()
         report.table(relevance[["effect", "scale"]], 2)
         report.say(

@@ -1,79 +1,98 @@
-"""Simulation-based calibration of the PyMC model (Talts and others, 2018), then again with a planted bug."""
+"""Simulation-based calibration (Talts and others, 2018) of the shipped sampler, then with a planted bug.
+
+It reaches inside the package, since `pp.fit` would learn the scaling, the floor and the outcome from each
+simulated table, and so fit a model other than the one that made it.
+"""
+
+from functools import partialmethod
+from unittest import mock
 
 import numpy as np
-import nutpie
 import pandas as pd
 import pymc as pm
 from scipy import stats
 
-import ppl_models as pp
+from ppl_models.api.fitting import read_options
+from ppl_models.fitting.effort import EFFORTS
+from ppl_models.fitting.rounds import Run, sample_round
+from ppl_models.fitting.schedule import Schedule
+from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.rows import Rows
+from ppl_models.runtime.progress import Progress
+from ppl_models.runtime.workers import open_workers
+from ppl_models.sampling import density
+from ppl_models.sampling.chains import explorer_start
 from workflows.reporting import Report, panels
 
-FITS, KEPT, BINS = 200, 39, 8
-PARTS = ("freedom", "location", "spread")
+FITS, ROWS, BINS = 200, 15, 7
 
 
-def ranks(compiled: object, truths: list[np.ndarray]) -> pd.DataFrame:
-    """Where each true value falls among thinned posterior draws; uniform if the model is right."""
-    rows = []
-    for seed, (y, *true) in enumerate(zip(*truths, strict=True)):
-        trace = nutpie.sample(
-            compiled.with_data(y_data=y),
-            chains=1,
-            tune=200,
-            draws=8 * KEPT,
-            target_accept=0.9,
-            seed=seed,
-            progress_bar=False,
-            save_warmup=False,
+def ranks(fits: int) -> pd.DataFrame:
+    """Where each true value falls among one draw from each chain, from 0 to 1; uniform if all is right."""
+    rng, budget = np.random.default_rng(0), EFFORTS["quick"](ROWS)
+    x, recipe = (
+        rng.normal(size=(2, ROWS)),
+        Recipe("student", "varying", floor=(0.05,), hidden=(3,), flexible=True),
+    )
+    model = describe(recipe, Layout(("x1", "x2"), (0, 1), ("y",)), Rows(x, rng.normal(size=(1, ROWS))))
+    schedule, inputs, table = Schedule.of(read_options({}), budget, 1, True), model.network.prepare(x), []
+    for seed in range(fits):
+        hyper = model.draw_hyperparameters(rng)
+        weights = model.draw_weights(hyper, rng)
+        rows = Rows(
+            x, model.outcome.draw(model.network.run(weights, inputs).outputs, *model.split(hyper)[1:], rng)
         )
-        freedom, location, spread = (
-            np.concatenate([value[None], trace["posterior"][name].values[0, ::8]])
-            for name, value in zip(PARTS, true, strict=True)
-        )
+        run = Run(model, rows, [explorer_start(model, seed * 10 + at) for at in range(schedule.starts)], seed)
+        with open_workers(1) as workers:
+            sample_round([(run, schedule.rounds[0])], 0, "NUTS", workers, Progress(False))
+        draws = run.draws(schedule)
+        weights, hyper = np.vstack([weights, draws.weights[:, -1]]), np.vstack([hyper, draws.hyper[:, -1]])
+        f, prepared = model.network.run_many(weights, inputs), model.prepare(rows)
         watched = {
-            "prediction": location[:, 0, 0],
-            "noise": np.log(spread).mean(axis=(1, 2)),
-            "log likelihood": stats.t.logpdf(y, freedom, location, spread).sum(axis=(1, 2)),
+            "prediction": f[:, 0, 0],
+            "noise": model.outcome.dispersion(f, *model.split(hyper)[1:])[:, 0],
+            "an input's scale": hyper[:, model.hyper_names.index("input:x1")],
+            "log likelihood": np.array(
+                [model.log_likelihood(*point, prepared).sum() for point in zip(weights, hyper, strict=True)]
+            ),
         }
-        rows.append({name: np.sum(values[1:] < values[0]) for name, values in watched.items()})
-    return pd.DataFrame(rows)
+        table.append(
+            {name: (np.sum(each[1:] < each[0]) + rng.uniform()) / len(each) for name, each in watched.items()}
+        )
+    return pd.DataFrame(table)
+
+
+def ranks_without_jacobian(fits: int) -> pd.DataFrame:
+    with (
+        mock.patch.object(pm.Model, "logp", partialmethod(pm.Model.logp, jacobian=False)),
+        mock.patch.dict(vars(density)["_compiled"], clear=True),
+    ):
+        return ranks(fits)
 
 
 def main() -> None:
-    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(15, 3)), columns=["x1", "x2", "y"])
-    model = pp.fit(
-        rows, "y", hidden=(3,), likelihood="student", noise="varying", effort="quick", cores=1
-    ).pymc_model()
-    with model:
-        parts = [
-            pm.Deterministic(name, value)
-            for name, value in zip(PARTS, model["y"].owner.op.dist_params(model["y"].owner), strict=True)
-        ]
-    truths, compiled = pm.draw([model["y"], *parts], FITS, random_seed=0), nutpie.compile_pymc_model(model)
-
-    planted = compiled.with_data(weight_unit=8 * model["weight_unit"].get_value())
     with Report("simulation_calibration", "Simulation-based calibration") as report:
         report.say(
-            f"{FITS} tables of 15 rows are drawn from the prior of a three-unit network with varying"
-            " Student-t noise, and each is fitted by NUTS on the tuned path. A run passes if a chi-squared"
-            " test finds all three ranks uniform at the 1% level overall."
+            "Made by `python -m workflows.simulation_calibration`.",
+            f"Tables of {ROWS} rows are drawn from the prior of a three-unit network with input warps,"
+            " heavy-tailed weights and varying Student-t noise. Each is fitted by the explorers and short"
+            " chains of quick effort, on the fused density, with the scaling and noise floor held fixed."
+            " A run passes if chi-squared tests find all four ranks uniform at the 1% level overall.",
         )
-        for title, sampler in (
-            ("The model as it is", compiled),
-            ("With a planted bug: every weight's prior sd is eight times too large", planted),
+        for title, ranked in (
+            (f"The sampler as it is, on {FITS} tables", ranks(FITS)),
+            (f"With the scales' Jacobian dropped, on {FITS // 4}", ranks_without_jacobian(FITS // 4)),
         ):
-            counts = (ranks(sampler, truths) * BINS // (KEPT + 1)).apply(np.bincount, minlength=BINS)
-            chances, (figure, axes) = stats.chisquare(counts).pvalue, panels(3, sharey=True)
+            counts = (ranked * BINS).astype(int).apply(np.bincount, minlength=BINS)
+            chances, (figure, axes) = stats.chisquare(counts).pvalue, panels(4, sharey=True)
             for axis, name, chance in zip(axes, counts, chances, strict=True):
                 axis.bar(counts.index, counts[name])
-                axis.axhline(FITS / BINS, color="grey")
-                axis.set(title=f"{name}, p = {chance:.2g}", xlabel="rank of the truth, in eighths")
+                axis.axhline(len(ranked) / BINS, color="grey")
+                axis.set(title=f"{name}, p = {chance:.2g}", xlabel="rank of the truth, in sevenths")
             report.section(title)
+            passes = chances.min() > 0.01 / len(chances)
             report.figure(
-                figure,
-                f"It {'passes' if chances.min() > 0.01 / 3 else 'fails'}; the smallest p is"
-                f" {chances.min():.2g}.",
+                figure, f"It {'passes' if passes else 'fails'}; the smallest p is {chances.min():.2g}."
             )
 
 

@@ -54,7 +54,7 @@ def simulate(truth: Truth, rows: int, rng: np.random.Generator) -> pd.DataFrame:
 def trial(name: str, rows: int, fault: str, options: dict, seed: int) -> dict[str, object]:
     rng = np.random.default_rng(seed)
     train, fresh = simulate(TRUTHS[name], rows, rng), simulate(TRUTHS[name], 4000, rng)
-    result = pp.fit(train, "y", effort="quick", chains=4, seed=seed, **options)
+    result = pp.fit(train, "y", effort="quick", seed=seed, **options)
     predicted, log_density = result.predict(fresh), result.log_density(fresh).mean()
     covered = fresh["y"].between(predicted["lower"], predicted["upper"])
     rivals = (
@@ -86,8 +86,7 @@ def main() -> None:
         )
         trusted, sound = found["verdict"] == "trust", found["fault"] == "none"
         report.say(
-            f"{len(found)} problems, each fitted by NUTS at quick effort with four chains and judged on 4,000"
-            " fresh rows.",
+            f"{len(found)} problems, each fitted by NUTS at quick effort and judged on 4,000 fresh rows.",
             "A fit is unfit if its 90% intervals cover under 80% overall or under 70% in a third of an"
             " input's range, or if it is over 0.1 nats a row behind a linear model or boosted trees.",
         )

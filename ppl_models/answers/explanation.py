@@ -78,12 +78,16 @@ def functions_for(posterior: Posterior, encoder: Encoder) -> list[Function]:
     return posterior_functions(posterior, count, np.random.default_rng(0))
 
 
-def relevance(posterior: Posterior, encoder: Encoder, reference: Array, sd: Array) -> Relevance:
-    names, functions = tuple(encoder.features_by_name), functions_for(posterior, encoder)
+def relevance(
+    posterior: Posterior, encoder: Encoder, reference: Array, sd: Array, most: int = _FUNCTIONS
+) -> Relevance:
+    names, functions = tuple(encoder.features_by_name), functions_for(posterior, encoder)[:most]
     reference = reference[:, : _REFERENCE_ROWS if len(names) <= _WIDE else _REFERENCE_ROWS_IF_WIDE]
     scales = []
     for function in functions:
-        hyper = dict(zip(function.single.description.hyper_names, function.single.hyper[0], strict=True))
+        description = function.single.description
+        whole = description.network.whole_scale(description.split(function.single.hyper[0])[0])
+        hyper = dict(zip(description.network.classes, whole, strict=True))
         scales.append(
             [
                 hyper.get(input_class(name), hyper.get("inputs", hyper.get("weights", np.nan)))

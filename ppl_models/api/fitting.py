@@ -38,11 +38,12 @@ def fit(
     chains: int | None = None,
     draws: int | None = None,
     tune: int | None = None,
-    start: str = "laplace",
+    start: str = "auto",
     priors: Mapping[str, Any] | None = None,
     regularisation: str = "ard",
     direct: str = "none",
     weight_power: float = 2.0,
+    flexible: bool | None = None,
     basis: str | None = None,
     reading: Reading | None = None,
     backend: str = "numba",
@@ -77,7 +78,9 @@ def read_options(arguments: Mapping[str, Any]) -> Options:
         return {name: arguments.get(name, DEFAULTS[name]) for name in names.split()}
 
     return Options(
-        assumed=Assumptions.of(**pick("hidden likelihood noise regularisation direct weight_power priors")),
+        assumed=Assumptions.of(
+            **pick("hidden likelihood noise regularisation direct weight_power priors flexible")
+        ),
         roles=Roles.of(**pick("task ignore categorical keep groups time")),
         **pick("method basis effort chains draws tune start backend seed"),
     )

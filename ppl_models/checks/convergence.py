@@ -14,14 +14,17 @@ from ppl_models.posterior.functions import Function
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.sampling.draws import Draws
 
-FEWEST_DRAWS = 50
+FEWEST_DRAWS = 50  # In a chain that must find its own way.
+_FEWEST_FROM_EXPLORER = 16
 PREDICTIONS = "training rows"
 _RHAT_LIMIT, _OTHER_RHAT_LIMIT = 1.05, 1.1
+_NESTED_ALLOWANCE = 2.5  # Over many rows, the variance between starts reaches this times its expectation.
 _FEWEST_EFFECTIVE = 100
 MOST_DIVERGENT, _FAILED_DIVERGENT = 0.02, 0.25
 _LEAST_MOVING = 0.3  # Share of transitions.
 _NEGLIGIBLE = 0.01  # Of the widest chain's scatter.
 _STRONG_DRIFT = 0.15  # Nats a row.
+_STRONG_DRIFT_OF_EXPLORER = 0.5  # It goes on finding finer structure long after it predicts well.
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ def rerun_error(means: Array, scale: Array) -> float:
     return float(np.sqrt(np.mean((means / scale).var(axis=0, ddof=1)) / len(means)))
 
 
+def chains_rerun_error(draws: Draws, x: Array) -> float:
+    return rerun_error(draws.by_start(draws.responses(x)).mean(axis=1), predictive_scale(draws.posterior, x))
+
+
 def committee_convergence(committee: Committee, probes: Probes) -> Convergence:
     state = "converged" if all(each.converged for each in committee.evidences) else "out-of-rounds"
     if not committee.description.network.hidden:
@@ -66,34 +73,47 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
     if not (np.isfinite(draws.weights).all() and np.isfinite(log_likelihood).all()):
         return Convergence("failed", np.nan, ("some draws are not finite",))
     watched = _watched(draws, probes, masks) | {"log likelihood": log_likelihood.sum(axis=2, keepdims=True)}
+    nested = draws.shape[0] // draws.starts
     with warnings.catch_warnings(action="ignore"):
-        rhat = {
-            name: float(np.quantile(array_stats.rhat(values, chain_axis=0, draw_axis=1), 0.9))
-            for name, values in watched.items()
-        }
+        rhat = {name: float(np.quantile(_rhat(draws, values), 0.9)) for name, values in watched.items()}
         ess = {
-            name: float(np.quantile(array_stats.ess(values, chain_axis=0, draw_axis=1), 0.1))
+            name: float(np.quantile(array_stats.ess(draws.by_start(values), chain_axis=0, draw_axis=1), 0.1))
             for name, values in watched.items()
         }
-        bfmi = float(np.min(array_stats.bfmi(draws.statistics["energy"], chain_axis=0, draw_axis=1)))
-    divergent = float(draws.statistics["diverging"].mean())
-    failures = _failures(watched[PREDICTIONS], log_likelihood.mean(axis=2), rhat, divergent)
+        bfmi = float(
+            np.min(array_stats.bfmi(draws.by_start(draws.statistics["energy"]), chain_axis=0, draw_axis=1))
+        )
+    divergent, fit = float(draws.statistics["diverging"].mean()), draws.by_start(log_likelihood.mean(axis=2))
+    failures = _failures(draws.by_start(watched[PREDICTIONS]), fit, rhat, divergent, draws.sampler.adapts)
+    # Short chains are each about one draw, so starts that agree perfectly still differ by their chance.
+    allowance = _NESTED_ALLOWANCE / nested if nested > 1 else 0
     agree = all(
-        value <= (_RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) for name, value in rhat.items()
+        value**2 <= (_RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) ** 2 + allowance
+        for name, value in rhat.items()
     )
-    sound = agree and ess[PREDICTIONS] >= _FEWEST_EFFECTIVE and divergent <= MOST_DIVERGENT
-    fresh = draws.responses(probes.fresh)
+    enough = ess[PREDICTIONS] >= min(_FEWEST_EFFECTIVE, draws.shape[0] if nested > 1 else np.inf)
+    sound = agree and enough and divergent <= MOST_DIVERGENT
     return Convergence(
         "failed" if failures else "converged" if sound else "chains-differ",
-        rerun_error(fresh.mean(axis=1), predictive_scale(draws.posterior, probes.fresh)),
+        chains_rerun_error(draws, probes.fresh),
         failures,
         rhat,
         ess,
         divergent,
         float(draws.statistics["maxdepth_reached"].mean()),
         bfmi,
-        float(np.mean(_drifts(log_likelihood.mean(axis=2)))),
+        float(np.mean(_drifts(fit))),
     )
+
+
+def _rhat(draws: Draws, values: Array) -> Array:
+    """Nested (Margossian and others, 2024) where a start gave several chains, too short to split."""
+    from arviz_stats.base import array_stats
+
+    if draws.starts in (1, len(values)):
+        return array_stats.rhat(values, chain_axis=0, draw_axis=1)
+    starts = np.repeat(np.arange(draws.starts), len(values) // draws.starts)
+    return array_stats.rhat_nested(values, starts, "identity", chain_axis=0, draw_axis=1)
 
 
 def _watched(draws: Draws, probes: Probes, masks: Array) -> dict[str, Array]:
@@ -123,11 +143,16 @@ def _drifts(fit: Array) -> Array:
     return fit[:, fit.shape[1] // 2 :].mean(axis=1) - fit[:, : fit.shape[1] // 2].mean(axis=1)
 
 
-def _failures(predictions: Array, fit: Array, rhat: dict[str, float], divergent: float) -> tuple[str, ...]:
-    """`fit` is (chain, draw): the mean log likelihood of a row."""
+def _failures(
+    predictions: Array, fit: Array, rhat: dict[str, float], divergent: float, long: bool
+) -> tuple[str, ...]:
+    """`fit` is (start, draw): the mean log likelihood of a row."""
     chains, count = fit.shape
-    if count < FEWEST_DRAWS:
-        return (f"{count} draws a chain are too few to judge; at least {FEWEST_DRAWS} are needed",)
+    fewest, strong = (
+        (FEWEST_DRAWS, _STRONG_DRIFT) if long else (_FEWEST_FROM_EXPLORER, _STRONG_DRIFT_OF_EXPLORER)
+    )
+    if count < fewest:
+        return (f"{count} draws from each start are too few to judge; at least {fewest} are needed",)
     if chains < 2:
         return ("one chain has nothing to be compared with",)
     within = predictions.std(axis=1).mean(axis=1)
@@ -139,8 +164,7 @@ def _failures(predictions: Array, fit: Array, rhat: dict[str, float], divergent:
             np.allclose(a, b, rtol=0, atol=_NEGLIGIBLE * within.max())
             for a, b in combinations(predictions, 2)
         ),
-        "the chains were still drifting": np.mean((drift > _STRONG_DRIFT) & (drift > 3 * late.std(axis=1)))
-        >= 0.5,
+        "the chains were still drifting": np.mean((drift > strong) & (drift > 3 * late.std(axis=1))) >= 0.5,
         "an R-hat could not be computed": not np.isfinite(list(rhat.values())).all(),
         f"{divergent:.0%} of transitions diverged": divergent > _FAILED_DIVERGENT,
     }

@@ -30,7 +30,7 @@ class Replication:
 
 def replicate(posterior: Posterior, rows: Rows, responses: Sequence[str]) -> tuple[Replication, ...]:
     rows, rng = rows.sample(1000), np.random.default_rng(0)
-    replicas = [function.observe(rows.x, rng) for function in posterior_functions(posterior, 200, rng)]
+    replicas = [function.observe(rows.x, rng) for function in posterior_functions(posterior, 100, rng)]
     statistics = posterior.outcome.statistics(np.array([rows.y, *replicas]), responses)
     return tuple(
         Replication(name, float(values[0]), *np.quantile(values[1:], [0.01, 0.99]).tolist())
@@ -42,10 +42,9 @@ def prior_sensitivity(draws: Draws, x: Array) -> float:
     """How far predictions move, in predictive sds, when the hyperpriors' power is doubled or halved.
 
     Power scaling (Kallioinen and others, 2024) to first order: the slope is a posterior covariance. It
-    is taken within chains, so that chains in different modes do not pass for sensitivity.
+    is taken within starts, so that chains in different modes do not pass for sensitivity.
     """
-    predictions = draws.responses(x)
-    log_prior = draws.log_hyperprior()
+    predictions, log_prior = draws.by_start(draws.responses(x)), draws.by_start(draws.log_hyperprior())
     slope = (
         np.einsum("cd,cdtr->tr", log_prior - log_prior.mean(axis=1, keepdims=True), predictions)
         / log_prior.size

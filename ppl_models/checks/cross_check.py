@@ -29,7 +29,7 @@ class CrossCheck:
 
 def _travel(draws: Draws, x: Array) -> float:
     starts = Ensemble.equal(draws.description, draws.start_weights, draws.start_hyper)
-    drawn = draws.responses(x)
+    drawn = draws.by_start(draws.responses(x))
     moved = drawn.mean(axis=1) - starts.responses(x)
     return float(
         np.sqrt(np.mean(np.mean(moved**2, axis=(0, 2)) / (drawn.var(axis=(0, 1)).mean(axis=1) + 1e-300)))

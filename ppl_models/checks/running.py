@@ -10,7 +10,7 @@ from ppl_models.answers.predictor import TrainingTable
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.checks import criticism
 from ppl_models.checks.baselines import Baseline, score_baselines
-from ppl_models.checks.convergence import Convergence, chain_convergence, committee_convergence
+from ppl_models.checks.convergence import FEWEST_DRAWS, Convergence, chain_convergence, committee_convergence
 from ppl_models.checks.cross_check import CrossCheck, cross_check
 from ppl_models.checks.leave_one_out import pareto_limit, psis_shares
 from ppl_models.checks.probes import make_probes
@@ -25,6 +25,7 @@ from ppl_models.sampling.draws import Draws
 from ppl_models.tables.folds import Fold, held_out_rows, make_folds
 
 _LEAST_WATCHED_EFFECT = 0.1  # Of the largest.
+_FUNCTIONS_FOR_MEDIANS = 16
 _MOST_BAD_K = 0.1
 _WATCHED_COLUMNS = 8  # Relevance is diagnosed for these at most, and not where it is next to nothing.
 
@@ -71,7 +72,7 @@ def run_checks(
     training, committee, draws, posterior = fitted.training, fitted.committee, fitted.draws, fitted.posterior
     encoder, targets = training.encoder, training.encoder.targets
     probes = make_probes(fitted.rows.x, encoder.column_of_feature)
-    ranked = relevance(posterior, encoder, training.reference, training.sd)
+    ranked = relevance(posterior, encoder, training.reference, training.sd, _FUNCTIONS_FOR_MEDIANS)
     effects = np.median(ranked.effect, axis=0)
     held_out = _held_out(fitted, folds, refit, workers, seed)
     assert held_out.forecast is not None and held_out.rows is not None
@@ -90,7 +91,10 @@ def run_checks(
     watched = np.argsort(-effects)[
         : min(_WATCHED_COLUMNS, np.sum(effects >= _LEAST_WATCHED_EFFECT * effects.max()))
     ]
-    both = ranked, relevance(committee.posterior, encoder, training.reference, training.sd)
+    both = (
+        ranked,
+        relevance(committee.posterior, encoder, training.reference, training.sd, _FUNCTIONS_FOR_MEDIANS),
+    )
     return Checks(
         chain_convergence(draws, probes, draws.log_likelihood(unseen), encoder.masks[watched]),
         *shared,
@@ -105,7 +109,7 @@ def _held_out(
     rows, draws, targets = fitted.rows, fitted.draws, fitted.training.encoder.targets
     independent, bad, forecast = rows.groups is None and rows.times is None, None, None
     method, held = "laplace-folds" if draws is None else "nuts-folds", held_out_rows(folds)
-    if draws is not None and independent:
+    if draws is not None and independent and draws.shape[1] >= FEWEST_DRAWS and draws.sampler.adapts:
         shares, pareto_k = psis_shares(draws.log_likelihood(rows.take(held)))
         bad = float(np.mean(pareto_k > pareto_limit(len(shares))))
         if bad <= _MOST_BAD_K:

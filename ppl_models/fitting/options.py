@@ -1,14 +1,14 @@
 """The options of a fit, checked before any work is done."""
 
 import importlib.util
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from ppl_models.basis.choosing import read_basis
 from ppl_models.errors import InputError, require_choice, require_count
-from ppl_models.fitting.effort import EFFORTS, Budget, budget
+from ppl_models.fitting.effort import EFFORTS
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.tables.dataset import Roles
 
@@ -30,7 +30,7 @@ class Options:
     def __post_init__(self) -> None:
         require_choice("method", self.method, ("nuts", "laplace"))
         require_choice("effort", self.effort, EFFORTS)
-        require_choice("start", self.start, ("laplace", "prior"))
+        require_choice("start", self.start, ("auto", "laplace", "prior"))
         require_choice("backend", self.backend, ("numba", "jax"))
         require_count("seed", self.seed, 0, 2**63)
         for name, least, most in (("chains", 1, 64), ("draws", 4, 100_000), ("tune", 1, 100_000)):
@@ -44,26 +44,13 @@ class Options:
                 " method='nuts', or weight_power=2."
             )
         if self.basis is not None:
+            if self.assumed.flexible:
+                raise InputError("Basis functions take no input warps; give basis or flexible, not both.")
             read_basis(self.basis)
             if self.assumed.hidden:
                 raise InputError(
                     "Basis functions take the place of hidden layers; give basis or hidden, not both."
                 )
-
-    def budget(self, rows: int, one_layer: bool = False) -> Budget:
-        base = budget(self.effort, rows, one_layer)
-        sampler = replace(
-            base.sampler,
-            tune=int(self.tune or base.sampler.tune),
-            draws=int(self.draws or base.sampler.draws),
-            backend=self.backend,
-        )
-        return replace(
-            base,
-            chains=int(self.chains or base.chains),
-            sampler=sampler,
-            fold_sampler=replace(base.fold_sampler, backend=self.backend),
-        )
 
     def as_given(self) -> dict[str, Any]:
         """Under the names of `fit`'s arguments, as plain JSON values."""

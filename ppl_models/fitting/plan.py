@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from ppl_models.answers.predictor import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
-from ppl_models.fitting.effort import MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
+from ppl_models.fitting.effort import EFFORTS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.fitting.options import Options
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
@@ -22,6 +22,8 @@ class Stream(IntEnum):
     TRIALS = 1
     MEMBERS = 2
     CHAINS = 3
+    FOLD_CHAINS = 4
+    STARTS = 5
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,10 @@ class Plan:
 
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
-        rows, budget = dataset.rows, options.budget(len(dataset.rows))
+        rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(options.seed, Stream.FOLDS)
-        folds = affordable(make_folds(rows, strata, budget.folds, seed), MOST_HELD_OUT, MOST_TRAINED_IN_FOLD)
+        folds = make_folds(rows, strata, budget.folds, seed)[-budget.held_out_folds :]
+        folds = affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD)
         return cls(options, TrainingTable.of(dataset.encoder, rows), dataset.inspection, rows, budget, folds)
 
     @property

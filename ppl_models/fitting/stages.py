@@ -1,60 +1,59 @@
 """The main job. Each stage is a function of the Plan and of earlier stages' results."""
 
 import platform
-import timeit
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
 
-import numpy as np
-
 from ppl_models.arrays import Array
 from ppl_models.basis.choosing import choose_basis
+from ppl_models.checks.probes import make_probes
 from ppl_models.checks.running import Checks, Fitted, run_checks
 from ppl_models.checks.verdict import PARTIAL, judge
 from ppl_models.fitting.plan import Plan, Stream
-from ppl_models.laplace.committee import Committee, extend, train_member
-from ppl_models.laplace.member import Member, Training, affordable_rounds
-from ppl_models.model.recipe import require_known_priors
+from ppl_models.fitting.rounds import Run, held_out, sample_adaptively, sample_round
+from ppl_models.fitting.schedule import Schedule
+from ppl_models.laplace.committee import Committee, first_mode, train_member
+from ppl_models.laplace.member import Member, Training
+from ppl_models.model.recipe import describe, require_known_priors
+from ppl_models.outcomes.forecast import Forecast
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.chains import Chain, ChainPlan, prior_start, run_chains
-from ppl_models.sampling.draws import Draws
-from ppl_models.sampling.nuts import Nuts
+from ppl_models.sampling.chains import explorer_start, prior_start
 from ppl_models.saving.record import FitRecord
-from ppl_models.selection.choice import Choice, choose
-from ppl_models.selection.refits import by_committees, by_short_chains
+from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, winner
 from ppl_models.selection.starts import chain_start
-from ppl_models.selection.trials import Trial, Trials
+from ppl_models.selection.trials import Trials
+from ppl_models.tables.folds import Fold, affordable
 
 _LIBRARIES = "ppl-models pymc pytensor nutpie numba arviz numpy scipy pandas scikit-learn"
-_LEAST_TO_CROSS_CHECK = 4  # Members.
-_GRADIENT_OVER_FORWARD = 0.45  # A compiled gradient's time over that of NumPy's forward pass.
-_MINUTES_WORTH_A_WARNING = 3
-
-type Trained = dict[str, list[Member]]  # By the title of their trial.
+_PROBED_FOLDS, _PROBED_ROWS, _MOST_TRAINED_IN_PROBE = 2, 200, 3000
+_FOLD_MEMBERS = 2  # One member alone is far too sure.
+_LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 
 
 def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = True) -> FitRecord:
     """After Ctrl-C, a partial record once there is a committee to keep."""
     choice = choose_model(plan, workers, progress)
-    count = _committee_size(plan, choice)
-    trained = train_members(plan, choice.laplace, count, {}, workers, progress)
-    committee = Committee.of(plan.describe(choice.laplace.recipe), trained[choice.laplace.title])
-    finished: dict[int, Chain] = {}
+    refit: Callable[[], Forecast]
+    if plan.options.method == "laplace":
+        choice, forecast = hold_against_the_line(plan, choice, workers, progress)
+        refit = lambda: forecast  # noqa: E731
+    members = train_members(plan, choice, workers, progress)
+    committee = Committee.of(plan.describe(replace(choice.recipe, weight_power=2.0)), members)
+    schedule = Schedule.of(plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden))
+    whole = Run(plan.describe(choice.recipe), plan.rows, [], plan.seed(Stream.CHAINS))
     checks = None
     try:
         if plan.options.method == "nuts":
-            sample(
-                plan,
-                choice,
-                chain_starts(plan, choice, trained, workers, progress),
-                finished,
-                workers,
-                progress,
-            )
+            refit = sample(plan, choice, members, schedule, whole, workers, progress)
         if checked:
-            checks = check(plan, choice, committee, _draws(plan, choice, finished), workers, progress)
+            with progress.stage("Checks"):
+                fitted = Fitted(
+                    plan.training, plan.rows, committee, whole.draws(schedule) if whole.kept else None
+                )
+                checks = run_checks(fitted, plan.folds, refit, workers, plan.seed(Stream.FOLDS))
     except KeyboardInterrupt:
         if not checked:
             raise
@@ -62,9 +61,9 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
         plan.training,
         plan.rows,
         plan.inspection,
-        choice.candidates,
+        _candidates(plan, choice, committee, checks),
         committee,
-        _draws(plan, choice, finished),
+        whole.draws(schedule) if whole.kept else None,
         checks,
         (PARTIAL,) if checks is None else judge(checks, plan.inspection.warnings),
         plan.options.as_given(),
@@ -74,128 +73,147 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
 
 
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
-    assumed = plan.options.assumed
-    base = assumed.plain_recipe(plan.layout, plan.rows.y)
-    with progress.stage("Choosing a model") as advance:
-        if plan.options.basis is not None:
-            base = choose_basis(plan.options.basis, replace(base, hidden=()), plan.layout, plan.rows)[0]
+    options, assumed = plan.options, plan.options.assumed
+    base = assumed.plain_recipe(plan.layout, plan.rows.y, plan.budget.hidden)
+    try_starts = "if precise" if plan.budget.tight_starts and options.start == "auto" else "never"
+    if options.method == "nuts" and options.start == "laplace":
+        try_starts = "always"
+    with progress.stage("Choosing a model"):
+        if options.basis is not None:
+            base = choose_basis(
+                options.basis, replace(base, hidden=(), flexible=False), plan.layout, plan.rows
+            )[0]
         require_known_priors(plan.describe(assumed.fullest(base)).hyper_names, assumed.priors)
-        return choose(assumed, base, _trials(plan, workers), advance)
+        training = Training("loose", plan.budget.member_rounds, polish=1, rough=True, compact=True)
+        trials = _trials(
+            plan, affordable(plan.folds[-_PROBED_FOLDS:], _PROBED_ROWS, _MOST_TRAINED_IN_PROBE), workers
+        )
+        return choose(assumed, base, trials, training if base.hidden else _LINEAR_TRAINING, try_starts)
 
 
-def train_members(
-    plan: Plan, trial: Trial, count: int, trained: Trained, workers: Workers, progress: Progress
-) -> Trained:
-    """`trained`, with `count` members of the trial's model, and of any that it goes on from."""
-    rounds = affordable_rounds(trial.descriptions[0], len(plan.rows), plan.budget.rounds)
-    trainers = [partial(train_member, trial.recipe, plan.layout)] * count
-    if trial.origin is not None:
-        trained = train_members(plan, trial.origin, count, trained, workers, progress)
-        source, target = plan.describe(trial.origin.recipe), plan.describe(trial.recipe)
-        trainers = [
-            partial(extend, source, (each.weights, each.hyper), target)
-            for each in trained[trial.origin.title]
+def hold_against_the_line(
+    plan: Plan, choice: Choice, workers: Workers, progress: Progress
+) -> tuple[Choice, Forecast]:
+    """Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it."""
+    assumed, entries = plan.options.assumed, [(choice.recipe, choice.training)]
+    if not assumed.hidden and assumed.noise != "varying":
+        entries += [
+            (line, _LINEAR_TRAINING)
+            for line in lines(assumed, choice.recipe, plan.rows.y)
+            if line != choice.recipe
         ]
-    known, training = trained.get(trial.title, []), Training(trial.start, rounds, polish=5)
+    with progress.stage("Folds"):
+        best, *others = tried = _trials(plan, plan.folds, workers).run(entries, _FOLD_MEMBERS)
+    if others and not beats(best, line := winner(others, 1), 0.5):
+        best = line
+    rivals = (*choice.tried, *(trial for trial in tried if trial is not best))
+    return Choice(best.recipe, best.training, None, rivals), best.forecast
+
+
+def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progress) -> list[Member]:
+    count = plan.budget.members if plan.options.method == "laplace" else plan.budget.checking_members
+    trainer = partial(
+        train_member, replace(choice.recipe, weight_power=2.0), plan.layout, plan.rows, choice.training
+    )
     tasks = [
-        partial(trainers[number], plan.rows, training, plan.seed(Stream.MEMBERS, number))
-        for number in range(len(known), count)
+        partial(trainer, plan.seed(Stream.MEMBERS, number))
+        for number in range(count if choice.recipe.hidden else 1)
     ]
-    if not tasks:
-        return trained
     with progress.stage("Laplace committee", len(tasks)) as advance:
-        return trained | {trial.title: known + workers.run(tasks, advance)}
-
-
-def chain_starts(
-    plan: Plan, choice: Choice, trained: Trained, workers: Workers, progress: Progress
-) -> list[tuple[Array, Array]]:
-    starter, target = _starter(plan, choice), plan.describe(choice.sampled)
-    seeds = [plan.seed(Stream.CHAINS, number) for number in range(plan.budget.chains)]
-    if starter is None:
-        return [prior_start(target, seed) for seed in seeds]
-    members = train_members(plan, starter, len(seeds), trained, workers, progress)[starter.title]
-    source = plan.describe(starter.recipe)
-    return [
-        chain_start(source, member.weights, member.hyper, starter, target, seed)
-        for member, seed in zip(members, seeds, strict=False)
-    ]
+        return workers.run(tasks, advance)
 
 
 def sample(
     plan: Plan,
     choice: Choice,
-    starts: list[tuple[Array, Array]],
-    finished: dict[int, Chain],
+    members: list[Member],
+    schedule: Schedule,
+    whole: Run,
     workers: Workers,
     progress: Progress,
-) -> None:
-    description, sampler = plan.describe(choice.sampled), _sampler(plan, choice)
-    chains = [
-        ChainPlan(description, plan.rows, sampler, start, plan.seed(Stream.CHAINS, number))
-        for number, start in enumerate(starts)
-    ]
-    progress.say(f"Sampling {description.title}: {len(chains)} chains of {sampler.steps} steps.")
-    gradients = 2**sampler.max_depth * sampler.steps * np.ceil(len(chains) / workers.count)
-    minutes = gradients * _gradient_seconds(chains[0]) / 60
-    if minutes > _MINUTES_WORTH_A_WARNING and description.network.hidden:
-        progress.say(
-            f"That will take up to about {minutes:.0f} minutes. --method laplace or --effort quick would"
-            " be quicker; Ctrl-C keeps the Laplace fit and any finished chains."
+) -> Callable[[], Forecast]:
+    """Fills in `whole`, and returns what gives the folds' forecast, which long chains may not need."""
+    folds = [
+        Run(
+            describe(choice.recipe, plan.layout, rows := plan.rows.take(fold.train)),
+            rows,
+            [],
+            plan.seed(Stream.FOLD_CHAINS, number),
+            plan.rows.take(fold.test),
         )
-    with progress.stage("NUTS", len(chains) * sampler.steps) as advance:
-        run_chains(chains, workers, advance, finished)
+        for number, fold in enumerate(plan.folds)
+    ]
+    whole.starts = _starts(
+        plan, choice, [(whole, schedule.starts)], [each.first_mode for each in members], workers, progress
+    )[0]
+    progress.say(
+        f"Sampling {whole.description.title}, from {schedule.starts} starts. Ctrl-C keeps what has finished."
+    )
+
+    def start_folds() -> None:
+        starts = _starts(
+            plan, choice, [(fold, schedule.fold_starts) for fold in folds], [], workers, progress
+        )
+        for fold, own in zip(folds, starts, strict=True):
+            fold.starts = own
+
+    def refit() -> Forecast:
+        start_folds()
+        sample_round([(fold, schedule.fold_rounds[0]) for fold in folds], 0, "Folds", workers, progress)
+        return held_out(folds, schedule)
+
+    if len(schedule.rounds) == 1:
+        sample_round([(whole, schedule.rounds[0])], 0, "NUTS", workers, progress)
+        return refit
+    start_folds()
+    probes = make_probes(plan.rows.x, plan.training.encoder.column_of_feature).fresh
+    forecast = sample_adaptively(whole, folds, schedule, probes, workers, progress)
+    return lambda: forecast
 
 
-def check(
+def _starts(
     plan: Plan,
     choice: Choice,
-    committee: Committee,
-    draws: Draws | None,
+    wanted: list[tuple[Run, int]],
+    modes: list[tuple[Array, Array]],
     workers: Workers,
     progress: Progress,
-) -> Checks:
-    trials, budget = _trials(plan, workers), plan.budget
-    with progress.stage("Checks") as advance:
-        if draws is None:
-            refit = partial(by_committees, trials, choice.laplace, budget.fold_members)
-        else:
-            chains = (_starter(plan, choice), budget.fold_sampler, budget.fold_chains)
-            refit = partial(
-                by_short_chains, trials, choice.sampled, *chains, lambda share: advance(0.8 * share)
-            )
-        fitted = Fitted(plan.training, plan.rows, committee, draws)
-        return run_checks(fitted, plan.folds, refit, workers, plan.seed(Stream.FOLDS))
+) -> list[list[tuple[Array, Array]]]:
+    """So many for each run. A fold's never see its test rows. `modes` are those known for the first run."""
+    places = [
+        (run, plan.seed(Stream.STARTS, run.seed, number)) for run, count in wanted for number in range(count)
+    ]
+    if plan.options.start == "prior":
+        starts = [prior_start(run.description, seed) for run, seed in places]
+    elif choice.starter is None:
+        starts = [explorer_start(run.description, seed) for run, seed in places]
+    else:
+        plain, residual = choice.recipe.plain(), choice.starter.typical_residual
+        tasks = [
+            partial(first_mode, plain, plan.layout, run.rows, choice.training, seed)
+            for run, seed in places[len(modes) :]
+        ]
+        with progress.stage("Starts for chains", len(tasks)) as advance:
+            modes = modes + workers.run(tasks, advance)
+        starts = [
+            chain_start(describe(plain, plan.layout, run.rows), mode, residual, run.description, seed)
+            for (run, seed), mode in zip(places, modes, strict=False)
+        ]
+    return [
+        [start for start, place in zip(starts, places, strict=True) if place[0] is run] for run, _ in wanted
+    ]
 
 
-def _trials(plan: Plan, workers: Workers) -> Trials:
-    training = Training(rounds=plan.budget.fold_rounds, polish=3)
-    return Trials(plan.layout, plan.rows, plan.folds, training, workers, plan.seed(Stream.TRIALS))
+def _trials(plan: Plan, folds: list[Fold], workers: Workers) -> Trials:
+    return Trials(plan.layout, plan.rows, folds, workers, plan.seed(Stream.TRIALS))
 
 
-def _committee_size(plan: Plan, choice: Choice) -> int:
-    if not choice.laplace.recipe.hidden:
-        return 1
-    if plan.options.method == "nuts":
-        return min(plan.budget.members, max(plan.budget.chains, _LEAST_TO_CROSS_CHECK))
-    return plan.budget.members
-
-
-def _starter(plan: Plan, choice: Choice) -> Trial | None:
-    return None if plan.options.start == "prior" else choice.starter
-
-
-def _sampler(plan: Plan, choice: Choice) -> Nuts:
-    return plan.options.budget(len(plan.rows), one_layer=len(choice.sampled.hidden) == 1).sampler
-
-
-def _draws(plan: Plan, choice: Choice, finished: dict[int, Chain]) -> Draws | None:
-    chains = [finished[position] for position in sorted(finished)]
-    return Draws.of(plan.describe(choice.sampled), _sampler(plan, choice), chains) if chains else None
-
-
-def _gradient_seconds(chain: ChainPlan) -> float:
-    network = chain.description.network
-    x = network.prepare(chain.rows.x[:, :2000])
-    seconds = min(timeit.repeat(lambda: network.run(chain.start[0], x), number=1, repeat=3))
-    return _GRADIENT_OVER_FORWARD * seconds * len(chain.rows) / x.shape[1]
+def _candidates(
+    plan: Plan, choice: Choice, committee: Committee, checks: Checks | None
+) -> tuple[Candidate, ...]:
+    if checks is None or checks.held_out.rows is None or checks.held_out.forecast is None:
+        first = choice.tried[0]
+        return candidates(choice.tried, first.title, first.rows, first.comparable, first.evidence_per_row)
+    title = plan.describe(choice.recipe).title + (", by NUTS" if plan.options.method == "nuts" else "")
+    scores = checks.held_out.rows, checks.held_out.forecast.row_log_density
+    return candidates(choice.tried, title, *scores, committee.best.log_evidence / len(plan.rows))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.laplace.evidence import Evidence
-from ppl_models.laplace.member import Member, Training, train
+from ppl_models.laplace.member import Member, Training, settle, train
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.transfer import transfer
@@ -45,24 +45,22 @@ class Committee:
         return max(self.evidences, key=lambda evidence: evidence.log_evidence)
 
 
+def first_mode(
+    recipe: Recipe, layout: Layout, rows: Rows, training: Training, seed: int
+) -> tuple[Array, Array]:
+    """Weights and hyperparameters, without the work of weighing their evidence."""
+    problem, position, *_ = settle(describe(recipe, layout, rows), rows, training, seed)
+    return position.weights, problem.hyper
+
+
 def train_member(recipe: Recipe, layout: Layout, rows: Rows, training: Training, seed: int) -> Member:
-    """Varying noise starts from a constant-noise fit: from scratch it explains the signal away as noise."""
-    description = describe(recipe, layout, rows)
-    if not description.outcome.noise_outputs:
+    """By way of the plain model: from scratch, varying noise explains the signal away and warps memorise."""
+    description, simpler = describe(recipe, layout, rows), recipe.plain()
+    if simpler == recipe:
         return train(description, rows, training, seed)
-    simpler = describe(replace(recipe, noise="constant"), layout, rows)
-    first = train(simpler, rows, training, seed)
-    return extend(simpler, (first.weights, first.hyper), description, rows, training, seed)
-
-
-def extend(
-    source: Description,
-    point: tuple[Array, Array],
-    target: Description,
-    rows: Rows,
-    training: Training,
-    seed: int,
-) -> Member:
-    """Go on from a member of a simpler model."""
-    shorter = replace(training, rounds=max(training.rounds // 3, 1)) if target.network.hidden else training
-    return train(target, rows, shorter, seed, transfer(source, target, *point, seed))
+    mode = first_mode(simpler, layout, rows, training, seed)
+    shorter = (
+        replace(training, rounds=max(training.rounds // 3, 1)) if description.network.hidden else training
+    )
+    origin = transfer(describe(simpler, layout, rows), description, *mode, seed)
+    return replace(train(description, rows, shorter, seed, origin), first_mode=mode)

@@ -76,7 +76,7 @@ def weigh(
     clipped: int,
 ) -> Evidence:
     description = problem.description
-    factor = curvature.factor(problem.precision)
+    factor = curvature.factor(problem.precision(weights))
     counted = reestimation.tally(problem, weights, factor, random_rows(len(problem.rows), 5000))
     hyperparameters, volume = [], 0.0
     for index, (name, prior) in enumerate(zip(description.hyper_names, description.priors, strict=True)):
@@ -93,7 +93,7 @@ def weigh(
         log_hyperparameter_factor=float(volume),
         log_symmetry=log_symmetry(description.network.hidden),
         entropy=(len(weights) * (1 + math.log(2 * math.pi)) - factor.log_determinant) / 2,
-        gamma=float(counted.count[description.hyper_slices["scale"]].sum()),
+        gamma=counted.gamma,
         live_units=_live_units(problem, weights),
         hyperparameters=tuple(hyperparameters),
         start=start,

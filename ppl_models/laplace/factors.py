@@ -7,9 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ppl_models.arrays import Array
-from ppl_models.model.spread import Spread
-
-_NEGLIGIBLE_STRENGTH = 1e-10
+from ppl_models.model.spread import NEGLIGIBLE_STRENGTH, Spread
 
 
 def _cholesky(matrix: Array, diagonal: Array | float) -> Array:
@@ -21,7 +19,7 @@ def _cholesky(matrix: Array, diagonal: Array | float) -> Array:
 
 class MatrixFactor:
     def __init__(self, matrix: Array, precision: Array) -> None:
-        self.lower = _cholesky(matrix, precision)
+        self.lower, self.precision = _cholesky(matrix, precision), precision
         self.log_determinant = 2 * float(np.log(self.lower.diagonal()).sum())
 
     def solve(self, vector: Array) -> Array:
@@ -31,8 +29,9 @@ class MatrixFactor:
     def _inverse_root(self) -> Array:
         return linalg.lapack.dtrtri(self.lower, lower=1)[0]
 
-    def inverse_diagonal(self) -> Array:
-        return np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
+    def determined(self) -> Array:
+        """Each weight's share of gamma."""
+        return 1 - self.precision * np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
 
     def variance(self, gradients: Array) -> Array:
         whitened = linalg.blas.dtrmm(1.0, self._inverse_root, gradients.T, side=1, lower=1, trans_a=1)
@@ -57,13 +56,16 @@ class RootFactor:
     def _learned(self) -> Array:
         return linalg.solve_triangular(self.lower, self.scaled.T, lower=True, check_finite=False)
 
-    def inverse_diagonal(self) -> Array:
-        return self.sd**2 * np.maximum(1 - np.einsum("rk,rk->k", self._learned, self._learned), 0)
+    def determined(self) -> Array:
+        """A sketch's diagonal is left out. It overstates gamma, and the scales would then run away."""
+        return np.minimum(np.einsum("rk,rk->k", self._learned, self._learned), 1)
 
     def variance(self, gradients: Array) -> Array:
-        whitened = gradients * self.sd[:, None]
+        whitened = gradients * self.sd.astype(gradients.dtype)[:, None]
         return np.maximum(
-            np.square(whitened).sum(axis=0) - np.square(self._learned @ whitened).sum(axis=0), 0
+            np.square(whitened).sum(axis=0)
+            - np.square(self._learned.astype(whitened.dtype) @ whitened).sum(axis=0),
+            0,
         )
 
 
@@ -77,24 +79,20 @@ class MatrixCurvature:
     def spread(self, precision: Array) -> Spread:
         sd = precision**-0.5
         strength, directions = np.linalg.eigh(self.matrix * sd * sd[:, None])
-        kept = strength > _NEGLIGIBLE_STRENGTH
+        kept = strength > NEGLIGIBLE_STRENGTH
         return Spread(sd, np.ascontiguousarray(directions[:, kept]), strength[kept])
 
 
 @dataclass(frozen=True)
 class RootCurvature:
     root: Array  # (weight, observation); the curvature is root @ root.T
+    diagonal: Array | float = 0.0  # and this.
 
     def factor(self, precision: Array) -> RootFactor:
-        return RootFactor(self.root, precision)
+        return RootFactor(self.root, precision + self.diagonal)
 
     def spread(self, precision: Array) -> Spread:
-        sd = precision**-0.5
-        directions, singular, _ = linalg.svd(
-            self.root * sd[:, None], full_matrices=False, lapack_driver="gesvd"
-        )
-        kept = singular**2 > _NEGLIGIBLE_STRENGTH
-        return Spread(sd, np.ascontiguousarray(directions[:, kept]), singular[kept] ** 2)
+        return Spread.of_root((precision + self.diagonal) ** -0.5, self.root)
 
 
 Curvature = MatrixCurvature | RootCurvature

@@ -31,6 +31,7 @@ def fit(
     regularisation: str = "ard",
     direct: str = "none",
     priors: Mapping[str, Any] | None = None,
+    flexible: bool = False,
     members: int = 4,
     start: str = "auto",
     initial: Mapping[str, float] | None = None,
@@ -61,7 +62,7 @@ def fit(
     require_number("tolerance", 1 if tolerance is None else tolerance, 0)
     for name, value in dict(initial or {}).items():
         require_number(name, value, 0)
-    assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors)
+    assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors, flexible)
     dataset = load_dataset(
         data, target, Roles.of(task, ignore, categorical, keep), reading, unskew=assumed.hidden != ()
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,8 @@ class Training:
     joint: bool = False
     curvature: str = "gauss-newton"
     initial: Mapping[str, float] = field(default_factory=dict)
+    rough: bool = False  # Single precision and a sketched curvature, which suit all but precise data.
+    compact: bool = False  # Keep only the posterior's strong directions.
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class Member:
     hyper: Array
     spread: Spread
     evidence: Evidence
+    first_mode: tuple[
+        Array, Array
+    ]  # With constant noise. Varying noise gives up on hard rows, and chains too.
 
 
 def affordable_rounds(description: Description, rows: int, least: int) -> int:
@@ -69,13 +75,20 @@ def affordable_rounds(description: Description, rows: int, least: int) -> int:
     )
 
 
-def train(
+class Settled(NamedTuple):
+    problem: Problem
+    position: Position
+    rounds: int
+    settled: bool
+
+
+def settle(
     description: Description,
     rows: Rows,
     training: Training,
     seed: int,
     origin: tuple[Array, Array] | None = None,
-) -> Member:
+) -> Settled:
     """`origin` holds weights and hyperparameters to go on from, in place of a random start."""
     if description.weight_power != 2:
         raise InputError(
@@ -87,21 +100,34 @@ def train(
         _starting_weights(description, start, seed),
         _starting_hyperparameters(description, training),
     )
-    problem = Problem.of(description, rows, hyper)
+    problem = Problem.of(description, rows, hyper, training.rough)
     noise = description.split(problem.hyper)[1]
     if noise.size:
         problem = replace(problem, blur=problem.blur + (noise[:, None] / 10) ** 2)
     position = Position(weights, _starting_damping(problem))
-    if origin is None:
-        position = minimise(problem, position, start.warm_up if description.network.hidden else 1, 0.0)
-    problem, position, rounds, settled = _alternate(problem, position, training)
+    position = minimise(
+        problem, position, start.warm_up if description.network.hidden and not origin else 1, 0.0
+    )
+    return Settled(*_alternate(problem, position, training))
+
+
+def train(
+    description: Description,
+    rows: Rows,
+    training: Training,
+    seed: int,
+    origin: tuple[Array, Array] | None = None,
+) -> Member:
+    problem, position, rounds, settled = settle(description, rows, training, seed, origin)
     position = minimise(
         problem, position, training.polish if description.network.hidden else 50, training.tolerance**4
     )
     curvature, clipped = curvature_by(training.curvature, problem, position.weights)
     converged = settled and position.gain < training.tolerance
     evidence = weigh(problem, position.weights, curvature, training.start, rounds, converged, clipped)
-    return Member(position.weights, problem.hyper, curvature.spread(problem.precision), evidence)
+    spread = curvature.spread(problem.precision(position.weights))
+    mode = position.weights, problem.hyper
+    return Member(*mode, spread.compact() if training.compact else spread, evidence, mode)
 
 
 def _alternate(
@@ -113,7 +139,7 @@ def _alternate(
         number += 1
         rows = curvature_rows(problem, 0)
         curvature = steering_curvature(problem, position.weights, rows)
-        factor = curvature.factor(problem.precision)
+        factor = curvature.factor(problem.precision(position.weights))
         counted = reestimation.tally(problem, position.weights, None if training.joint else factor, rows)
         score = problem.log_likelihood(position.weights) + reestimation.log_occam_factor(
             problem, position.weights, factor

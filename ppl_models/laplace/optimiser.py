@@ -34,7 +34,7 @@ def steering_curvature(problem: Problem, weights: Array, rows: Array) -> Curvatu
 
 
 def descend(problem: Problem, position: Position, curvature: Curvature) -> Position:
-    factor = curvature.factor(problem.precision + position.damping)
+    factor = curvature.factor(problem.precision(position.weights) + position.damping)
     weights = position.weights
     value, gradient = problem.objective(weights)
     start, damping = value, position.damping

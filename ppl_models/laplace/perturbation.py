@@ -12,16 +12,20 @@ from ppl_models.rows import Rows
 
 
 def perturbation_draws(members: Ensemble, rows: Rows, count: int, rng: np.random.Generator) -> Ensemble:
-    """Exact for a linear model. The members take turns to lend their start and hyperparameters."""
+    """Exact for a linear normal model. The members take turns to lend their start and hyperparameters."""
     description = members.description
-    if not description.outcome.is_gaussian:
-        raise InputError("Draws by perturbation need normal noise that is constant or known.")
+    if not description.outcome.noise_can_vary:
+        raise InputError("Draws by perturbation need a continuous target, whose noise adds to its mean.")
     turns, refits = np.arange(count) % len(members.weights), []
     for weights, hyper in zip(members.weights[turns], members.hyper[turns], strict=True):
         problem = Problem.of(description, rows, hyper)
-        noise = description.outcome.draw(np.zeros(rows.y.shape), *description.split(hyper)[1:], rng)
-        noisy = replace(problem.rows, y=problem.rows.y + description.outcome.to_model(noise))
-        problem = replace(problem, rows=noisy, prior_mean=description.draw_weights(hyper, rng))
+        f = problem.outputs(weights)
+        f[: len(rows.y)] = 0
+        noise = description.outcome.to_model(description.outcome.draw(f, *description.split(hyper)[1:], rng))
+        noisy = replace(problem.rows, y=problem.rows.y + noise)
+        problem = replace(
+            problem, rows=noisy, prior_mean=description.to_raw(description.draw_weights(hyper, rng), hyper)
+        )
         damping = 1.0 if description.network.hidden else 0.0
         refits.append(minimise(problem, Position(weights, damping), rounds=15, tolerance=1e-2).weights)
     return Ensemble.equal(description, np.array(refits), members.hyper[turns])

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array, row_chunks
+from ppl_models.model import heavy_tails
 from ppl_models.model.description import Description
+from ppl_models.model.network import Pass
 from ppl_models.rows import Rows
 
 _CHUNK_ROWS = 2048
@@ -20,23 +22,52 @@ class Problem:
     rows: Rows
     hyper: Array
     blur: Array  # (target, row): posterior variance of the outputs, added to squared residuals.
-    prior_mean: Array | float = 0.0
+    prior_mean: Array | float = 0.0  # Of the raw weights.
 
     @classmethod
-    def of(cls, description: Description, rows: Rows, hyper: Array) -> "Problem":
-        return cls(description, description.prepare(rows), hyper, np.zeros(rows.y.shape))
+    def of(cls, description: Description, rows: Rows, hyper: Array, rough: bool = False) -> "Problem":
+        """A `rough` problem runs the network in single precision, and may sketch its curvature."""
+        prepared = description.prepare(rows)
+        prepared = replace(prepared, x=prepared.x.astype(np.float32)) if rough else prepared
+        return cls(description, prepared, hyper, np.zeros(rows.y.shape))
+
+    @property
+    def rough(self) -> bool:
+        return self.rows.x.dtype == np.float32
 
     @cached_property
-    def precision(self) -> Array:
-        """Each weight's alpha."""
-        return self.description.network.prior_sd(self.description.split(self.hyper)[0]) ** -2
+    def estimated(self) -> Array:
+        """Which hyperparameters are re-estimated. A rough problem keeps the later layers' first scales.
+
+        A gain in one layer trades against a loss in another, and on noisy data re-estimation drifts that way,
+        to a lower evidence and an overfitted mode.
+        """
+        later = [name == "output" or name.startswith("layer_") for name in self.description.hyper_names]
+        return self.description.free & ~(np.array(later) & self.rough)
+
+    @cached_property
+    def _prior_sd(self) -> Array:
+        return self.description.network.prior_sd(self.description.split(self.hyper)[0])
+
+    def raw(self, weights: Array) -> Array:
+        """The weights as standard normal values."""
+        return heavy_tails.to_raw(weights / self._prior_sd, self.description.network.heavy)
+
+    def precision(self, weights: Array) -> Array:
+        """Each weight's alpha. A heavy-tailed one has that of its raw value, carried to where it stands."""
+        return (self._prior_sd * heavy_tails.stretch(self.raw(weights), self.description.network.heavy)) ** -2
+
+    def run(self, weights: Array, rows: Array | slice) -> Pass:
+        return self.description.network.run(
+            weights.astype(np.float32) if self.rough else weights, self.rows.x[:, rows]
+        )
 
     def take(self, indices: Array | slice) -> "Problem":
         return replace(self, rows=self.rows.take(indices), blur=self.blur[:, indices])
 
     def outputs(self, weights: Array) -> Array:
-        network, chunks = self.description.network, row_chunks(len(self.rows), _CHUNK_ROWS)
-        return np.hstack([network.run(weights, self.rows.x[:, chunk]).outputs for chunk in chunks])
+        chunks = row_chunks(len(self.rows), _CHUNK_ROWS)
+        return np.hstack([self.run(weights, chunk).outputs for chunk in chunks], dtype=float)
 
     def log_likelihood(self, weights: Array) -> float:
         """In the targets' own units."""
@@ -50,8 +81,14 @@ class Problem:
         _, noise, tail = self.description.split(self.hyper)
         total, gradient = 0.0, np.zeros_like(weights)
         for chunk in row_chunks(len(self.rows), _CHUNK_ROWS):
-            run = network.run(weights, self.rows.x[:, chunk])
-            arguments = (run.outputs, self.rows.y[:, chunk], noise, tail, self.blur[:, chunk])
+            run = self.run(weights, chunk)
+            arguments = (
+                run.outputs.astype(weights.dtype),
+                self.rows.y[:, chunk],
+                noise,
+                tail,
+                self.blur[:, chunk],
+            )
             total -= outcome.log_density(*arguments).real.sum()
             if chunk.stop < len(self.rows) or not total > ceiling:
                 gradient -= network.pull_back(run, outcome.slope(*arguments))
@@ -59,8 +96,9 @@ class Problem:
 
     def objective(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:
         """A line search gives a `ceiling`: it rejects most steps, and needs no gradient at those."""
-        offset = weights - self.prior_mean
-        pull = self.precision * offset
-        decay = float(offset @ pull) / 2
+        raw = self.raw(weights)
+        offset = raw - self.prior_mean
+        pull = offset / (self._prior_sd * heavy_tails.stretch(raw, self.description.network.heavy))
+        decay = float(offset @ offset) / 2
         misfit, gradient = self.misfit(weights, ceiling - decay)
         return misfit + decay, gradient + pull

@@ -1,5 +1,7 @@
 """The evidence at one setting of the hyperparameters, and the next setting to try."""
 
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +10,13 @@ from scipy import optimize
 from ppl_models.arrays import Array, row_chunks
 from ppl_models.laplace.factors import Factor
 from ppl_models.laplace.problem import Problem
+from ppl_models.model import heavy_tails
 from ppl_models.model.hyperpriors import Hyperprior
 
 # Imaginary observations at the present value. They leave the fixed point where it is, and stop a
 # scale that the data barely touch from leaping to its prior's mode and back.
 _ANCHOR = 2.0
+_MOST_SHIFT = 3.0
 _LOG_RANGE = (np.log(1e-7), np.log(1e5))
 
 
@@ -20,13 +24,14 @@ _LOG_RANGE = (np.log(1e-7), np.log(1e5))
 class Tally:
     """For each hyperparameter s: d log evidence / d log s = squares - count.
 
-    For a class these are 2 alpha E_W and gamma; for normal noise, 2 beta E_D and N - gamma.
+    For a class these are 2 alpha E_W and gamma; for normal noise, 2 beta E_D and N - gamma. A scale
+    also stretches heavy-tailed weights' prior where they stand, so each counts only by its `shares`.
     """
 
     squares: Array
     count: Array
     blur: Array
-    outputs: Array
+    gamma: float
 
     @property
     def gradient(self) -> Array:
@@ -34,22 +39,24 @@ class Tally:
 
 
 def log_occam_factor(problem: Problem, weights: Array, factor: Factor) -> float:
-    precision = problem.precision
-    return float(np.log(precision).sum() - precision @ weights**2 - factor.log_determinant) / 2
+    raw = problem.raw(weights)
+    return float(np.log(problem.precision(weights)).sum() - raw @ raw - factor.log_determinant) / 2
 
 
 def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) -> Tally:
     """Without a factor the weights count as known, which is joint maximisation."""
-    description, precision = problem.description, problem.precision
+    description = problem.description
     network, outcome = description.network, description.outcome
-    determined = np.ones(network.size) if factor is None else 1 - precision * factor.inverse_diagonal()
-    squares = [network.sum_by_class(precision * weights**2)]
-    count = [np.maximum(network.sum_by_class(determined), 0)]
+    determined = np.ones(network.size) if factor is None else factor.determined()
+    raw, gamma = problem.raw(weights), max(float(determined.sum()), 0)
+    in_squares, in_count = heavy_tails.shares(raw, network.heavy)
+    squares = [network.sum_by_class(in_squares * raw**2)]
+    count = [np.maximum(network.sum_by_class(in_count * determined), 0)]
     f, blur = problem.outputs(weights), np.zeros(problem.rows.y.shape)
     _, noise, tail = description.split(problem.hyper)
     if outcome.has_noise:
         if factor is not None and outcome.outputs == 1:
-            blur += count[0].sum() / outcome.information_roots(f, noise, tail)[0] ** 2 / len(problem.rows)
+            blur += gamma / outcome.information_roots(f, noise, tail)[0] ** 2 / len(problem.rows)
         elif factor is not None:
             blur = _output_variance(problem, weights, factor, rows)
         noise_squares, noise_count = outcome.noise_tally(f, problem.rows.y, noise, tail, blur)
@@ -65,7 +72,7 @@ def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) 
         slope = (above - below) / (2 * step)
         count.append(np.maximum((2 * at - above - below) / step**2 / 2, 0) + np.abs(slope))
         squares.append(count[-1] + slope)
-    return Tally(np.concatenate(squares), np.concatenate(count), blur, f)
+    return Tally(np.concatenate(squares), np.concatenate(count), blur, gamma)
 
 
 def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:
@@ -73,7 +80,7 @@ def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Arr
     network = problem.description.network
     exact = np.empty((len(problem.rows.y), len(rows)))
     for chunk in row_chunks(len(rows), network.rows_per_chunk):
-        run = network.run(weights, problem.rows.x[:, rows[chunk]])
+        run = problem.run(weights, rows[chunk])
         for target in range(len(exact)):
             exact[target, chunk] = factor.variance(network.output_gradients(run, target))
     variance = np.repeat(exact.mean(axis=1, keepdims=True), len(problem.rows), axis=1)
@@ -90,23 +97,48 @@ def hyperprior_slopes(problem: Problem) -> Array:
 def distance_from_optimum(problem: Problem, counted: Tally) -> float:
     """The largest distance of a hyperparameter from its optimum, in its own error bars."""
     distances = np.abs(counted.gradient + hyperprior_slopes(problem)) / np.sqrt(2 * counted.count + 1)
-    return float(distances.max(initial=0, where=problem.description.free))
+    return float(distances.max(initial=0, where=problem.estimated))
 
 
 def reestimate(problem: Problem, counted: Tally) -> Problem:
-    hyper = problem.hyper.copy()
-    for index in np.flatnonzero(problem.description.free):
-        prior = problem.description.priors[index]
-        hyper[index] = _solve(prior, hyper[index], counted.squares[index], counted.count[index])
+    description, hyper, squares = problem.description, problem.hyper.copy(), counted.squares.copy()
+    parent = description.network.parent
+    families = {
+        int(at): np.flatnonzero(parent == at) for at in np.unique(parent[parent >= 0]) if description.free[at]
+    }
+    # A parent goes first, and its children then have only the rest of the way to go.
+    for index in sorted(np.flatnonzero(problem.estimated).tolist(), key=lambda index: index not in families):
+        hyper[index] = _solve(
+            description.priors[index], float(hyper[index]), float(squares[index]), float(counted.count[index])
+        )
+        squares[families.get(index, [])] *= (problem.hyper[index] / hyper[index]) ** 2
+    for index, children in families.items():
+        shift = _best_shift(description.priors, hyper, index, children)
+        hyper[index], hyper[children] = hyper[index] * shift, hyper[children] / shift
     return replace(problem, hyper=hyper, blur=counted.blur)
+
+
+def _best_shift(priors: Sequence[Hyperprior], hyper: Array, parent: int, children: Array) -> float:
+    """The data see only each child's product with its parent, so the hyperpriors alone divide it."""
+
+    def slope(log_shift: float) -> float:
+        shift = math.exp(log_shift)
+        return priors[parent].slope(hyper[parent] * shift) - sum(
+            priors[at].slope(hyper[at] / shift) for at in children
+        )
+
+    return math.exp(_root(slope, -_MOST_SHIFT, _MOST_SHIFT))
 
 
 def _solve(prior: Hyperprior, old: float, squares: float, count: float) -> float:
     def slope(log_value: float) -> float:
-        value = np.exp(log_value)
+        value = math.exp(log_value)
         return (squares + _ANCHOR) * (old / value) ** 2 - count - _ANCHOR + prior.slope(value)
 
-    low, high = _LOG_RANGE
-    if slope(low) <= 0 or slope(high) >= 0:
-        return float(np.exp(low if slope(low) <= 0 else high))
-    return float(np.exp(optimize.brentq(slope, low, high, xtol=1e-10)))
+    return math.exp(_root(slope, *_LOG_RANGE))
+
+
+def _root(falling: Callable[[float], float], low: float, high: float) -> float:
+    if falling(low) <= 0:
+        return low
+    return high if falling(high) >= 0 else optimize.brentq(falling, low, high, xtol=1e-10)

@@ -70,6 +70,7 @@ class Assumptions:
     direct: str = "none"
     weight_power: float = 2.0
     priors: Mapping[str, Hyperprior] = field(default_factory=dict)
+    flexible: bool | None = None
 
     @classmethod
     def of(
@@ -81,12 +82,18 @@ class Assumptions:
         direct: str,
         weight_power: float,
         priors: Any,
+        flexible: bool | None = False,
     ) -> "Assumptions":
         require_choice("likelihood", likelihood, ("auto", *LIKELIHOODS))
         require_choice("regularisation", regularisation, REGULARISATIONS)
         require_choice("direct", direct, DIRECT_CONNECTIONS)
         if not (isinstance(weight_power, Real) and 1 <= weight_power <= 2):
             raise InputError(f"weight_power must be from 1 to 2; got {weight_power!r}.")
+        require_choice("flexible", flexible, (True, False, None))
+        if flexible and weight_power != 2:
+            raise InputError(
+                "flexible gives weights heavy tails of its own; give flexible or weight_power, not both."
+            )
         noise = _read_noise(noise)
         if likelihood != "auto":
             LIKELIHOODS[likelihood].require_noise(likelihood, noise)
@@ -98,9 +105,10 @@ class Assumptions:
             direct,
             float(weight_power),
             read_priors(priors),
+            None if flexible is None else bool(flexible),
         )
 
-    def plain_recipe(self, layout: Layout, y: Array) -> Recipe:
+    def plain_recipe(self, layout: Layout, y: Array, hidden: tuple[int, ...] = DEFAULT_HIDDEN) -> Recipe:
         """With the plainest choice for everything that is `auto`."""
         family = "normal" if self.likelihood == "auto" else self.likelihood
         if layout.labels:
@@ -110,8 +118,10 @@ class Assumptions:
                     " numbers, give task='regression'."
                 )
             family = CLASSES
+        hidden = hidden if self.hidden is None else self.hidden
         recipe = Recipe(
-            hidden=DEFAULT_HIDDEN if self.hidden is None else self.hidden,
+            hidden=hidden,
+            flexible=bool(hidden) and self.weight_power == 2 if self.flexible is None else self.flexible,
             family=family,
             noise="constant" if self.noise == "auto" else self.noise,
             regularisation=self.regularisation,

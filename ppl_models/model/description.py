@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model import heavy_tails
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
 from ppl_models.model.network import Network
 from ppl_models.outcomes import Outcome
@@ -73,7 +74,14 @@ class Description:
     def draw_weights(self, hyper: Array, rng: np.random.Generator) -> Array:
         p, size = self.weight_power, self.network.size
         raw = rng.choice([-1.0, 1.0], size) * (p * rng.gamma(1 / p, size=size)) ** (1 / p)
-        return raw * self.network.prior_sd(self.split(hyper)[0])
+        return self.from_raw(raw, hyper)
+
+    def from_raw(self, raw: Array, hyper: Array) -> Array:
+        """Weights, from values whose prior depends on no scale."""
+        return heavy_tails.from_raw(raw, self.network.heavy) * self.network.prior_sd(self.split(hyper)[0])
+
+    def to_raw(self, weights: Array, hyper: Array) -> Array:
+        return heavy_tails.to_raw(weights / self.network.prior_sd(self.split(hyper)[0]), self.network.heavy)
 
     @property
     def title(self) -> str:
@@ -91,6 +99,7 @@ class Description:
         lines = [
             f"{self.title}; {self.network.size} weights",
             f"  weights ~ {law}; sd = their class's {spread}",
+            *(f"  {note}" for term in self.network.terms for note in term.notes),
             *(f"  {name} ~ {prior}" for name, prior in zip(self.hyper_names, self.priors, strict=True)),
             *(f"  {note}" for note in self.outcome.notes if note),
         ]

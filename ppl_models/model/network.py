@@ -35,13 +35,12 @@ class Network:
             if (term := kind.of(blueprint)) is not None:
                 terms.append(term)
                 blueprint = term.passes_on(blueprint)
-        network = cls(tuple(terms))
-        if network.size > MOST_WEIGHTS:
+        if (size := sum(term.size for term in terms if not term.shapes_inputs)) > MOST_WEIGHTS:
             raise InputError(
-                f"The network would have {network.size:,} weights; the limit is {MOST_WEIGHTS:,}. "
+                f"The network would have {size:,} weights; the limit is {MOST_WEIGHTS:,}. "
                 "Use narrower hidden layers or ignore some columns."
             )
-        return network
+        return cls(tuple(terms))
 
     @cached_property
     def parts(self) -> dict[Term, slice]:
@@ -76,8 +75,28 @@ class Network:
         return max(256, 1_000_000 // self.size)
 
     @cached_property
+    def _parents(self) -> dict[str, str]:
+        return {name: parent for term in self.parts for name, parent in term.parents().items()}
+
+    @cached_property
     def classes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for term in self.parts for name in term.classes()))
+        """The names of the scales."""
+        own = (name for term in self.parts for name in term.classes())
+        return tuple(dict.fromkeys((*own, *self._parents.values())))
+
+    @cached_property
+    def parent(self) -> Array:
+        """For each class, the position of a further scale that multiplies its own, or -1."""
+        return np.array(
+            [
+                self.classes.index(self._parents[name]) if name in self._parents else -1
+                for name in self.classes
+            ]
+        )
+
+    @cached_property
+    def heavy(self) -> Array:
+        return np.concatenate([term.heavy() for term in self.parts])
 
     @cached_property
     def weight_class(self) -> Array:
@@ -88,11 +107,17 @@ class Network:
     def unit(self) -> Array:
         return np.concatenate([term.unit() for term in self.parts])
 
+    def whole_scale(self, scale: Array) -> Array:
+        """Each class's scale, times its parent's."""
+        return scale * np.where(self.parent < 0, 1, scale[..., self.parent])
+
     def prior_sd(self, scale: Array) -> Array:
-        return scale[..., self.weight_class] * self.unit
+        return self.whole_scale(scale)[..., self.weight_class] * self.unit
 
     def sum_by_class(self, values: Array) -> Array:
-        return np.bincount(self.weight_class, values, len(self.classes))
+        """Over the weights that each scale multiplies."""
+        own, children = np.bincount(self.weight_class, values, len(self.classes)), self.parent >= 0
+        return own + np.bincount(self.parent[children], own[children], len(own))
 
     def prepare(self, x: Array) -> Array:
         for term in self.terms:
@@ -109,10 +134,22 @@ class Network:
                 added.append(values[-1][-1])
         return Pass(weights, values, sum(added[1:], added[0]))
 
+    def run_many(self, weights: Array, x: Array) -> Array:
+        """(component, output, row) from (component, weight), in the weights' precision."""
+        x, added = x.astype(weights.dtype, copy=False), []
+        for term, part in self.parts.items():
+            value = term.many_values(weights[:, part], x)
+            if term.shapes_inputs:
+                x = value
+            else:
+                added.append(value)
+        return sum(added[1:], added[0])
+
     def pull_back(self, run: Pass, cotangent: Array, by_row: bool = False) -> Array:
         """Gradient in the weights of sum(cotangent * outputs): (weight,), or `by_row` (weight, row)."""
         gradient = np.empty((self.size, cotangent.shape[1]) if by_row else self.size, run.outputs.dtype)
-        terms, in_inputs = list(self.parts.items()), np.zeros(())
+        cotangent = cotangent.astype(gradient.dtype, copy=False)
+        terms, in_inputs = list(self.parts.items()), np.zeros((), gradient.dtype)
         for position, (term, part) in reversed(list(enumerate(terms))):
             weights, seed = run.weights[part], in_inputs if term.shapes_inputs else cotangent
             pulled = term.pull_back(weights, run.values[position], seed, gradient[part])

@@ -33,6 +33,7 @@ class Recipe(Request):
     regularisation: str = "ard"
     direct: str = "none"
     weight_power: float = 2.0
+    flexible: bool = False
     basis: Basis | None = None
     priors: Mapping[str, Any] = field(default_factory=dict)
 
@@ -44,6 +45,21 @@ class Recipe(Request):
     def fixes_noise(self) -> bool:
         return not isinstance(self.noise, str) or isinstance(self.priors.get("noise"), Fixed)
 
+    @property
+    def shares_scales(self) -> bool:
+        """A user's prior on an input's scale must mean what it says, so nothing then multiplies it."""
+        kinds = {name.partition(":")[0] for name in self.priors}
+        return (
+            self.flexible
+            and self.regularisation == "ard"
+            and kinds.isdisjoint(("input", "inputs", "warp", "scales"))
+        )
+
+    def plain(self) -> "Recipe":
+        """With normal priors, no warps and constant noise."""
+        noise = "constant" if self.noise == "varying" else self.noise
+        return replace(self, flexible=False, weight_power=2.0, noise=noise)
+
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":
         return replace(self, floor=self.outcome.floor_for(self, y, typical))
 
@@ -52,7 +68,17 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
     request = replace(recipe, floor=(0.0,) * len(rows.y)) if recipe.fixes_noise else recipe
     outcome = recipe.outcome.learn(request, rows, layout.labels or layout.targets)
     shape = (recipe.hidden, outcome.outputs, outcome.noise_outputs, recipe.regularisation, recipe.direct)
-    network = Network.of(Blueprint(layout.columns, layout.column_of_feature, *shape, recipe.basis))
+    network = Network.of(
+        Blueprint(
+            layout.columns,
+            layout.column_of_feature,
+            *shape,
+            recipe.basis,
+            recipe.flexible,
+            recipe.shares_scales,
+            rows.x,
+        )
+    )
     overrides = dict(recipe.priors)
     if not isinstance(recipe.noise, str):
         known = zip(layout.targets, outcome.noise_of_sd(recipe.noise), strict=True)

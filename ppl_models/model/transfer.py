@@ -5,8 +5,12 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.terms.base import NOISE_CLASS
+from ppl_models.model.terms.input_warp import ALL_WARPS
+from ppl_models.model.terms.layers import ALL_INPUTS
 
 STARTING_NOISE_VARIATION = 0.1
+STARTING_WARPS = 0.07
+_FAINT = 0.1
 _LEAST_SCALE = 0.02  # A chain takes long to revive a class that starts any nearer to zero.
 
 
@@ -14,7 +18,9 @@ def transfer(
     source: Description, target: Description, weights: Array, hyper: Array, seed: int
 ) -> tuple[Array, Array]:
     """Whatever `target` adds starts at a small draw from its prior. New units start with no effect."""
-    known = {NOISE_CLASS: STARTING_NOISE_VARIATION} | dict(zip(source.hyper_names, hyper, strict=True))
+    known = {NOISE_CLASS: STARTING_NOISE_VARIATION, ALL_INPUTS: 1.0, ALL_WARPS: STARTING_WARPS} | dict(
+        zip(source.hyper_names, hyper, strict=True)
+    )
     medians = dict(zip(target.hyper_names, (prior.quantile(0.5) for prior in target.priors), strict=True))
     new_hyper = np.where(target.free, [known.get(*item) for item in medians.items()], list(medians.values()))
     scales = target.hyper_slices["scale"]
@@ -22,6 +28,8 @@ def transfer(
     new_weights = target.draw_weights(new_hyper, np.random.default_rng(seed))
     earlier = {type(term): term.blocks(weights[part]) for term, part in source.network.parts.items()}
     for term, part in target.network.parts.items():
+        if type(term) not in earlier:
+            new_weights[part] *= _FAINT
         for new, old in zip(term.blocks(new_weights[part]), earlier.get(type(term), ()), strict=False):
             shared = tuple(map(slice, np.minimum(new.shape, old.shape)))
             new[shared[0]] = 0

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppl_models.arrays import Array, evenly_spaced
+from ppl_models.arrays import Array, evenly_spaced, row_chunks
 from ppl_models.model.description import Description
 from ppl_models.model.spread import Spread
 from ppl_models.outcomes import Components
 
+_BLOCK = 128
 _CELLS_PER_CHUNK = 1_000_000
 
 
@@ -44,8 +45,15 @@ class Ensemble:
 
     def outputs(self, x: Array) -> Array:
         """(component, output, row)."""
-        inputs = self.inputs(x)
-        return np.array([self.description.network.run(weights, inputs).outputs for weights in self.weights])
+        inputs, network = self.inputs(x), self.description.network
+        if self.weights.dtype != np.float32:
+            return network.run_many(self.weights, inputs)
+        # Blocks of one size round alike, so even in single precision no row depends on its batch.
+        padded = np.pad(inputs.astype(np.float32), ((0, 0), (0, -x.shape[1] % _BLOCK)))
+        blocks = [
+            network.run_many(self.weights, padded[:, chunk]) for chunk in row_chunks(padded.shape[1], _BLOCK)
+        ]
+        return np.concatenate(blocks, axis=-1, dtype=float)[..., : x.shape[1]]
 
     def covariance(self, x: Array) -> Array | None:
         """(component, output, output, row) through the linearised network; None for plain draws."""

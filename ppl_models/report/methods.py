@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, legend
-from ppl_models.report.fit_view import FitView, NothingToShow
+from ppl_models.report.fit_view import FitView
 
 
 def chains(view: FitView) -> Panel:
@@ -16,20 +16,19 @@ def chains(view: FitView) -> Panel:
             draws.log_likelihood(rows.sample(500)).mean(axis=2),
         )
     figure, axes = canvas("draw", name)
+    values = draws.by_start(values)
     for number, chain in enumerate(values):
         axes.plot(chain, color=class_colour(number), linewidth=0.6, alpha=0.8, rasterized=True)
     apart = values.mean(axis=1).std() / (values.std(axis=1).mean() + 1e-300)
     return Panel(
         figure,
-        f"Each colour is one of {len(values)} chains; steady chains look like level noise. Their levels"
-        f" differ by {apart:.2f} of the scatter within one.",
+        f"Each colour is the draws from one of {len(values)} starts; steady ones look like level noise."
+        f" Their levels differ by {apart:.2f} of the scatter within one.",
     )
 
 
 def candidates(view: FitView) -> Panel:
     tried = view.record.candidates
-    if len(tried) < 2:
-        raise NothingToShow("Only one model was tried.")
     evidence, score, chosen = np.transpose(
         [(each.evidence_per_row, each.log_density, each.chosen) for each in tried]
     )
@@ -52,4 +51,4 @@ def candidates(view: FitView) -> Panel:
         if by_evidence == by_score
         else f"The evidence favours “{by_evidence}”, and held-out rows “{by_score}”."
     )
-    return Panel(figure, said + " A plainer model is kept unless held-out rows clearly prefer another.")
+    return Panel(figure, said)

@@ -20,8 +20,8 @@ _CHECKS = (
 )
 HELD_OUT_METHODS = {
     "psis-loo": "leave-one-out, by Pareto-smoothed importance sampling of the NUTS draws",
-    "nuts-folds": "folds refitted by a few short NUTS chains, a proxy that undersells the whole fit",
-    "laplace-folds": "folds refitted by small Laplace committees, a proxy that undersells the whole fit",
+    "nuts-folds": "refitting the same model on folds, with less work, which undersells the whole fit",
+    "laplace-folds": "refitting on folds with a smaller committee, which undersells the whole fit",
 }
 
 
@@ -57,7 +57,13 @@ def summarise(view: FitView) -> dict[str, Any]:
             **_checks(checks),
             "test": view.test and view.test[0].scores(fit.targets),
             "relevance": fit.relevance().reset_index().to_dict("records"),
-            "sampler": draws and {"chains": draws.shape[0], **vars(draws.sampler)},
+            "sampler": draws
+            and {
+                "chains": draws.shape[0],
+                "starts": draws.starts,
+                "gradients": draws.gradients,
+                **vars(draws.sampler),
+            },
             "laplace": {
                 "model": record.committee.description.title,
                 "members": len(evidences),

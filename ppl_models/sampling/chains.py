@@ -14,8 +14,9 @@ from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.sampler import Sampler
+from ppl_models.sampling.sampler import Sampler, Start
 
+_FIRST_RAW_SD = 0.5
 _COMPILING = threading.Lock()  # PyTensor's settings are global, and Dask workers have threads.
 
 
@@ -26,14 +27,29 @@ class ChainPlan:
     sampler: Sampler
     start: tuple[Array, Array]  # Weights and hyperparameters.
     seed: int
+    resume: Start | None = None  # Where an earlier round from that start ended.
 
 
 @dataclass(frozen=True)
-class Chain:
-    weights: Array  # (draw, weight)
-    hyper: Array  # (draw, hyperparameter)
+class Chains:
+    """All that came of one start."""
+
+    weights: Array  # (chain, draw, weight), in the single precision in which the layers saw them
+    hyper: Array  # (chain, draw, hyperparameter)
     statistics: dict[str, Array]
     start: tuple[Array, Array]
+    end: Start
+    gradients: int
+
+    def followed_by(self, later: "Chains", most: int) -> "Chains":
+        """The last chains of both."""
+
+        def join(*parts: Array) -> Array:
+            return np.concatenate(parts)[-most:]
+
+        statistics = {name: join(values, later.statistics[name]) for name, values in self.statistics.items()}
+        joined = join(self.weights, later.weights), join(self.hyper, later.hyper), statistics
+        return Chains(*joined, self.start, later.end, self.gradients + later.gradients)
 
 
 def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
@@ -43,16 +59,25 @@ def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
     return description.draw_weights(hyper, rng), hyper
 
 
-def run_chain(plan: ChainPlan, progress_file: Path | None = None) -> Chain:
+def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
+    """Small weights, from which no unit saturates, and wide noise, which asks little of them."""
+    hyper = np.where(description.free, 1.0, [prior.quantile(0.5) for prior in description.priors])
+    raw = _FIRST_RAW_SD * np.random.default_rng(seed).standard_normal(description.network.size)
+    return description.from_raw(raw, hyper), hyper
+
+
+def run_chain(plan: ChainPlan, progress_file: Path | None = None) -> Chains:
     from ppl_models.sampling.density import Coordinates, compile_density
 
     coordinates = Coordinates(plan.description)
     with _COMPILING:
         density = compile_density(plan.description, plan.rows, plan.sampler.backend)
-    sample = plan.sampler.sample(
-        density, coordinates.flatten(*plan.start), plan.seed, partial(_report, progress_file)
+    start = plan.resume or Start(coordinates.flatten(*plan.start))
+    sample = plan.sampler.sample(density, start, plan.seed, partial(_report, progress_file))
+    weights, hyper = coordinates.unflatten(sample.points)
+    return Chains(
+        weights.astype(np.float32), hyper, sample.statistics, plan.start, sample.end, sample.gradients
     )
-    return Chain(*coordinates.unflatten(sample.points), sample.statistics, plan.start)
 
 
 def _report(progress_file: Path | None, steps: int) -> None:
@@ -63,8 +88,11 @@ def _report(progress_file: Path | None, steps: int) -> None:
 
 
 def run_chains(
-    plans: Sequence[ChainPlan], workers: Workers, advance: Callable[[float], None], finished: dict[int, Chain]
-) -> list[Chain]:
+    plans: Sequence[ChainPlan],
+    workers: Workers,
+    advance: Callable[[float], None],
+    finished: dict[int, Chains],
+) -> list[Chains]:
     """`finished` is filled as chains end, so that the caller still has them after an interrupt."""
     with tempfile.TemporaryDirectory(prefix="ppl-models-", ignore_cleanup_errors=True) as folder:
         files = [Path(folder) / str(position) for position in range(len(plans))]

@@ -1,6 +1,7 @@
 """The hierarchical network as one part of a user's own PyMC model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ppl_models.model.recipe import choose_priors, require_known_priors
 from ppl_models.model.terms import Blueprint
 from ppl_models.sampling import terms
 from ppl_models.sampling.priors import weights
+from ppl_models.sampling.wiring import wire
 
 
 def network(
@@ -27,6 +29,7 @@ def network(
     priors: Mapping[str, Any] | None = None,
     regularisation: str = "ard",
     direct: str = "none",
+    flexible: bool = False,
     standardise: bool = True,
     tuned: bool = True,
 ) -> Any:
@@ -37,7 +40,7 @@ def network(
     Give `tuned=False` for a backend other than Numba.
     """
     model = pm.modelcontext(None)
-    assumed = Assumptions.of(hidden, "auto", "auto", regularisation, direct, 2.0, priors)
+    assumed = Assumptions.of(hidden, "auto", "auto", regularisation, direct, 2.0, priors, flexible)
     require_count("outputs", outputs)
     if assumed.hidden is None:
         raise InputError("pp.network needs widths for hidden, such as (16,).")
@@ -46,14 +49,15 @@ def network(
     latent = not set(model.free_RVs).isdisjoint(ancestors([tensor]))
     values = _numbers(pm.draw(tensor, random_seed=0) if latent else tensor.eval())
     columns = tuple(map(str, getattr(X, "columns", [f"x{index}" for index in range(values.shape[1])])))
-    shape = Network.of(
-        Blueprint(columns, tuple(range(len(columns))), assumed.hidden, outputs, 0, regularisation, direct)
-    )
-    require_known_priors(list(shape.classes), assumed.priors)
     if standardise and not latent:
-        tensor = (tensor - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+        centre, sd = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+        tensor, values = (tensor - centre) / sd, (values - centre) / sd
+    plan = Blueprint(columns, tuple(range(len(columns))), assumed.hidden, outputs, 0, regularisation, direct)
+    shape = Network.of(replace(plan, flexible=flexible, x=values.reshape(len(values), -1).T))
+    require_known_priors(list(shape.classes), assumed.priors)
     drawn = weights(shape, choose_priors(list(shape.classes), assumed.priors), 2.0, f"{name}_")
-    f = terms.outputs(shape, drawn, tensor.T, tuned and not latent, f"{name}_")
+    wiring = terms.as_data(wire(shape), f"{name}_") if tuned and not latent else None
+    f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring)
     return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
 
 

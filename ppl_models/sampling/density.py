@@ -1,8 +1,8 @@
 """A model's log density and gradient as one fast function of a flat vector."""
 
-from functools import partial
 from typing import Any
 
+import numba
 import numpy as np
 import pymc as pm
 import pytensor
@@ -17,6 +17,7 @@ from ppl_models.rows import Rows
 from ppl_models.sampling.graph import build_model
 from ppl_models.sampling.priors import by_family
 from ppl_models.sampling.sampler import Density
+from ppl_models.sampling.terms import is_wired
 
 _compiled: dict[object, tuple[Any, list[str]]] = {}
 
@@ -39,14 +40,14 @@ class Coordinates:
         self.ends = np.cumsum([0, description.network.size, *(len(at) for _, at in groups)])
 
     def flatten(self, weights: Array, hyper: Array) -> Array:
-        raw = weights / self.description.network.prior_sd(self.description.split(hyper)[0])
+        raw = self.description.to_raw(weights, hyper)
         return np.concatenate([raw, self.exponent * np.log(hyper[self.order])])
 
     def unflatten(self, points: Array) -> tuple[Array, Array]:
         description, size = self.description, self.description.network.size
         hyper = np.tile([prior.quantile(0.5) for prior in description.priors], (*points.shape[:-1], 1))
         hyper[..., self.order] = np.exp(points[..., size:] / self.exponent)
-        return points[..., :size] * description.network.prior_sd(description.split(hyper)[0]), hyper
+        return description.from_raw(points[..., :size], hyper), hyper
 
 
 def compile_density(description: Description, rows: Rows, backend: str = "numba") -> Density:
@@ -54,16 +55,18 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
     ends = Coordinates(description).ends
     if backend == "jax":
         return _jax_density(model, ends)
-    structure = (description.outcome.title, *map(type, description.network.parts))
-    key = (*structure, *model.named_vars, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
+    family = (description.outcome.title, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
+    key = (*family, *model.named_vars)
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
     with pytensor.config.change_flags(numba__fastmath=False):
-        if key not in _compiled:
-            _compiled[key] = _compile(model)
-        function, names = _compiled[key]
-        density = partial(function, ends, *(_shared(model, name).get_value() for name in names))
-        density(np.zeros(ends[-1]))  # Numba compiles on the first call.
-    return density
+        if is_wired(description.network):
+            function, names = _compiled[key] = _compiled.get(key) or _compile(model)
+        else:  # Its graph holds this table's sizes.
+            function, names = _compile(model)
+        arguments, point = (ends, *(_shared(model, name).get_value() for name in names)), np.zeros(ends[-1])
+        function(*arguments, point)  # Numba compiles on the first call.
+    (signature,) = function.nopython_signatures
+    return Density(function, arguments, numba.types.FunctionType(signature))
 
 
 def _shared(model: pm.Model, name: str) -> Any:
@@ -106,9 +109,9 @@ def _jax_density(model: pm.Model, ends: Array) -> Density:
         jax.value_and_grad(lambda point: log_density([point[ends[at] : ends[at + 1]] for at in order]))
     )
 
-    def density(point: Array) -> tuple[float, Array]:
+    def density(point: Array) -> tuple[Array, Array]:
         value, gradient = function(point)
-        return float(value), np.array(gradient)
+        return np.array(value), np.array(gradient)
 
     density(np.zeros(ends[-1]))  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
-    return density
+    return Density(density)

@@ -11,7 +11,7 @@ from ppl_models.model.description import Description
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.sampling.chains import Chain
+from ppl_models.sampling.chains import Chains
 from ppl_models.sampling.nuts import Nuts
 
 _PREDICTIVE_DRAWS = 320  # More would slow prediction and change no score.
@@ -24,20 +24,34 @@ class Draws:
     weights: Array  # (chain, draw, weight)
     hyper: Array  # (chain, draw, hyperparameter)
     statistics: dict[str, Array]  # Each (chain, draw).
-    start_weights: Array  # (chain, weight)
+    start_weights: Array  # (start, weight). Each start gave as many chains, which lie together.
     start_hyper: Array
+    gradients: int | None = None  # All that it took, explorers included.
 
     @classmethod
-    def of(cls, description: Description, sampler: Nuts, chains: Sequence[Chain]) -> "Draws":
+    def of(cls, description: Description, sampler: Nuts, by_start: Sequence[Chains]) -> "Draws":
         return cls(
             description,
             sampler,
-            np.array([chain.weights for chain in chains]),
-            np.array([chain.hyper for chain in chains]),
-            {name: np.array([chain.statistics[name] for chain in chains]) for name in chains[0].statistics},
-            np.array([chain.start[0] for chain in chains]),
-            np.array([chain.start[1] for chain in chains]),
+            np.concatenate([each.weights for each in by_start]),
+            np.concatenate([each.hyper for each in by_start]),
+            {
+                name: np.concatenate([each.statistics[name] for each in by_start])
+                for name in by_start[0].statistics
+            },
+            np.array([each.start[0] for each in by_start]),
+            np.array([each.start[1] for each in by_start]),
+            sum(each.gradients for each in by_start),
         )
+
+    @property
+    def starts(self) -> int:
+        """Only chains from different starts are independent."""
+        return len(self.start_weights)
+
+    def by_start(self, values: Array) -> Array:
+        """(start, draw, ...) from (chain, draw, ...): each start's chains, end to end."""
+        return values.reshape(self.starts, -1, *values.shape[2:])
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Layers, normal or Student-t noise and their gradient in one sweep over the rows.
+"""Layers, a common likelihood and their gradient in one sweep over the rows.
 
 Left to PyTensor, each row's exp and two logs cost as much as the layers. Here the exp is a polynomial that
 vectorises, and one log serves eight rows. All of it but the layers is in double precision.
@@ -12,16 +12,15 @@ from numba import njit
 from ppl_models.arrays import Array
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.sampling import kernels
-from ppl_models.sampling.kernels import BLOCKS_PER_PASS, aligned
+from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, blocks_in, inlined
 from ppl_models.sampling.lanes import WIDTH
 
-_PASS = BLOCKS_PER_PASS * WIDTH
+_PASS = ROWS_PER_PASS
 _PER_LOG = 8
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
-_inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-@_inlined
+@inlined
 def _exp_twice(x: float) -> float:
     """exp(2 x) as exp(x / 32) ** 64, with relative error under 2e-12 up to the limit on log noise."""
     value, small = 0.0, x / 32
@@ -32,25 +31,25 @@ def _exp_twice(x: float) -> float:
     return value
 
 
-@_inlined
+@inlined
 def _sum_of_logs(values: Array) -> float:
-    found, groups = 0.0, _PASS // _PER_LOG
+    summed, groups = 0.0, _PASS // _PER_LOG
     for group in range(groups):
         product = 1.0
         for member in range(_PER_LOG):
             product *= values[group + member * groups]
-        found += math.log(product)
-    return found
+        summed += math.log(product)
+    return summed
 
 
-@_inlined
+@inlined
 def _gather(values: Array, at: int, stride: int, blocks: int, rows: Array) -> None:
     for block in range(blocks):
         for lane in range(WIDTH):
             rows[block * WIDTH + lane] = values[np.uintp(at + block * stride + lane)]
 
 
-@_inlined
+@inlined
 def _scatter(rows: Array, values: Array, at: int, stride: int, blocks: int) -> None:
     for block in range(blocks):
         for lane in range(WIDTH):
@@ -58,26 +57,27 @@ def _scatter(rows: Array, values: Array, at: int, stride: int, blocks: int) -> N
 
 
 @njit(error_model="numpy")
-def log_likelihood(
-    weights: Array, x: Array, sizes: Array, y: Array, noise: Array, floor: Array, inverse_freedom: Array
+def noise_log_likelihood(
+    weights: Array, noise: Array, inverse_freedom: Array, floor: Array, y: Array, x: Array, *wiring: Array
 ) -> tuple[Array, Array, Array, Array]:
     """The log likelihood less its constant, and its gradients in `weights`, `noise` and `inverse_freedom`.
 
     An inverse freedom of zero is normal noise. Outputs beyond the targets' are logs of noise factors.
     """
-    single, x, y = weights.astype(np.float32), np.ascontiguousarray(x), np.ascontiguousarray(y)
-    kernels.require_shapes(weights, x, sizes)
-    targets, rows = y.shape
-    stride, varying = sizes.sum() * WIDTH, sizes[-1] > targets
-    values, deltas = aligned(BLOCKS_PER_PASS * stride), aligned(BLOCKS_PER_PASS * stride)
-    sums, value = kernels.empty_sums(len(weights)), 0.0
+    x, y, sizes = np.ascontiguousarray(x), np.ascontiguousarray(y), wiring[0]
+    single, room, stride = (
+        kernels.unpack(weights, x, wiring),
+        kernels.make_room(wiring),
+        kernels.stride_of(sizes),
+    )
+    (targets, rows), values, deltas = y.shape, aligned(BLOCKS_PER_PASS * stride), room[0]
+    value, varying = 0.0, sizes[-1] > targets
     in_noise, in_inverse = np.zeros(targets), np.zeros(targets)
     mean, log_factor, factor = np.empty(_PASS), np.zeros(_PASS), np.ones(_PASS)
     variance, excess, pull, in_log_scale = np.empty(_PASS), np.empty(_PASS), np.empty(_PASS), np.empty(_PASS)
     for first in range(0, rows, _PASS):
-        count = min(_PASS, rows - first)
-        blocks = (count + WIDTH - 1) // WIDTH
-        kernels.forward_blocks(single, x, sizes, first // WIDTH, blocks, values)
+        count, blocks = min(_PASS, rows - first), blocks_in(x, first)
+        kernels.forward_pass(single, x, wiring, first, values, room[1])
         for target in range(targets):
             at, observed = stride - (sizes[-1] - target) * WIDTH, y[target, first:]
             inverse, noise_square, least = inverse_freedom[target], noise[target] ** 2, floor[target] ** 2
@@ -112,5 +112,48 @@ def log_likelihood(
                 logs = _sum_of_logs(excess)
                 value -= (1 + inverse) / (2 * inverse) * logs
                 in_inverse[target] += (logs / inverse - pulls) / (2 * inverse)
-        kernels.backward_blocks(single, sizes, blocks, values, deltas, sums)
-    return np.array(value), kernels.totals(sums), in_noise, in_inverse
+        kernels.backward_pass(single, x, wiring, first, values, room)
+    return np.array(value), kernels.gradient_of(room[2], wiring, len(weights)), in_noise, in_inverse
+
+
+@njit(error_model="numpy")
+def class_log_likelihood(weights: Array, y: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
+    """And its gradient. A single output is the logit of class 1, against zero for class 0."""
+    x, sizes = np.ascontiguousarray(x), wiring[0]
+    single, room, stride = (
+        kernels.unpack(weights, x, wiring),
+        kernels.make_room(wiring),
+        kernels.stride_of(sizes),
+    )
+    classes, values, value = max(sizes[-1], 2), aligned(BLOCKS_PER_PASS * stride), 0.0
+    logits, odds, highest, norm = (
+        np.zeros((classes, _PASS)),
+        np.empty((classes, _PASS)),
+        np.empty(_PASS),
+        np.empty(_PASS),
+    )
+    for first in range(0, x.shape[1], _PASS):
+        count, blocks = min(_PASS, x.shape[1] - first), blocks_in(x, first)
+        kernels.forward_pass(single, x, wiring, first, values, room[1])
+        for label in range(classes - sizes[-1], classes):
+            _gather(values, stride - (classes - label) * WIDTH, stride, blocks, logits[label])
+        for row in range(_PASS):
+            highest[row], norm[row] = logits[0, row], 0.0 if row < count else 1.0
+        for label in range(1, classes):
+            for row in range(count):
+                highest[row] = max(highest[row], logits[label, row])
+        for label in range(classes):
+            for row in range(count):
+                odds[label, row] = _exp_twice(max((logits[label, row] - highest[row]) / 2, -LOG_NOISE_LIMIT))
+                norm[row] += odds[label, row]
+        value -= _sum_of_logs(norm)
+        for label in range(classes - sizes[-1], classes):
+            for row in range(_PASS):
+                odds[label, row] = -odds[label, row] / norm[row] if row < count else 0.0
+        for row in range(count):
+            value += logits[y[0, first + row], row] - highest[row]
+            odds[y[0, first + row], row] += 1
+        for label in range(classes - sizes[-1], classes):
+            _scatter(odds[label], room[0], stride - (classes - label) * WIDTH, stride, blocks)
+        kernels.backward_pass(single, x, wiring, first, values, room)
+    return np.array(value), kernels.gradient_of(room[2], wiring, len(weights))

@@ -10,37 +10,28 @@ import numpy as np
 from numba import njit
 
 from ppl_models.arrays import Array
-from ppl_models.sampling.lanes import WIDTH, clamp, load, load_repeated, repeated, store, total
+from ppl_models.sampling import inputs
+from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, compiled, inlined, load_rows
+from ppl_models.sampling.lanes import WIDTH, greatest, least, load, load_repeated, repeated, store, total
 
-BLOCKS_PER_PASS = 12
 _ABOVE = (0.13383980375444843, 3.4989962018247196e-3, 2.0661264682609042e-5, 1.3419824949737951e-8)
 _BELOW = (0.46717301857391647, 2.589020684725114e-2, 3.291038579883705e-4, 7.80473059490483e-7)
-_inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-_compiled = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-@_inlined
-def aligned(size: int) -> Array:
-    """Lanes that straddle two cache lines make a pass take half as long again."""
-    room = np.empty(size + WIDTH, np.float32)
-    skip = -np.int64(room.ctypes.data) // 4 % WIDTH
-    return room[skip : skip + size]
-
-
-@_inlined
+@inlined
 def _quartic(s: Any, c: tuple[float, ...]) -> Any:
     inner = (repeated(c[3]) * s + repeated(c[2])) * s + repeated(c[1])
     return (inner * s + repeated(c[0])) * s + repeated(1.0)
 
 
-@_inlined
+@inlined
 def _tanh(x: Any) -> Any:
     """A minimax rational fit on [-9, 9], with relative error 2e-8 before rounding."""
-    x = clamp(x, repeated(-9.0), repeated(9.0))
+    x = least(repeated(9.0), greatest(repeated(-9.0), x))
     return x * _quartic(x * x, _ABOVE) / _quartic(x * x, _BELOW)
 
 
-@_inlined
+@inlined
 def _multiply(
     weights: Array,
     corner: int,
@@ -77,19 +68,7 @@ def _multiply(
         unit += 1
 
 
-@_inlined
-def _copy_to_block(table: Array, first_row: int, values: Array, write: int) -> None:
-    units, rows = table.shape
-    for unit in range(units):
-        if first_row + WIDTH <= rows:
-            store(values, write + unit * WIDTH, load(table, unit * rows + first_row))
-        else:
-            store(values, write + unit * WIDTH, repeated(0.0))
-            for lane in range(rows - first_row):
-                values[write + unit * WIDTH + lane] = table[unit, first_row + lane]
-
-
-@_inlined
+@inlined
 def _accumulate(
     sums: Array,
     corner: int,
@@ -130,24 +109,53 @@ def _accumulate(
         store(sums, bias, a)
 
 
-@_compiled
-def require_shapes(weights: Array, x: Array, sizes: Array) -> None:
-    if x.shape[0] != sizes[0] or len(weights) < np.sum(sizes[1:] * (sizes[:-1] + 1)):
+@inlined
+def _layers_size(sizes: Array) -> int:
+    size = 0
+    for layer in range(1, len(sizes)):
+        size += sizes[layer] * (sizes[layer - 1] + 1)
+    return size
+
+
+@compiled
+def unpack(weights: Array, x: Array, wiring: Any) -> Array:
+    """The weights in single precision, in the slots that `wiring.order` gives them."""
+    sizes, order, warped = wiring[:3]
+    if len(x) != sizes[0] + len(warped) or len(weights) < _layers_size(sizes):
         raise ValueError("The inputs or the weights do not have the network's shape.")
+    single = aligned(len(order))
+    for slot in range(len(order)):
+        single[slot] = weights[np.uintp(order[slot])]
+    inputs.unpack(single, _layers_size(sizes), wiring)
+    return single
 
 
-@_compiled
-def forward_blocks(single: Array, x: Array, sizes: Array, first: int, blocks: int, values: Array) -> None:
-    """Fill `values` with every unit's value, for `blocks` blocks of rows from block `first` on."""
-    stride = sizes.sum() * WIDTH
-    for block in range(blocks):
-        _copy_to_block(x, (first + block) * WIDTH, values, block * stride)
+@compiled
+def forward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array, shifts: Array) -> None:
+    """Fill `values` with every unit's value, for one pass of rows from row `first` on."""
+    sizes = wiring[0]
+    stride, blocks = stride_of(sizes), inputs.blocks_in(x, first)
+    inputs.fill(single, x, wiring, first, values, stride)
+    indexed = inputs.look_up(single, _layers_size(sizes), wiring, first, shifts)
     at = corner = 0
     for layer in range(1, len(sizes)):
         sources, units = sizes[layer - 1], sizes[layer]
         above, biases = at + sources * WIDTH, corner + units * sources
+        for block in range(blocks):
+            _multiply(
+                single,
+                corner,
+                sources,
+                1,
+                units,
+                sources,
+                values,
+                block * stride + at,
+                block * stride + above,
+            )
+        if layer == 1 and indexed:
+            inputs.add_to_lanes(shifts, units, blocks, values, above, stride)
         for offset in range(0, blocks * stride, stride):
-            _multiply(single, corner, sources, 1, units, sources, values, offset + at, offset + above)
             for unit in range(units):
                 position = offset + above + unit * WIDTH
                 summed = load(values, position) + load_repeated(single, biases + unit)
@@ -155,56 +163,66 @@ def forward_blocks(single: Array, x: Array, sizes: Array, first: int, blocks: in
         at, corner = above, biases + units
 
 
-@_compiled
-def backward_blocks(
-    single: Array, sizes: Array, blocks: int, values: Array, deltas: Array, sums: Array
-) -> None:
-    """`deltas` is laid out like `values`, with the outputs' cotangents filled in. Adds to `sums`."""
-    stride = sizes.sum() * WIDTH
-    at, corner = stride - sizes[-1] * WIDTH, 0
-    for layer in range(1, len(sizes)):
-        corner += sizes[layer] * (sizes[layer - 1] + 1)
+@compiled
+def backward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array, room: Any) -> None:
+    """The room's `deltas` are laid out like `values`, with the outputs' filled in. Adds to its sums."""
+    sizes, (deltas, shifts, sums) = wiring[0], room
+    stride, blocks = stride_of(sizes), inputs.blocks_in(x, first)
+    at, corner = stride - sizes[-1] * WIDTH, _layers_size(sizes)
     for layer in range(len(sizes) - 1, 0, -1):
         sources, units = sizes[layer - 1], sizes[layer]
         below, corner = at - sources * WIDTH, corner - units * (sources + 1)
         _accumulate(sums, corner, units, sources, deltas, at, values, below, stride, blocks)
-        for block in range(blocks if layer > 1 else 0):
+        for block in range(blocks if layer > 1 or len(wiring[2]) else 0):
             here = block * stride + below
             _multiply(single, corner, 1, sources, sources, units, deltas, block * stride + at, here)
-            for position in range(here, here + sources * WIDTH, WIDTH):
+            for position in range(here, here + sources * WIDTH if layer > 1 else here, WIDTH):
                 value = load(values, position)
                 store(deltas, position, load(deltas, position) * (repeated(1.0) - value * value))
         at = below
+    inputs.accumulate(x, wiring, first, deltas, stride, shifts, sums[_layers_size(sizes) * WIDTH :])
 
 
-@_compiled
-def empty_sums(weights: int) -> Array:
-    sums = aligned(weights * WIDTH)
-    for weight in range(weights):
-        store(sums, weight * WIDTH, repeated(0.0))
-    return sums
+@inlined
+def stride_of(sizes: Array) -> int:
+    """From one block's values to the next's."""
+    units = 0
+    for size in sizes:
+        units += size
+    return units * WIDTH
 
 
-@_compiled
-def totals(sums: Array) -> Array:
-    gradient = np.empty(len(sums) // WIDTH)
-    for weight in range(len(gradient)):
-        gradient[weight] = total(load(sums, weight * WIDTH))
+@compiled
+def make_room(wiring: Any) -> tuple[Array, Array, Array]:
+    """Deltas, the first layer's shifts by indexed features, and zeroed sums."""
+    sizes = wiring[0]
+    sums = aligned(_layers_size(sizes) * WIDTH + inputs.sums_size(wiring))
+    for position in range(0, len(sums), WIDTH):
+        store(sums, position, repeated(0.0))
+    return aligned(BLOCKS_PER_PASS * stride_of(sizes)), aligned(ROWS_PER_PASS * inputs.padded(sizes[1])), sums
+
+
+@compiled
+def gradient_of(sums: Array, wiring: Any, weights: int) -> Array:
+    order, size = wiring[1], _layers_size(wiring[0])
+    in_slots, gradient = np.empty(len(order)), np.zeros(weights)
+    for slot in range(size):
+        in_slots[slot] = total(load(sums, slot * WIDTH))
+    inputs.finish(sums[size * WIDTH :], wiring, in_slots, size)
+    for slot in range(len(order)):
+        gradient[np.uintp(order[slot])] += in_slots[slot]
     return gradient
 
 
 @njit(error_model="numpy")
-def forward(weights: Array, x: Array, sizes: Array) -> tuple[Array, Array]:
+def forward(weights: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
     """Outputs as (output, row), and the activations that `backward` needs."""
-    single, x = weights.astype(np.float32), np.ascontiguousarray(x)
-    require_shapes(weights, x, sizes)
-    rows, stride = x.shape[1], sizes.sum() * WIDTH
-    blocks = (rows + WIDTH - 1) // WIDTH
-    values, outputs = aligned(blocks * stride), np.empty((sizes[-1], rows))
-    for first in range(0, blocks, BLOCKS_PER_PASS):
-        forward_blocks(
-            single, x, sizes, first, min(BLOCKS_PER_PASS, blocks - first), values[first * stride :]
-        )
+    x, sizes = np.ascontiguousarray(x), wiring[0]
+    single, rows, stride = unpack(weights, x, wiring), x.shape[1], stride_of(sizes)
+    values, outputs = aligned((rows + WIDTH - 1) // WIDTH * stride), np.empty((sizes[-1], rows))
+    shifts = aligned(ROWS_PER_PASS * inputs.padded(sizes[1]))
+    for first in range(0, rows, ROWS_PER_PASS):
+        forward_pass(single, x, wiring, first, values[first // WIDTH * stride :], shifts)
     for unit in range(sizes[-1]):
         for row in range(rows):
             outputs[unit, row] = values[
@@ -214,14 +232,14 @@ def forward(weights: Array, x: Array, sizes: Array) -> tuple[Array, Array]:
 
 
 @njit(error_model="numpy")
-def backward(weights: Array, values: Array, sizes: Array, cotangent: Array) -> Array:
+def backward(weights: Array, x: Array, values: Array, cotangent: Array, *wiring: Array) -> Array:
     """Gradient in the weights of sum(cotangent * outputs)."""
-    single, seeds = weights.astype(np.float32), np.ascontiguousarray(cotangent).astype(np.float32)
-    stride = sizes.sum() * WIDTH
-    sums, deltas = empty_sums(len(weights)), aligned(BLOCKS_PER_PASS * stride)
-    for first in range(0, len(values) // stride, BLOCKS_PER_PASS):
-        blocks = min(BLOCKS_PER_PASS, len(values) // stride - first)
-        for block in range(blocks):
-            _copy_to_block(seeds, (first + block) * WIDTH, deltas, (block + 1) * stride - sizes[-1] * WIDTH)
-        backward_blocks(single, sizes, blocks, values[first * stride :], deltas, sums)
-    return totals(sums)
+    x, sizes, seeds = np.ascontiguousarray(x), wiring[0], np.ascontiguousarray(cotangent).astype(np.float32)
+    single, room, stride = unpack(weights, x, wiring), make_room(wiring), stride_of(sizes)
+    for first in range(0, x.shape[1], ROWS_PER_PASS):
+        for block in range(inputs.blocks_in(x, first)):
+            for unit in range(sizes[-1]):
+                at = (block + 1) * stride + (unit - sizes[-1]) * WIDTH
+                store(room[0], at, load_rows(seeds, unit, first + block * WIDTH))
+        backward_pass(single, x, wiring, first, values[first // WIDTH * stride :], room)
+    return gradient_of(room[2], wiring, len(weights))

@@ -50,6 +50,21 @@ def load(typing: Any, array: Any, position: Any) -> Any:
 
 
 @intrinsic
+def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
+    """Lanes past `count` are zero, and their memory is not touched."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
+        count = _repeat(builder, builder.sitofp(arguments[2], ir.FloatType()))
+        mask = builder.fcmp_ordered("<", _VECTOR([float(lane) for lane in range(WIDTH)]), count)
+        kind = ir.FunctionType(_VECTOR, [address.type, ir.IntType(32), mask.type, _VECTOR])
+        masked = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{WIDTH}f32.p0")
+        return builder.call(masked, [address, ir.IntType(32)(4), mask, _VECTOR(None)])
+
+    return LANES(array, types.intp, types.intp), generate
+
+
+@intrinsic
 def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
@@ -72,13 +87,19 @@ def repeated(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
-def clamp(typing: Any, lanes: Any, low: Any, high: Any) -> Any:
+def least(typing: Any, lanes: Any, other: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value, least, most = arguments
-        value = builder.select(builder.fcmp_ordered(">", least, value), least, value)
-        return builder.select(builder.fcmp_ordered("<", most, value), most, value)
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
 
-    return LANES(LANES, LANES, LANES), generate
+    return LANES(LANES, LANES), generate
+
+
+@intrinsic
+def greatest(typing: Any, lanes: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return LANES(LANES, LANES), generate
 
 
 @intrinsic

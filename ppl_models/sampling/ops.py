@@ -10,35 +10,39 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
+from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.sampling import fused, kernels
 
-
-def source_version(*names: str) -> int:
-    """PyTensor's cache ignores a kernel's body, so its source goes into the key."""
-    return zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in names))
+_KERNELS = {"noise": (fused.noise_log_likelihood, 3), "classes": (fused.class_log_likelihood, 1)}
+# PyTensor's cache ignores a kernel's body, so its source and its constants go into the key.
+_SOURCES = ("ops.py", "kernels.py", "inputs.py", "lanes.py", "fused.py")
+_VERSION = zlib.crc32(
+    b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
+    + repr((RAMPS, fused.LOG_NOISE_LIMIT)).encode()
+)
 
 
 class TanhLayers(Op):
-    """(weights, inputs, layer sizes) -> (outputs, activations). One compiled form serves every size."""
+    """(weights, inputs, *wiring) -> (outputs, activations). One compiled form serves every size."""
 
     __props__ = ()
 
-    def make_node(self, *inputs: Any) -> Apply:
-        weights, x, sizes = map(pt.as_tensor_variable, inputs)
+    def make_node(self, *arguments: Any) -> Apply:
+        weights, x, *wiring = map(pt.as_tensor_variable, arguments)
         return Apply(
-            self, [weights.astype("float64"), x.astype("float32"), sizes], [pt.dmatrix(), pt.fvector()]
+            self, [weights.astype("float64"), x.astype("float32"), *wiring], [pt.dmatrix(), pt.fvector()]
         )
 
     def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
         output_storage[0][0], output_storage[1][0] = kernels.forward(*inputs)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[True, False], [True, False], [False, False]]
+        return [[position < 2, False] for position in range(len(node.inputs))]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        weights, x, sizes = inputs
-        gradient = TanhLayersPullback()(weights, outputs[1], sizes, cotangents[0])
-        return [gradient, grad_not_implemented(self, 1, x), disconnected_type()]
+        weights, x, *wiring = inputs
+        gradient = TanhLayersPullback()(weights, x, outputs[1], cotangents[0], *wiring)
+        return [gradient, grad_not_implemented(self, 1, x), *(disconnected_type() for _ in wiring)]
 
 
 class TanhLayersPullback(Op):
@@ -54,35 +58,34 @@ class TanhLayersPullback(Op):
         return [shapes[0]]
 
 
-class LayersAndNoise(Op):
-    """`fused.log_likelihood`, whose further outputs are the gradients of its first."""
+class FusedLikelihood(Op):
+    """A kernel of `fused`, whose further outputs are the gradients of its first in its first inputs."""
 
-    __props__ = ()
+    __props__ = ("kernel_name",)
+
+    def __init__(self, kernel_name: str) -> None:
+        self.kernel_name = kernel_name
 
     def make_node(self, *inputs: Any) -> Apply:
-        return Apply(
-            self, list(map(pt.as_tensor_variable, inputs)), [pt.dscalar(), *(pt.dvector() for _ in range(3))]
-        )
+        gradients = [pt.dvector() for _ in range(_KERNELS[self.kernel_name][1])]
+        return Apply(self, list(map(pt.as_tensor_variable, inputs)), [pt.dscalar(), *gradients])
 
     def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
-        for storage, value in zip(output_storage, fused.log_likelihood(*inputs), strict=True):
+        for storage, value in zip(output_storage, _KERNELS[self.kernel_name][0](*inputs), strict=True):
             storage[0] = value
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[position in (0, 4, 6), False, False, False] for position in range(len(node.inputs))]
+        gradients = len(node.outputs) - 1
+        return [[position < gradients] + [False] * gradients for position in range(len(node.inputs))]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        in_weights, in_noise, in_inverse = (cotangents[0] * gradient for gradient in outputs[1:])
-        none = disconnected_type()
-        return [in_weights, none, none, none, in_noise, none, in_inverse]
+        gradients = [cotangents[0] * gradient for gradient in outputs[1:]]
+        return gradients + [disconnected_type() for _ in inputs[len(gradients) :]]
 
 
-_VERSION = source_version("ops.py", "kernels.py", "lanes.py", "fused.py")
-
-
-@register_funcify_default_op_cache_key(LayersAndNoise)
-def _compile_fused(op: Op, **_: Any) -> tuple[Any, int]:
-    return fused.log_likelihood, _VERSION
+@register_funcify_default_op_cache_key(FusedLikelihood)
+def _compile_fused(op: FusedLikelihood, **_: Any) -> tuple[Any, int]:
+    return _KERNELS[op.kernel_name][0], _VERSION
 
 
 @register_funcify_default_op_cache_key(TanhLayers)

@@ -12,7 +12,7 @@ from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.outcomes.gamma import Gamma
 from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
 from ppl_models.sampling.distributions import power_distribution, student_constant, student_distribution
-from ppl_models.sampling.ops import LayersAndNoise
+from ppl_models.sampling.ops import FusedLikelihood
 
 
 def _classes(outcome: Classes, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
@@ -54,7 +54,7 @@ def _continuous(outcome: Continuous, f: Any, noise: Any, tail: Any, **observed: 
     return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **observed)
 
 
-def _fused_continuous(outcome: Continuous, layers: tuple[Any, ...], noise: Any, tail: Any, y: Any) -> Any:
+def _fused_continuous(outcome: Continuous, weights: Any, noise: Any, tail: Any, y: Any, *layers: Any) -> Any:
     floor = pm.Data("noise_floor", np.array(outcome.floor))
     if outcome.family == "normal":
         inverse = pt.zeros_like(floor)
@@ -62,8 +62,12 @@ def _fused_continuous(outcome: Continuous, layers: tuple[Any, ...], noise: Any, 
     else:
         freedom = 2 + 1 / tail
         inverse, constant = 1 / freedom, student_constant(freedom) - pt.log(freedom) / 2
-    summed = LayersAndNoise()(*layers, y, noise, floor, inverse)[0]  # type: ignore[index]
+    summed = FusedLikelihood("noise")(weights, noise, inverse, floor, y, *layers)[0]  # type: ignore[index]
     return pm.Potential("y", summed + y.shape[1] * constant.sum())
+
+
+def _fused_classes(outcome: Classes, weights: Any, noise: Any, tail: Any, y: Any, *layers: Any) -> Any:
+    return pm.Potential("y", FusedLikelihood("classes")(weights, y, *layers)[0])  # type: ignore[index]
 
 
 TWINS: dict[type[Outcome], Callable[..., Any]] = {
@@ -72,5 +76,8 @@ TWINS: dict[type[Outcome], Callable[..., Any]] = {
     Counts: _counts,
     Gamma: _gamma,
 }
-# By family: one potential that also does the layers, given their weights, inputs and sizes.
-FUSED: dict[str, Callable[..., Any]] = {"normal": _fused_continuous, "student": _fused_continuous}
+# By family: one potential that also does the layers, given their inputs and wiring.
+FUSED: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("normal", "student"), _fused_continuous),
+    **dict.fromkeys(("bernoulli", "categorical"), _fused_classes),
+}

@@ -1,16 +1,37 @@
 """A density and a start in; draws and statistics out. A sampler knows nothing of networks."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 from ppl_models.arrays import Array
 
-type Density = Callable[[Array], tuple[float, Array]]  # A log density and its gradient.
+type Report = Callable[[int], None]  # Is told how many of a sampler's steps are done.
+
+
+@dataclass(frozen=True)
+class Density:
+    """`function(*arguments, point)` gives a log density and its gradient, as arrays."""
+
+    function: Callable[..., tuple[Any, Array]]
+    arguments: tuple[Any, ...] = ()
+    numba_type: Any = None  # Of `function`, if compiled code can call it.
+
+    def __call__(self, point: Array) -> tuple[Any, Array]:
+        return self.function(*self.arguments, point)
+
+
+class Start(NamedTuple):
+    point: Array
+    mean_square: Array | None = None  # Of the gradient, once an explorer has learned it.
+    step: float | None = None
 
 
 class Sample(NamedTuple):
-    points: Array  # (draw, coordinate)
-    statistics: dict[str, Array]  # Each (draw,).
+    points: Array  # (chain, draw, coordinate)
+    statistics: dict[str, Array]  # Each (chain, draw).
+    end: Start  # From which sampling can go on.
+    gradients: int
 
 
 class Sampler(Protocol):
@@ -21,5 +42,4 @@ class Sampler(Protocol):
     @property
     def steps(self) -> int: ...
 
-    def sample(self, density: Density, start: Array, seed: int, report: Callable[[int], None]) -> Sample:
-        """`report` is told how many of the `steps` are done."""
+    def sample(self, density: Density, start: Start, seed: int, report: Report) -> Sample: ...

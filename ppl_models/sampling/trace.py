@@ -23,7 +23,7 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
     description = draws.description
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, draws.shape, strict=True)}
     scale, noise, tail = (draws.hyper[..., part] for part in description.hyper_slices.values())
-    raw = draws.weights / description.network.prior_sd(scale)
+    raw = description.to_raw(draws.weights, draws.hyper).astype(draws.weights.dtype)
     variables = {
         "weight_value": ((*_SAMPLE, "weight"), draws.weights),
         "weight_raw": ((*_SAMPLE, "weight"), raw),

@@ -20,10 +20,13 @@ def _from_version_1(record: Json, kind: str) -> None:
         column["type"] = "category" if "levels" in column else column.pop("role")
         if "trend" in column:
             del column["trend"]["role"]
+            column["special_days"] = []
     targets = encoder["targets"]
     targets["type"] = "classes" if targets["labels"] else "numbers"
     if not targets["labels"]:
         del targets["labels"], targets["label_type"]
+    if record.get("draws"):
+        record["draws"]["gradients"], record["draws"]["sampler"]["adapts"] = None, True
     if record.get("rows"):
         record["rows"] |= {"groups": None, "times": None}
     if forecast := record.get("checks") and record["checks"]["held_out"]["forecast"]:
@@ -55,6 +58,7 @@ def _split_description(description: Json) -> None:
     else:
         outcome["type"] = "counts" if "typical" in outcome else "classes"
     layers, basis = description["network"], description.pop("expansion")
+    layers |= {"flexible": False, "shared_scales": False}
     direct, terms = layers.pop("direct"), [layers | {"type": "layers"}]
     if basis:
         terms.insert(0, basis | {"type": "basis"})

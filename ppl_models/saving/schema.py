@@ -17,7 +17,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed, GammaPrecision, HalfStudentT, LogNormal
 from ppl_models.model.network import Network
 from ppl_models.model.spread import Spread
-from ppl_models.model.terms import Basis, Direct, Layers
+from ppl_models.model.terms import Basis, Direct, InputWarp, Layers
 from ppl_models.outcomes import Classes, Continuous, Counts
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
@@ -48,6 +48,7 @@ from ppl_models.saving.codecs import (
 )
 from ppl_models.saving.record import AverageRecord, FitRecord
 from ppl_models.selection.choice import Candidate
+from ppl_models.tables.calendar import CYCLES, SPECIAL_DAYS
 from ppl_models.tables.columns import Category, Date, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
@@ -75,7 +76,8 @@ _COLUMN = OneOf(
             Date,
             name=TEXT,
             trend=_NUMBER_COLUMN,
-            cycles=Many(Word("year", "week", "day")),
+            cycles=Many(Word(*CYCLES)),
+            special_days=Many(Word(*SPECIAL_DAYS)),
             order=Maybe(Word("day-first", "month-first")),
         ),
         "category": Record(
@@ -130,6 +132,8 @@ _LAYERS = Record(
     outputs=COUNT,
     noise_outputs=COUNT,
     regularisation=Word("ard", "layer", "shared"),
+    flexible=FLAG,
+    shared_scales=FLAG,
 )
 _TERM = OneOf(
     {
@@ -142,6 +146,9 @@ _TERM = OneOf(
             radius=NUMBER,
             centres=Many(NUMBERS),
             segments=COUNT,
+        ),
+        "input_warp": Record(
+            InputWarp, features=COUNTS, names=TEXTS, knots=ARRAY, means=ARRAY, gains=ARRAY, shared_scale=FLAG
         ),
         "layers": _LAYERS,
         "direct": Record(Direct, line=_LAYERS, coupled=FLAG),
@@ -192,7 +199,9 @@ _EVIDENCE = Record(
     gradient_norm=NUMBER,
     clipped_eigenvalues=COUNT,
 )
-_SAMPLER = Record(Nuts, tune=COUNT, draws=COUNT, max_depth=COUNT, target_accept=NUMBER, backend=TEXT)
+_SAMPLER = Record(
+    Nuts, tune=COUNT, draws=COUNT, max_depth=COUNT, target_accept=NUMBER, backend=TEXT, adapts=FLAG
+)
 _DRAWS = Record(
     Draws,
     description=_DESCRIPTION,
@@ -202,6 +211,7 @@ _DRAWS = Record(
     statistics=ByName(ARRAY),
     start_weights=ARRAY,
     start_hyper=ARRAY,
+    gradients=Maybe(COUNT),
 )
 
 # The checks.

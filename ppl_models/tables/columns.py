@@ -14,12 +14,12 @@ from ppl_models.arrays import Array
 from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
-from ppl_models.tables import dates
+from ppl_models.tables import calendar, dates
 from ppl_models.tables.numbers import read_numbers
 
 _GRID_POINTS = 41
+_SPECIAL_DAY = 2.0  # As far as the two values of an even yes-or-no input lie apart.
 _MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.
-_PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 
 
 @dataclass(frozen=True)
@@ -93,17 +93,15 @@ class Date:
     trend: Number
     cycles: tuple[str, ...]
     order: str | None = None
+    special_days: tuple[str, ...] = ()
     role: ClassVar[str] = "date"
 
     @classmethod
     def learn(cls, name: str, days: Array, order: str | None) -> "Date":
         present = days[~np.isnan(days)]
-        steps = np.diff(np.unique(present))
-        within_day = np.ptp(np.round(present * 1440) % 1440) > 0
-        varies = {"year": steps.min() < 180, "week": steps.min() < 6, "day": within_day}
-        spans = {"year": 0.95 * 365, "week": 14, "day": 0}
-        cycles = tuple(cycle for cycle in _PERIODS if varies[cycle] and steps.sum() > spans[cycle])
-        return cls(name, Number.learn(name, days), cycles, order)
+        cycles = calendar.cycles_in(present)
+        special_days = calendar.special_days_in(present) if "weekday" in cycles else ()
+        return cls(name, Number.learn(name, days), cycles, order, special_days)
 
     @property
     def blanks(self) -> int:
@@ -115,10 +113,11 @@ class Date:
     def encode(self, values: Array) -> Array:
         features = [*self.trend.encode(values)]
         for cycle in self.cycles:
-            angle = 2 * np.pi * (values / _PERIODS[cycle] % 1)
-            features += [np.sin(angle), np.cos(angle)]
-        if "week" in self.cycles:
-            features.append((values + 3) % 7 >= 5)  # The weekend; 1970 began on a Thursday.
+            features += calendar.CYCLES[cycle](values)
+        if {"week", "weekday"} & set(self.cycles):
+            features.append(calendar.is_weekend(values))
+        if self.special_days:
+            features += [_SPECIAL_DAY * each for each in calendar.special(self.special_days, values)]
         return np.nan_to_num(np.array(features, float))
 
     def strange(self, values: Array) -> Array:
@@ -133,9 +132,10 @@ class Date:
     def summary(self) -> str:
         first, last = dates.as_timestamps(np.array([self.trend.low, self.trend.high]))
         form = "%H:%M" if 0 <= self.trend.low <= self.trend.high < 1 else "%Y-%m-%d"
-        return f"{first:{form}} to {last:{form}}; trend" + "".join(
-            f", {cycle} cycle" for cycle in self.cycles
-        )
+        parts = ["trend", *(f"{cycle} cycle" for cycle in self.cycles)]
+        if self.special_days:
+            parts.append(f"{len(self.special_days)} common holidays")
+        return f"{first:{form}} to {last:{form}}; {', '.join(parts)}"
 
 
 @dataclass(frozen=True)

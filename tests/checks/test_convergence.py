@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import ppl_models as pp
 from ppl_models.checks.convergence import chain_convergence
 from ppl_models.checks.probes import make_probes
 from ppl_models.checks.verdict import Verdict, judge
+from tests.samples import SMALL_NUTS, base_table
 
 
 def diagnose(result, change=lambda draws, weights: None, count=None):
@@ -86,3 +88,23 @@ def test_a_shifted_chain_differs_and_shows_in_the_rerun_error(linear_nuts):
     assert found.state == "chains-differ"
     # Means of (1, 0, 0, 0) sds have sd 1/2; over root four that is 1/4 of an sd that the shift widens.
     assert found.rerun_error == pytest.approx(0.25 / np.sqrt(1 + 3 / 16), rel=0.1)
+
+
+@pytest.fixture(scope="module")
+def explored():
+    return pp.fit(base_table(60, noise=0.5), "y", **SMALL_NUTS)
+
+
+def test_short_chains_that_agree_converge_by_nested_r_hat(explored):
+    assert explored.trace["posterior"].sizes["draw"] < 10
+    assert diagnose(explored).state == "converged"
+
+
+def test_an_explorer_in_another_mode_shows_however_many_chains_it_gave(explored):
+    def shift_one_explorer(draws, weights):
+        weights[: len(weights) // draws.starts, :, -1] += 2 * draws.hyper[..., -1].mean()
+
+    shifted = diagnose(explored, shift_one_explorer)
+    assert shifted.state == "chains-differ"
+    # Means of (2, 0, 0, 0) sds have sd 1; over root four that is 1/2 of an sd that the shift widens.
+    assert shifted.rerun_error == pytest.approx(0.5 / np.sqrt(1 + 3 / 4), rel=0.15)

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 import ppl_models as pp
-from tests.samples import base_table, class_table, shared
+from tests.samples import base_table, shared, truth
 
 
 def test_runs_without_pymc():
@@ -31,15 +31,21 @@ def test_a_converged_member_is_at_a_minimum():
 
 @pytest.mark.parametrize("factor", [0.01, 100])
 def test_poor_starting_values_do_no_harm(factor):
-    train, test = base_table(), base_table(1000, seed=1)
-    usual = pp.laplace.fit(train, "y", members=6, cores=1)
-
-    poor = pp.laplace.fit(train, "y", initial={"scales": factor, "noise": factor}, members=6, cores=1)
-    spread = max(
-        np.ptp([fit.member(number).score(test)["log_density"] for number in range(6)])
-        for fit in (usual, poor)
+    poor = pp.laplace.fit(
+        base_table(), "y", initial={"scales": factor, "noise": factor}, start="loose", members=2
     )
-    assert abs(poor.score(test)["log_density"] - usual.score(test)["log_density"]) <= spread
+    # The noise alone gives 0.1, and the mean 0.9.
+    assert max(poor.member(number).score(base_table(1000, seed=1))["rmse"] for number in range(2)) < 0.13
+
+
+def test_a_starting_value_in_the_usual_range_is_where_re_estimation_begins():
+    low, high = (
+        pp.laplace.fit(base_table(), "y", initial={"output": value}, start="loose", members=1, rounds=1)
+        .hyperparameters()
+        .loc["output", "value"]
+        for value in (0.7, 2.0)
+    )
+    assert high > 1.2 * low
 
 
 def test_thousands_of_weights_on_few_rows():
@@ -48,10 +54,14 @@ def test_thousands_of_weights_on_few_rows():
     assert fit.score(base_table(300, seed=1))["rmse"] < 0.2
 
 
-def test_a_unit_that_does_nothing_is_not_live():
-    fit = pp.laplace.fit(class_table(sharpness=0), "y", priors={"output": 1e-5}, members=1)
-    assert fit.evidence.live_units == (0,)
-    assert pp.laplace.fit(base_table(), "y", members=1).evidence.live_units[0] >= 3
+def test_the_units_that_a_function_does_not_need_are_not_live():
+    table = base_table(300, noise=0.05).assign(
+        y=lambda frame: frame["y"] - truth(frame) + np.tanh(2 * frame["x1"])
+    )
+    fit = pp.laplace.fit(table, "y", hidden=(8,), members=1, start="loose", cores=1)
+    incoming, outgoing = fit.weights[0, :16].reshape(8, 2), fit.weights[0, 24:32]
+    used = np.abs(outgoing) * np.abs(incoming).max(axis=1) > 0.02
+    assert 1 <= fit.evidence.live_units[0] == used.sum() < 8
 
 
 def test_robot_arm_switches_off_the_noise_columns():

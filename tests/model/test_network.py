@@ -25,10 +25,16 @@ def test_coupled_direct_connections_share_their_inputs_scale():
     assert network(regularisation="shared").classes == ("weights",)
 
 
+@pytest.mark.parametrize("flexible", [False, True])
 @pytest.mark.parametrize("hidden", [(), (4,), (4, 3, 2)])
-def test_gradients_match_finite_differences(hidden):
-    rng, shape = np.random.default_rng(0), network(hidden=hidden, direct="separate")
-    weights, x, cotangent = rng.normal(size=shape.size), rng.normal(size=(3, 5)), rng.normal(size=(2, 5))
+def test_derivatives_match_finite_differences(hidden, flexible):
+    rng = np.random.default_rng(0)
+    shape = network(hidden=hidden, direct="separate", flexible=flexible, x=rng.normal(size=(3, 50)))
+    weights, x, cotangent = (
+        rng.normal(size=shape.size),
+        shape.prepare(rng.normal(size=(3, 5))),
+        rng.normal(size=(2, 5)),
+    )
     rises = np.array(
         [
             shape.run(weights + step, x).outputs - shape.run(weights - step, x).outputs
@@ -38,6 +44,31 @@ def test_gradients_match_finite_differences(hidden):
     expected, values = (rises * cotangent).sum(axis=1) / 2e-6, shape.run(weights, x)
     np.testing.assert_allclose(shape.pull_back(values, cotangent, by_row=True), expected, atol=1e-7)
     np.testing.assert_allclose(shape.pull_back(values, cotangent), expected.sum(axis=1), atol=1e-7)
+    step = rng.normal(size=shape.size)
+    np.testing.assert_allclose(
+        shape.linearised(values, step) - values.outputs, rises.T.dot(step).T / 2e-6, atol=1e-6
+    )
+    np.testing.assert_allclose(shape.run_many(np.array([step, weights]), x)[1], values.outputs)
+
+
+def test_a_warp_is_centred_and_level_beyond_the_data_even_with_ties():
+    values = np.maximum(np.random.default_rng(0).normal(size=(1, 2000)), 0)
+    shape = network(1, (), 1, flexible=True, x=values)
+    warp = shape.terms[0]
+
+    def bends(x):
+        return warp.many_values(np.eye(warp.size), shape.prepare(x))[:, 0] - x
+
+    np.testing.assert_allclose(bends(values).mean(axis=1), 0, atol=1e-12)
+    assert np.mean(bends(values) ** 2) == pytest.approx(1)
+    np.testing.assert_allclose(
+        bends(np.array([[-5.0, 50]])), bends(np.array([[0, values.max()]])), atol=1e-12
+    )
+
+
+def test_inputs_of_few_values_get_no_warp():
+    x = np.array([np.arange(40) % 4, np.arange(40) % 5], float)
+    assert network(2, flexible=True, x=x).terms[0].features == (1,)
 
 
 def test_any_hyperprior_can_be_overridden_and_is_printed():

@@ -6,13 +6,14 @@ import ppl_models as pp
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.terms import Blueprint
-from ppl_models.outcomes import Continuous
+from ppl_models.outcomes import Classes, Continuous
 from ppl_models.outcomes.warp import Warp
 from ppl_models.rows import Rows
 from ppl_models.sampling import fused, kernels
 from ppl_models.sampling.chains import prior_start
 from ppl_models.sampling.density import Coordinates, compile_density
 from ppl_models.sampling.graph import build_model
+from ppl_models.sampling.wiring import wire, worth_indexing
 
 MIXED_PRIORS = {"input:a": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
 CASES = {
@@ -27,6 +28,9 @@ CASES = {
         Recipe("classes", hidden=(4,), direct="separate", priors=MIXED_PRIORS),
         2,
     ),
+    "flexible": (Recipe("student", "varying", floor=(0.1,), hidden=(5, 3), flexible=True), 0),
+    "flexible, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
+    "flexible classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
     "categorical": (Recipe("classes", hidden=(4,)), 3),
 }
 
@@ -75,9 +79,10 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
     ("name", "backend"),
     [
         ("normal", "numba"),
-        ("student, varying", "numba"),
+        ("flexible", "numba"),
+        ("flexible classes", "numba"),
         ("bernoulli, direct, mixed priors", "numba"),
-        ("student, varying", "jax"),
+        ("flexible", "jax"),
     ],
 )
 def test_compiled_density_and_gradient(name, backend):
@@ -102,27 +107,53 @@ def test_tuned_path_matches_double_precision_pt_tanh():
     )
 
 
+def wired(sizes, rows, levels=0):
+    """A flexible network on numbers and a category's centred indicators, and what the kernels take."""
+    rng = np.random.default_rng(0)
+    indicators = np.sqrt(2) * ((rng.integers(max(levels, 1), size=600) == np.arange(levels)[:, None]) - 0.1)
+    x = np.vstack([indicators[:1], -indicators[1:2], 3 * rng.normal(size=(sizes[0], 600)), indicators[2:]])
+    network = Network.of(Blueprint(("x",), (0,) * len(x), sizes[1:-1], sizes[-1], flexible=True, x=x))
+    prepared = network.prepare(x)
+    indexed = worth_indexing(prepared, len(x))
+    assert len(indexed) == levels
+    prepared, wiring = prepared[:, :rows], wire(network, indexed, prepared[indexed, :rows])
+    arguments = (
+        np.delete(prepared, indexed, axis=0).astype("float32"),
+        *(each.astype("int32") if each.dtype.kind == "i" else each for each in wiring),
+    )
+    weights = rng.normal(size=network.size) / 2
+    return network, weights, prepared, arguments
+
+
 @pytest.mark.parametrize("rows", [1, 16, 17, 500])
-@pytest.mark.parametrize("sizes", [(1, 1), (3, 7, 2), (8, 16, 16, 1), (2, 5, 3, 9, 6)])
-def test_kernels_match_numpy(rows, sizes):
-    rng, network = (
-        np.random.default_rng(0),
-        Network.of(Blueprint(("x",), (0,) * sizes[0], sizes[1:-1], sizes[-1])),
-    )
-    weights, x, cotangent = (
-        rng.normal(size=network.size),
-        3 * rng.normal(size=(sizes[0], rows)),
-        rng.normal(size=(sizes[-1], rows)),
-    )
-    outputs, kept = kernels.forward(weights, x.astype("float32"), np.array(sizes))
-    values = network.run(weights, x)
-    expected = network.pull_back(values, cotangent)
-    np.testing.assert_allclose(outputs, values.outputs, atol=1e-4)
+@pytest.mark.parametrize("levels", [0, 12])
+@pytest.mark.parametrize("sizes", [(1, 1), (3, 7, 2), (8, 16, 16, 1), (2, 21, 3, 9, 6)])
+def test_kernels_match_numpy(rows, sizes, levels):
+    network, weights, x, arguments = wired(sizes, rows, levels)
+    run, cotangent = network.run(weights, x), np.random.default_rng(1).normal(size=(sizes[-1], rows))
+    (outputs, kept), expected = kernels.forward(weights, *arguments), network.pull_back(run, cotangent)
+    np.testing.assert_allclose(outputs, run.outputs, atol=2e-4)
     np.testing.assert_allclose(
-        kernels.backward(weights, kept, np.array(sizes), cotangent),
+        kernels.backward(weights, arguments[0], kept, cotangent, *arguments[1:]),
         expected,
         atol=1e-4 * np.abs(expected).max(),
     )
+
+
+@pytest.mark.parametrize("rows", [1, 17, 500])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_fused_classes_match_numpy(rows, classes):
+    outcome = Classes("bernoulli" if classes == 2 else "categorical", (1 / classes,) * classes)
+    network, weights, x, arguments = wired((3, 7, outcome.outputs), rows, 12)
+    weights[-outcome.outputs * 8 :] *= 30  # Some logits are then far past where the kernel's exp is cut off.
+    run, y = (
+        network.run(weights, x),
+        np.random.default_rng(1).integers(classes, size=(1, rows), dtype="int32"),
+    )
+    value, gradient = fused.class_log_likelihood(weights, y, *arguments)
+    expected = network.pull_back(run, outcome.slope(run.outputs, y, None, None))
+    assert value == pytest.approx(outcome.log_density(run.outputs, y, None, None).sum(), rel=1e-4, abs=1e-6)
+    np.testing.assert_allclose(gradient, expected, atol=1e-3 * np.abs(expected).max() + 1e-6)
 
 
 @pytest.mark.parametrize("rows", [1, 17, 192, 500])
@@ -133,13 +164,11 @@ def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
         np.random.default_rng(0),
         Continuous(family, (Warp(),) * targets, (0.2,) * targets, varying),
     )
-    network = Network.of(Blueprint(("x",), (0, 0, 0), (7, 5), likelihood.outputs))
-    weights, x, y = (
-        rng.normal(size=network.size),
-        rng.normal(size=(3, rows)),
-        rng.normal(size=(targets, rows)),
-    )
-    network.layers.split(weights)[-1][1][2 * targets - 1 :] = -11  # Some rows' log noise is past its limit.
+    network, weights, x, arguments = wired((3, 7, 5, likelihood.outputs), rows, 12)
+    y = rng.normal(size=(targets, rows))
+    network.layers.split(weights[network.parts[network.layers]])[-1][1][
+        2 * targets - 1 :
+    ] = -11  # Some rows' log noise is past its limit.
     noise, freedom = rng.uniform(0.5, 2, targets), rng.uniform(3, 30, targets)
     values = network.run(weights, x)
 
@@ -150,14 +179,8 @@ def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
         return likelihood.log_density(values.outputs, y, noise, tail).sum(axis=1) - rows * constant
 
     inverse, step = 1 / freedom, 1e-6
-    value, in_weights, in_noise, in_inverse = fused.log_likelihood(
-        weights,
-        x.astype("float32"),
-        np.array(network.layers.sizes),
-        y,
-        noise,
-        np.array(likelihood.floor),
-        inverse * (family == "student"),
+    value, in_weights, in_noise, in_inverse = fused.noise_log_likelihood(
+        weights, noise, inverse * (family == "student"), np.array(likelihood.floor), y, *arguments
     )
     slope = likelihood.slope(values.outputs, y, noise, 1 / (freedom - 2))
     gradient = network.pull_back(values, slope)

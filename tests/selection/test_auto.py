@@ -111,12 +111,21 @@ def test_several_targets_each_get_their_own_noise(method):
     assert predicted["z_sd"].median() == pytest.approx(0.8, rel=0.2)
 
 
-def test_a_rounded_target_does_not_collapse_the_noise():
+@METHODS
+def test_a_rounded_target_does_not_collapse_the_noise(method):
+    table = base_table(1300, noise=0.3).assign(y=lambda frame: frame["y"].round() - 10)
+    result = quick(table[:300], method)
+    predicted = result.predict(table[300:])
+    # No noise can be less than that of the rounding, whose 90% interval is 0.95 wide.
+    assert (predicted["upper"] - predicted["lower"]).min() > 0.9
+    assert "student" not in result.model.title
+
+
+def test_wine_stays_level_with_a_line():
     wine = shared("uci/wine.csv").sample(frac=1, random_state=0)
     train, test = wine[:600], wine[600:]
-    assert (
-        quick(train, "nuts", "quality").score(test)["log_density"]
-        > ridge_log_density(train, test, "quality") - 0.1
+    assert quick(train, "nuts", "quality").score(test)["log_density"] > ridge_log_density(
+        train, test, "quality"
     )
 
 
@@ -125,4 +134,4 @@ def test_a_weakly_curved_table_gets_a_committee_that_beats_the_line():
     train, test = wine[200:], wine[:200]
     found = fit_unchecked(train, "quality", method="laplace")
     assert found.model.network.hidden
-    assert found.score(test)["log_density"] > ridge_log_density(train, test, "quality") - 0.03
+    assert found.score(test)["log_density"] > ridge_log_density(train, test, "quality")

@@ -119,3 +119,19 @@ def test_folds_respect_groups_and_time(seed, grouped, timed):
         assert not set(fold.train) & set(fold.test)
         assert not grouped or not set(groups[fold.train]) & set(groups[fold.test])
         assert not timed or times[fold.train].max() < times[fold.test].min()
+
+
+def test_a_daily_series_gets_its_weekdays_and_holidays():
+    days = pd.date_range("2015-01-01", "2019-12-31")
+    holidays = pd.to_datetime(
+        ["2018-03-30", "2019-04-19", "2018-11-22", "2019-11-28", "2019-05-27", "2019-12-25"]
+    )
+    names = ["Good Friday"] * 2 + ["fourth Thursday of November"] * 2 + ["last Monday of May", "25 December"]
+    (column,) = load_dataset(
+        pd.DataFrame({"day": days, "y": np.sin(np.arange(len(days)))}), "y", Roles()
+    ).encoder.columns
+    features = column.encode((days - pd.Timestamp(0)).days.to_numpy(float))
+    special = pd.DataFrame(features[-len(column.special_days) :].T > 0, days, column.special_days)
+    assert (special.sum() == 5).all()
+    assert special.loc[holidays].idxmax(axis=1).tolist() == names
+    np.testing.assert_array_equal(features[5:12].argmax(axis=0), days.weekday)

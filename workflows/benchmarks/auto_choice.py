@@ -23,7 +23,7 @@ def main() -> None:
                 {
                     title: (
                         pp.fit(
-                            whole.drop(held.index), whole.columns[-1], effort="quick", chains=4, **options
+                            whole.drop(held.index), whole.columns[-1], effort="quick", **options
                         ).log_density(held)
                     )
                     for title, options in choices.items()
@@ -38,10 +38,7 @@ def main() -> None:
                     "its standard error": (found["auto"] - found[best]).sem(),
                 }
             )
-        report.say(
-            "Validation log density at quick effort with four chains. The standard error is of the paired"
-            " difference."
-        )
+        report.say("Validation log density at quick effort. The standard error is of the paired difference.")
         report.table(pd.DataFrame(rows).round(3))
 
 

@@ -1,4 +1,7 @@
-"""One log-density gradient on concrete, against the same network written by hand with pt.tanh."""
+"""One log-density gradient on concrete, against the same network written by hand with pt.tanh.
+
+It reaches inside the package for the very function that the sampler calls.
+"""
 
 import timeit
 
@@ -7,7 +10,10 @@ import pymc as pm
 import pytensor
 from threadpoolctl import threadpool_limits
 
-import ppl_models as pp
+from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.rows import Rows
+from ppl_models.sampling.chains import explorer_start
+from ppl_models.sampling.density import Coordinates, compile_density
 from workflows.benchmarks.hand_written import hand_written_model
 from workflows.benchmarks.measuring import HARDWARE, uci_split
 from workflows.reporting import Report, data_folder
@@ -30,21 +36,22 @@ def gradient_seconds(model: pm.Model) -> float:
     return seconds(lambda: function(at), 300)
 
 
+def shipped_seconds(recipe: Recipe, scaled: np.ndarray) -> float:
+    rows, inputs = Rows(scaled[:, :-1].T, scaled[:, -1:].T), range(scaled.shape[1] - 1)
+    description = describe(recipe, Layout(tuple(map(str, inputs)), tuple(inputs), ("y",)), rows)
+    density, at = (
+        compile_density(description, rows),
+        Coordinates(description).flatten(*explorer_start(description, 0)),
+    )
+    return seconds(lambda: density(at), 300)
+
+
 def main() -> None:
     train = uci_split(data_folder(__doc__), "concrete", 0)[0]
     scaled = ((train - train.mean()) / train.std()).to_numpy()
-    fit = pp.fit(
-        train,
-        train.columns[-1],
-        method="laplace",
-        hidden=(16, 16),
-        likelihood="normal",
-        noise="constant",
-        effort="quick",
-    )
     with threadpool_limits(1), Report("benchmarks/gradient", "One gradient") as report:
         tuned, plain = (
-            gradient_seconds(fit.pymc_model()),
+            shipped_seconds(Recipe(), scaled),
             gradient_seconds(hand_written_model(scaled[:, :-1], scaled[:, -1])),
         )
         square = np.ones((1000, 1000), np.float32)
@@ -54,10 +61,12 @@ def main() -> None:
         report.say(
             f"16 by 16 units, normal noise, {len(train)} rows, one core, both compiled by PyTensor's Numba"
             " backend.",
-            f"The tuned path takes {1e6 * tuned:.0f} microseconds and the hand-written network"
+            f"The density that the sampler calls takes {1e6 * tuned:.0f} microseconds and the hand-written network"
             f" {1e6 * plain:.0f}: **{plain / tuned:.1f} times as fast**.",
             f"Counting its matrix products alone, it reaches {operations / tuned / peak:.0%} of the"
             f" {peak / 1e9:.0f} GFLOP/s that BLAS reaches on large single-precision matrices.",
+            "The default model, with input warps, heavy tails and varying Student-t noise, takes"
+            f" {1e6 * shipped_seconds(Recipe('student', 'varying', flexible=True), scaled):.0f}.",
             HARDWARE,
         )
 

@@ -3,8 +3,9 @@
 from ppl_models.model.terms.base import Blueprint, Term
 from ppl_models.model.terms.basis import Basis
 from ppl_models.model.terms.direct import Direct
+from ppl_models.model.terms.input_warp import InputWarp
 from ppl_models.model.terms.layers import Layers
 
-__all__ = ["TERMS", "Basis", "Blueprint", "Direct", "Layers", "Term"]
+__all__ = ["TERMS", "Basis", "Blueprint", "Direct", "InputWarp", "Layers", "Term"]
 
-TERMS: tuple[type[Term], ...] = (Basis, Layers, Direct)  # In the order in which they act.
+TERMS: tuple[type[Term], ...] = (Basis, InputWarp, Layers, Direct)  # In the order in which they act.

@@ -31,6 +31,9 @@ class Blueprint:
     regularisation: str = "ard"
     direct: str = "none"
     basis: Any = None
+    flexible: bool = False  # Input warps, and heavy tails in the first layer.
+    shared_scales: bool = False  # One more scale multiplies every input's, and one every warp's.
+    x: Array | None = None  # The training inputs.
 
 
 class Term(ABC):
@@ -45,6 +48,11 @@ class Term(ABC):
     def title(self) -> str:
         """The first term that has one names the model."""
         return ""
+
+    @property
+    def notes(self) -> list[str]:
+        """How its prior departs from the usual one."""
+        return []
 
     def passes_on(self, blueprint: Blueprint) -> Blueprint:
         return blueprint
@@ -66,6 +74,14 @@ class Term(ABC):
         """For each weight, the name of the scale that it shares."""
         raise NotImplementedError
 
+    def parents(self) -> dict[str, str]:
+        """For some classes, the name of a further scale that multiplies theirs."""
+        return {}
+
+    def heavy(self) -> Array:
+        """Which weights have heavy tails."""
+        return np.zeros(self.size, bool)
+
     def unit(self) -> Array:
         """Each weight's prior sd at scale 1."""
         return np.ones(self.size)
@@ -77,6 +93,11 @@ class Term(ABC):
     def values(self, weights: Array, x: Array) -> list[Array]:
         """`x`, whatever the derivatives will need, and last the term's value."""
         raise NotImplementedError
+
+    def many_values(self, weights: Array, x: Array) -> Array:
+        """The value for each of (component, weight). `x` may have that first axis too."""
+        inputs = np.broadcast_to(x, (len(weights), *x.shape[-2:]))
+        return np.array([self.values(*each)[-1] for each in zip(weights, inputs, strict=True)])
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
         """Fill in the gradient of sum(cotangent * value): (weight,), or (weight, row) to keep rows apart.

@@ -10,6 +10,8 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.terms.base import NOISE_CLASS, Blueprint, Term, input_class, outer
 
+ALL_INPUTS = "all_inputs"
+
 
 @dataclass(frozen=True)
 class Layers(Term):
@@ -21,6 +23,8 @@ class Layers(Term):
     outputs: int
     noise_outputs: int = 0
     regularisation: str = "ard"
+    flexible: bool = False
+    shared_scales: bool = False
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> Self:
@@ -29,7 +33,15 @@ class Layers(Term):
     @property
     def title(self) -> str:
         shape = " x ".join(map(str, self.hidden)) + " tanh" if self.hidden else "linear"
+        shape = f"flexible {shape}" if self.flexible else shape
         return shape if self.regularisation == "ard" else f"{shape}, no ARD"
+
+    @property
+    def notes(self) -> list[str]:
+        heavy = (
+            ["first-layer weights are sd * r * sqrt(1 + r^2) / 2, r ~ Normal(0, 1)"] if self.flexible else []
+        )
+        return [*heavy, f"{ALL_INPUTS} multiplies each input's scale"] if self.shared_scales else heavy
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -66,6 +78,14 @@ class Layers(Term):
             block[self.outputs - self.noise_outputs :] = NOISE_CLASS
         return names
 
+    def parents(self) -> dict[str, str]:
+        return dict.fromkeys(map(input_class, self.columns), ALL_INPUTS) if self.shared_scales else {}
+
+    def heavy(self) -> Array:
+        heavy = np.zeros(self.size, bool)
+        self.split(heavy)[0][0][:] = self.flexible
+        return heavy
+
     def _by_fan_in(self) -> Array:
         """Shrinking with fan-in keeps functions steady as layers widen."""
         sd = np.ones(self.size)
@@ -92,6 +112,13 @@ class Layers(Term):
             summed += biases[:, None]
             values.append(np.tanh(summed, out=summed) if depth < len(self.hidden) else summed)
         return values
+
+    def many_values(self, weights: Array, x: Array) -> Array:
+        for depth, (matrices, biases) in enumerate(self.split(weights.T)):
+            x = matrices.transpose(2, 0, 1) @ x
+            x += biases.T[:, :, None]
+            x = np.tanh(x, out=x) if depth < len(self.hidden) else x
+        return x
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
         layers, delta = self.split(weights), cotangent

@@ -1,0 +1,102 @@
+"""Sampling in rounds, on all rows and on the folds together, for as long as it still pays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ppl_models.arrays import Array, derive_seed, mean_and_error
+from ppl_models.checks.convergence import chains_rerun_error
+from ppl_models.fitting.schedule import KEPT_CHAINS, Schedule
+from ppl_models.model.description import Description
+from ppl_models.outcomes.forecast import Forecast
+from ppl_models.rows import Rows
+from ppl_models.runtime.progress import Progress
+from ppl_models.runtime.workers import Workers
+from ppl_models.sampling.chains import ChainPlan, Chains, run_chains
+from ppl_models.sampling.draws import Draws
+from ppl_models.sampling.sampler import Sampler
+
+# The folds' short runs gain more from a round than the whole fit does. Theirs must be large to count, unless
+# the starts still disagree.
+_LARGE_GAIN, _SMALL_GAIN = 0.1, 0.02  # Nats a row.
+_HIGH_RERUN_ERROR, _WORTHWHILE_FALL = 0.16, 0.95
+
+
+@dataclass
+class Run:
+    """One set of rows, and the chains that each of its starts has given so far."""
+
+    description: Description
+    rows: Rows
+    starts: Sequence[tuple[Array, Array]]
+    seed: int
+    test: Rows | None = None
+    kept: dict[int, Chains] = field(default_factory=dict)
+
+    def plans(self, sampler: Sampler, number: int) -> list[ChainPlan]:
+        return [
+            ChainPlan(
+                self.description,
+                self.rows,
+                sampler,
+                start,
+                derive_seed(self.seed, at, number),
+                self.kept[at].end if number else None,
+            )
+            for at, start in enumerate(self.starts)
+        ]
+
+    def keep(self, at: int, chains: Chains) -> None:
+        self.kept[at] = self.kept[at].followed_by(chains, KEPT_CHAINS) if at in self.kept else chains
+
+    def draws(self, schedule: Schedule) -> Draws:
+        return Draws.of(self.description, schedule.nuts, [self.kept[at] for at in sorted(self.kept)])
+
+
+def held_out(folds: Sequence[Run], schedule: Schedule) -> Forecast:
+    return Forecast.joined(
+        [fold.draws(schedule).posterior.forecast(fold.test) for fold in folds if fold.test]
+    )
+
+
+def sample_round(
+    work: Sequence[tuple[Run, Sampler]], number: int, stage: str, workers: Workers, progress: Progress
+) -> None:
+    """After Ctrl-C in the first round the runs hold what had finished; in a later one, the round before."""
+    places = [(run, at) for run, _ in work for at in range(len(run.starts))]
+    plans = [plan for run, sampler in work for plan in run.plans(sampler, number)]
+    finished: dict[int, Chains] = {}
+    try:
+        with progress.stage(stage, sum(plan.sampler.steps for plan in plans)) as advance:
+            run_chains(plans, workers, advance, finished)
+    finally:
+        if not number or len(finished) == len(plans):
+            for position, chains in finished.items():
+                run, at = places[position]
+                run.keep(at, chains)
+
+
+def sample_adaptively(
+    whole: Run, folds: Sequence[Run], schedule: Schedule, probes: Array, workers: Workers, progress: Progress
+) -> Forecast:
+    """Returns the folds' forecast. `probes` are the rows at which the rerun error is taken."""
+    earlier = None
+    for number, (sampler, fold_sampler) in enumerate(zip(schedule.rounds, schedule.fold_rounds, strict=True)):
+        sample_round(
+            [(whole, sampler), *((fold, fold_sampler) for fold in folds)], number, "NUTS", workers, progress
+        )
+        forecast = held_out(folds, schedule)
+        if number + 1 == len(schedule.rounds):
+            break
+        now = forecast.row_log_density, chains_rerun_error(whole.draws(schedule), probes)
+        if earlier and number + 1 >= schedule.fewest_rounds and not still_improving(earlier, now):
+            break
+        earlier = now
+    return forecast
+
+
+def still_improving(earlier: tuple[Array, float], now: tuple[Array, float]) -> bool:
+    """Each is the held-out rows' log densities, and the rerun error."""
+    gain, error = mean_and_error(now[0] - earlier[0])
+    if now[1] > _HIGH_RERUN_ERROR:
+        return gain > _SMALL_GAIN or now[1] < _WORTHWHILE_FALL * earlier[1]
+    return gain > max(_LARGE_GAIN, 2 * error)

@@ -1,0 +1,69 @@
+"""An explorer, and short NUTS chains from along its path. Only the chains' draws are kept."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ppl_models.arrays import derive_seed
+from ppl_models.sampling.nuts import Nuts
+from ppl_models.sampling.sampler import Density, Report, Sample, Start
+
+_FIRST_MEAN_SQUARE, _FIRST_STEP = 30.0, 0.3
+_STEPS_AT_ONCE = 250  # Compiled code hears no Ctrl-C.
+
+
+@dataclass(frozen=True)
+class Superchain:
+    nuts: Nuts
+    warm_up: int  # The explorer's steps while it learns its scales quickly.
+    gap: int  # Its further steps before each chain.
+    chains: int
+
+    @property
+    def backend(self) -> str:
+        return self.nuts.backend
+
+    @property
+    def steps(self) -> int:
+        """Gradients, at most."""
+        return self.warm_up + self.chains * (self.gap + self.nuts.gradients)
+
+    def sample(self, density: Density, start: Start, seed: int, report: Report) -> Sample:
+        state = np.array(
+            [start.point, np.zeros_like(start.point), np.full_like(start.point, _FIRST_MEAN_SQUARE)]
+        )
+        if start.mean_square is not None:
+            state[2] = start.mean_square
+        step, rng, done = start.step or _FIRST_STEP, np.random.default_rng(seed), 0
+        walk, samples = _walker(density, state, rng), []
+        for leg, steps in enumerate([self.warm_up] + [self.gap] * self.chains):
+            for first in range(0, steps, _STEPS_AT_ONCE):
+                step = walk(state, step, min(_STEPS_AT_ONCE, steps - first), int(leg == 0), rng)
+                report(done + first)
+            done += steps
+            if leg:
+                here = Start(state[0].copy(), state[2].copy(), step)
+                # The explorer's velocity has length one, and a chain's momentum the root of its size.
+                begin = here._replace(step=step / np.sqrt(len(here.point)))
+                samples.append(self.nuts.sample(density, begin, derive_seed(seed, leg), lambda steps: None))
+                done += self.nuts.gradients
+        statistics = {
+            name: np.concatenate([each.statistics[name] for each in samples])
+            for name in samples[0].statistics
+        }
+        gradients = self.warm_up + self.chains * self.gap + sum(each.gradients for each in samples)
+        return Sample(np.concatenate([each.points for each in samples]), statistics, here, gradients)
+
+
+def _walker(density: Density, state: Any, rng: np.random.Generator) -> Any:
+    from numba import typeof
+
+    from ppl_models.sampling.explorer import walk
+
+    if density.numba_type is None:
+        return partial(walk.py_func, lambda whole: density.function(*whole), density.arguments)
+    # Given the density by its address, the loop is compiled apart from it, and can be kept on disk.
+    compiled = walk.compile((density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, rng))))
+    return partial(compiled, density.function, density.arguments)
