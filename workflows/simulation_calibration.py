@@ -42,7 +42,8 @@ def ranks(fits: int) -> pd.DataFrame:
         rows = Rows(
             x, model.outcome.draw(model.network.run(weights, inputs).outputs, *model.split(hyper)[1:], rng)
         )
-        run = Run(model, rows, [explorer_start(model, seed * 10 + at) for at in range(schedule.starts)], seed)
+        run = Run(model, rows, seed)
+        run.starts = {at: explorer_start(model, seed * 10 + at) for at in range(schedule.starts)}
         with open_workers(1) as workers:
             sample_round([(run, schedule.rounds[0])], 0, "NUTS", workers, Progress(False))
         draws = run.draws(schedule)

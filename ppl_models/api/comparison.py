@@ -17,6 +17,7 @@ from ppl_models.arrays import Array, mean_and_error
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files.table import Reading
 from ppl_models.posterior.posterior import Posterior
+from ppl_models.posterior.stacking import stacking_weights
 from ppl_models.saving.record import AverageRecord, scrambled
 from ppl_models.saving.store import save_record
 from ppl_models.tables.columns import Column
@@ -91,14 +92,6 @@ def _held_out(fits: dict[str, Predictor], test: Any, reading: Reading | None) ->
     ).clip(-1e9)
 
 
-def _stacking_weights(log_density: Array) -> Array:
-    """The mixture that best predicts held-out rows (Yao and others, 2018), by expectation-maximisation."""
-    density, weights = special.softmax(log_density, axis=0), np.full(len(log_density), 1 / len(log_density))
-    for _ in range(2000):
-        weights = weights * (density / (weights @ density)).mean(axis=1)
-    return weights / weights.sum()
-
-
 def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> pd.DataFrame:
     """Evidence beside held-out log density, best prediction first.
 
@@ -118,7 +111,7 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
         "held_out": methods,
         "log_evidence": evidence,
         "log_integrated_evidence": integrated,
-        "stacking_weight": _stacking_weights(log_density),
+        "stacking_weight": stacking_weights(log_density),
         "evidence_weight": special.softmax(integrated),
         "disagree": (opposed | opposed.T).any(axis=1),
     }
@@ -134,7 +127,7 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
     if len({fit._posterior.outcome.discrete for fit in named.values()}) > 1:
         raise InputError("A model of counts cannot be averaged with a model of continuous numbers.")
     if weights == "stacking":
-        shares = _stacking_weights(_held_out(named, None, None)[1])
+        shares = stacking_weights(_held_out(named, None, None)[1])
     else:
         shares = special.softmax(
             [fit._evidence()[1] if weights == "evidence" else 0.0 for fit in named.values()]

@@ -27,14 +27,15 @@ class Run:
 
     description: Description
     rows: Rows
-    starts: Sequence[tuple[Array, Array]]
     seed: int
     test: Rows | None = None
+    starts: dict[int, tuple[Array, Array]] = field(default_factory=dict)
     kept: dict[int, Chains] = field(default_factory=dict)
 
-    def plans(self, sampler: Sampler, number: int) -> list[ChainPlan]:
-        return [
-            ChainPlan(
+    def plans(self, sampler: Sampler, number: int) -> dict[int, ChainPlan]:
+        """In the first round, only for starts that have not yet run."""
+        return {
+            at: ChainPlan(
                 self.description,
                 self.rows,
                 sampler,
@@ -42,11 +43,15 @@ class Run:
                 derive_seed(self.seed, at, number),
                 self.kept[at].end if number else None,
             )
-            for at, start in enumerate(self.starts)
-        ]
+            for at, start in sorted(self.starts.items())
+            if number or at not in self.kept
+        }
 
     def keep(self, at: int, chains: Chains) -> None:
         self.kept[at] = self.kept[at].followed_by(chains, KEPT_CHAINS) if at in self.kept else chains
+
+    def drop(self, at: int) -> None:
+        del self.starts[at], self.kept[at]
 
     def draws(self, schedule: Schedule) -> Draws:
         return Draws.of(self.description, schedule.nuts, [self.kept[at] for at in sorted(self.kept)])
@@ -62,8 +67,8 @@ def sample_round(
     work: Sequence[tuple[Run, Sampler]], number: int, stage: str, workers: Workers, progress: Progress
 ) -> None:
     """After Ctrl-C in the first round the runs hold what had finished; in a later one, the round before."""
-    places = [(run, at) for run, _ in work for at in range(len(run.starts))]
-    plans = [plan for run, sampler in work for plan in run.plans(sampler, number)]
+    tasks = [(run, at, plan) for run, sampler in work for at, plan in run.plans(sampler, number).items()]
+    plans = [plan for _, _, plan in tasks]
     finished: dict[int, Chains] = {}
     try:
         with progress.stage(stage, sum(plan.sampler.steps for plan in plans)) as advance:
@@ -71,7 +76,7 @@ def sample_round(
     finally:
         if not number or len(finished) == len(plans):
             for position, chains in finished.items():
-                run, at = places[position]
+                run, at, _ = tasks[position]
                 run.keep(at, chains)
 
 

@@ -6,24 +6,21 @@ from dataclasses import replace
 from functools import partial
 from importlib import metadata
 
-from ppl_models.arrays import Array
 from ppl_models.basis.choosing import choose_basis
-from ppl_models.checks.probes import make_probes
 from ppl_models.checks.running import Checks, Fitted, run_checks
 from ppl_models.checks.verdict import PARTIAL, judge
 from ppl_models.fitting.plan import Plan, Stream
-from ppl_models.fitting.rounds import Run, held_out, sample_adaptively, sample_round
+from ppl_models.fitting.rounds import Run
+from ppl_models.fitting.sampling import Sampling
 from ppl_models.fitting.schedule import Schedule
-from ppl_models.laplace.committee import Committee, first_mode, train_member
+from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
-from ppl_models.model.recipe import describe, require_known_priors
+from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.chains import explorer_start, prior_start
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, winner
-from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import Fold, affordable
 
@@ -43,11 +40,11 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
     members = train_members(plan, choice, workers, progress)
     committee = Committee.of(plan.describe(replace(choice.recipe, weight_power=2.0)), members)
     schedule = Schedule.of(plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden))
-    whole = Run(plan.describe(choice.recipe), plan.rows, [], plan.seed(Stream.CHAINS))
+    whole = Run(plan.describe(choice.recipe), plan.rows, plan.seed(Stream.CHAINS))
     checks = None
     try:
         if plan.options.method == "nuts":
-            refit = sample(plan, choice, members, schedule, whole, workers, progress)
+            refit = Sampling(plan, choice, members, schedule, workers, progress).run(whole)
         if checked:
             with progress.stage("Checks"):
                 fitted = Fitted(
@@ -121,87 +118,6 @@ def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progre
     ]
     with progress.stage("Laplace committee", len(tasks)) as advance:
         return workers.run(tasks, advance)
-
-
-def sample(
-    plan: Plan,
-    choice: Choice,
-    members: list[Member],
-    schedule: Schedule,
-    whole: Run,
-    workers: Workers,
-    progress: Progress,
-) -> Callable[[], Forecast]:
-    """Fills in `whole`, and returns what gives the folds' forecast, which long chains may not need."""
-    folds = [
-        Run(
-            describe(choice.recipe, plan.layout, rows := plan.rows.take(fold.train)),
-            rows,
-            [],
-            plan.seed(Stream.FOLD_CHAINS, number),
-            plan.rows.take(fold.test),
-        )
-        for number, fold in enumerate(plan.folds)
-    ]
-    whole.starts = _starts(
-        plan, choice, [(whole, schedule.starts)], [each.first_mode for each in members], workers, progress
-    )[0]
-    progress.say(
-        f"Sampling {whole.description.title}, from {schedule.starts} starts. Ctrl-C keeps what has finished."
-    )
-
-    def start_folds() -> None:
-        starts = _starts(
-            plan, choice, [(fold, schedule.fold_starts) for fold in folds], [], workers, progress
-        )
-        for fold, own in zip(folds, starts, strict=True):
-            fold.starts = own
-
-    def refit() -> Forecast:
-        start_folds()
-        sample_round([(fold, schedule.fold_rounds[0]) for fold in folds], 0, "Folds", workers, progress)
-        return held_out(folds, schedule)
-
-    if len(schedule.rounds) == 1:
-        sample_round([(whole, schedule.rounds[0])], 0, "NUTS", workers, progress)
-        return refit
-    start_folds()
-    probes = make_probes(plan.rows.x, plan.training.encoder.column_of_feature).fresh
-    forecast = sample_adaptively(whole, folds, schedule, probes, workers, progress)
-    return lambda: forecast
-
-
-def _starts(
-    plan: Plan,
-    choice: Choice,
-    wanted: list[tuple[Run, int]],
-    modes: list[tuple[Array, Array]],
-    workers: Workers,
-    progress: Progress,
-) -> list[list[tuple[Array, Array]]]:
-    """So many for each run. A fold's never see its test rows. `modes` are those known for the first run."""
-    places = [
-        (run, plan.seed(Stream.STARTS, run.seed, number)) for run, count in wanted for number in range(count)
-    ]
-    if plan.options.start == "prior":
-        starts = [prior_start(run.description, seed) for run, seed in places]
-    elif choice.starter is None:
-        starts = [explorer_start(run.description, seed) for run, seed in places]
-    else:
-        plain, residual = choice.recipe.plain(), choice.starter.typical_residual
-        tasks = [
-            partial(first_mode, plain, plan.layout, run.rows, choice.training, seed)
-            for run, seed in places[len(modes) :]
-        ]
-        with progress.stage("Starts for chains", len(tasks)) as advance:
-            modes = modes + workers.run(tasks, advance)
-        starts = [
-            chain_start(describe(plain, plan.layout, run.rows), mode, residual, run.description, seed)
-            for (run, seed), mode in zip(places, modes, strict=False)
-        ]
-    return [
-        [start for start, place in zip(starts, places, strict=True) if place[0] is run] for run, _ in wanted
-    ]
 
 
 def _trials(plan: Plan, folds: list[Fold], workers: Workers) -> Trials:

@@ -10,6 +10,7 @@ from ppl_models.model.spread import Spread
 from ppl_models.outcomes import Components
 
 _BLOCK = 128
+_WIDEST_DOUBT = 1.0  # Variance, in the model's units: that of the target itself.
 _CELLS_PER_CHUNK = 1_000_000
 
 
@@ -64,7 +65,12 @@ class Ensemble:
             run = network.run(weights, inputs)
             gradients = [network.output_gradients(run, output) for output in range(network.outputs)]
             matrices.append(spread.covariance(np.array(gradients)))
-        return np.array(matrices)
+        covariance = np.array(matrices)
+        if network.layers.flexible and network.hidden and self.description.outcome.has_noise:
+            # Sharp units' linearised doubt grows without end where the real network levels off.
+            shrink = np.maximum(np.einsum("caar->car", covariance), _WIDEST_DOUBT) / _WIDEST_DOUBT
+            covariance /= np.sqrt(shrink[:, :, None] * shrink[:, None])
+        return covariance
 
     def components(self, f: Array, covariance: Array | None = None) -> Components:
         _, noise, tail = self.description.split(self.hyper)

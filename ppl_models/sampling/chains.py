@@ -12,11 +12,12 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
+from ppl_models.model.terms.base import NOISE_CLASS
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.sampler import Sampler, Start
 
-_FIRST_RAW_SD = 0.5
+_FIRST_RAW_SD, _FIRST_SHAPE = 0.5, 0.03
 _COMPILING = threading.Lock()  # PyTensor's settings are global, and Dask workers have threads.
 
 
@@ -60,8 +61,15 @@ def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
 
 
 def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
-    """Small weights, from which no unit saturates, and wide noise, which asks little of them."""
-    hyper = np.where(description.free, 1.0, [prior.quantile(0.5) for prior in description.priors])
+    """Small weights, from which no unit saturates, under wide noise that is nearly constant and normal.
+
+    Noise that could vary from the first step would give up on the hard rows before they had been tried.
+    """
+    first = [
+        _FIRST_SHAPE if name == NOISE_CLASS or name.startswith("tail:") else 1.0
+        for name in description.hyper_names
+    ]
+    hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
     raw = _FIRST_RAW_SD * np.random.default_rng(seed).standard_normal(description.network.size)
     return description.from_raw(raw, hyper), hyper
 

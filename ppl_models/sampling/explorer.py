@@ -17,7 +17,6 @@ _WORST_COUNTED, _WORST_KEPT = 30.0, 3000.0  # Squared energy errors, over their 
 _RETREAT = 0.82
 _FORGETTING = (0.0004, 0.004)  # Of the gradients' mean squares: after warm-up, and in it.
 _STEP_GAIN = (0.0025, 0.01)
-_MEMORY = 300.0  # Steps over which the velocity is forgotten.
 _RESCALE_EVERY = 4
 _vectorised = njit(fastmath={"reassoc", "contract"}, error_model="numpy", cache=True)
 
@@ -67,18 +66,19 @@ def walk(
     step: float,
     steps: int,
     warming: int,
+    memory: float,
     rng: np.random.Generator,
 ) -> float:
     """`state` holds the point, the velocity and the gradients' mean squares, and is moved on in place.
 
-    Returns the new step size.
+    The velocity is forgotten over `memory` steps. Returns the new step size.
     """
     point, velocity, mean_square = state[0], state[1], state[2]
     size, scale, moved = len(point), np.empty(len(point)), point.copy()
     whole = (*arguments, moved)  # Compiled code takes a function's starred arguments as one tuple.
     value, gradient = function(whole)
     _rescale(scale, mean_square, gradient, 0.0)
-    _jostle(velocity, math.sqrt(2 / (_MEMORY * size)), rng)
+    _jostle(velocity, math.sqrt(2 / (memory * size)), rng)
     for number in range(steps):
         error = _turn(velocity, gradient, scale, step / 2)
         for i in range(size):
@@ -98,5 +98,5 @@ def walk(
         step *= math.exp(_STEP_GAIN[warming] * (1 - min(ratio, _WORST_COUNTED)))
         if number % _RESCALE_EVERY == 0:
             _rescale(scale, mean_square, gradient, _RESCALE_EVERY * _FORGETTING[warming])
-        _jostle(velocity, math.sqrt(2 / (_MEMORY * size)), rng)
+        _jostle(velocity, math.sqrt(2 / (memory * size)), rng)
     return step

@@ -14,6 +14,8 @@ from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
 from ppl_models.sampling.distributions import power_distribution, student_constant, student_distribution
 from ppl_models.sampling.ops import FusedLikelihood
 
+_LEAST_TAIL = 1e-7
+
 
 def _classes(outcome: Classes, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
     if outcome.family == "bernoulli":
@@ -29,12 +31,17 @@ def _counts(outcome: Counts, f: Any, noise: Any, tail: Any, **observed: Any) -> 
     mean = pm.Data("typical_count", np.array(outcome.typical))[:, None] * _log_link(f)
     if outcome.family == "poisson":
         return pm.Poisson("y", mu=mean, **observed)
-    return pm.NegativeBinomial("y", mu=mean, alpha=1 / tail[:, None], **observed)
+    return pm.NegativeBinomial("y", mu=mean, alpha=1 / pt.maximum(tail, _LEAST_TAIL)[:, None], **observed)
 
 
 def _gamma(outcome: Gamma, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
     shape = noise[:, None] ** -2
     return pm.Gamma("y", shape, shape / _log_link(f), **observed)
+
+
+def _freedom(tail: Any) -> Any:
+    """Past the limit the noise is normal anyway, and rounding in its constant would trap an explorer."""
+    return 2 + 1 / pt.maximum(tail, _LEAST_TAIL)
 
 
 def _continuous(outcome: Continuous, f: Any, noise: Any, tail: Any, **observed: Any) -> Any:
@@ -48,7 +55,7 @@ def _continuous(outcome: Continuous, f: Any, noise: Any, tail: Any, **observed: 
         case "normal":
             return pm.Normal("y", mean, scale, **observed)
         case "student":
-            return student_distribution("y", 2 + 1 / tail[:, None], mean, scale, **observed)
+            return student_distribution("y", _freedom(tail)[:, None], mean, scale, **observed)
         case "laplace":
             return pm.Laplace("y", mean, scale, **observed)
     return power_distribution("y", mean, scale, 1 + 1 / (1 + tail[:, None]), **observed)
@@ -60,7 +67,7 @@ def _fused_continuous(outcome: Continuous, weights: Any, noise: Any, tail: Any, 
         inverse = pt.zeros_like(floor)
         constant = inverse - np.log(2 * np.pi) / 2
     else:
-        freedom = 2 + 1 / tail
+        freedom = _freedom(tail)
         inverse, constant = 1 / freedom, student_constant(freedom) - pt.log(freedom) / 2
     summed = FusedLikelihood("noise")(weights, noise, inverse, floor, y, *layers)[0]  # type: ignore[index]
     return pm.Potential("y", summed + y.shape[1] * constant.sum())

@@ -11,7 +11,9 @@ from ppl_models.sampling.nuts import Nuts
 from ppl_models.sampling.sampler import Density, Report, Sample, Start
 
 _FIRST_MEAN_SQUARE, _FIRST_STEP = 30.0, 0.3
-_STEPS_AT_ONCE = 250  # Compiled code hears no Ctrl-C.
+# At first a few scales have all the gradient. With a long memory they would coast far past their place.
+_FIRST_MEMORY, _MEMORY_GROWTH, _MEMORY = 10.0, 0.2, 150.0
+_STEPS_AT_ONCE = 100  # Compiled code hears no Ctrl-C.
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Superchain:
         walk, samples = _walker(density, state, rng), []
         for leg, steps in enumerate([self.warm_up] + [self.gap] * self.chains):
             for first in range(0, steps, _STEPS_AT_ONCE):
-                step = walk(state, step, min(_STEPS_AT_ONCE, steps - first), int(leg == 0), rng)
+                memory = _MEMORY if leg else min(_FIRST_MEMORY + _MEMORY_GROWTH * first, _MEMORY)
+                step = walk(state, step, min(_STEPS_AT_ONCE, steps - first), int(leg == 0), memory, rng)
                 report(done + first)
             done += steps
             if leg:
@@ -65,5 +68,7 @@ def _walker(density: Density, state: Any, rng: np.random.Generator) -> Any:
     if density.numba_type is None:
         return partial(walk.py_func, lambda whole: density.function(*whole), density.arguments)
     # Given the density by its address, the loop is compiled apart from it, and can be kept on disk.
-    compiled = walk.compile((density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, rng))))
+    compiled = walk.compile(
+        (density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, 1.0, rng)))
+    )
     return partial(compiled, density.function, density.arguments)

@@ -8,7 +8,7 @@ import numpy as np
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.laplace.member import Training
 from ppl_models.model.assumptions import Assumptions
-from ppl_models.model.recipe import Recipe
+from ppl_models.model.recipe import Recipe, describe
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.warp import is_skewed_positive
 from ppl_models.selection.trials import Trial, Trials
@@ -17,7 +17,10 @@ PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
 _PROBE_UNITS, _PROBE_WEIGHTS = 8, 320
 _FEW_COUNTS = 20
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
-_PRECISE = 0.33  # Of the target's sd: a probe's residuals below it mark a table with fine structure.
+_MOST_TIGHT_WEIGHTS = 1200
+# A probe's residuals, in sds of the target, under which tight starts are tried: up to so many rows; beyond.
+_PRECISE, _CHEAP_ROWS, _VERY_PRECISE = 0.36, 1200, 0.15
+_SHARPER = 0.05  # Nats, for the median row.
 _NEAR_ENOUGH, _LEAST_NOISE = (
     1.1,
     0.55,
@@ -77,15 +80,19 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
     if probed:
         best = _best_outcome(probed, y)
         recipe = replace(base, family=best.recipe.family, logarithmic=best.recipe.logarithmic)
-    precise = best is not None and recipe.outcome.has_noise and bool(np.any(best.typical_residual < _PRECISE))
-    starter = None
-    if recipe.hidden and (try_starts == "always" or (precise and try_starts != "never")):
-        plain = _hierarchy(assumed, recipe, best, y).plain()
-        loose, tight = trials.run([(plain, training), (plain, _tightened(training))])
-        best = _better_start(loose, tight)
-        training, tried = best.training, [*tried, loose, tight]
-        if (best is tight or try_starts == "always") and not _overfits(best, line):
-            starter = best
+    starter, plain = None, _hierarchy(assumed, recipe, best, y).plain()
+    # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
+    affordable = describe(plain, trials.layout, trials.rows).network.size <= _MOST_TIGHT_WEIGHTS
+    limit = _PRECISE if len(trials.rows) <= _CHEAP_ROWS else _VERY_PRECISE
+    precise = best is not None and recipe.outcome.has_noise and bool(np.any(best.typical_residual < limit))
+    if recipe.hidden and (try_starts == "always" or (precise and affordable and try_starts != "never")):
+        loose, tight = trials.run([(plain, training), (plain, _tightened(training, affordable))])
+        best, tried = _better_start(loose, tight), [*tried, loose, tight]
+        training = best.training
+        if try_starts == "always":
+            starter = None if _overfits(best, line) else best
+        elif _is_sharper(tight, loose) and not _overfits(tight, line):
+            starter = tight
     return Choice(
         _hierarchy(assumed, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
     )
@@ -128,26 +135,25 @@ def _hierarchy(assumed: Assumptions, recipe: Recipe, best: Trial | None, y: Arra
     return recipe
 
 
-def _tightened(training: Training) -> Training:
+def _tightened(training: Training, exact: bool) -> Training:
     """Fine structure takes more rounds, the exact curvature, and every scale free."""
-    return replace(training, start="tight", rounds=3 * training.rounds, rough=False)
+    return replace(training, start="tight", rounds=3 * training.rounds, rough=not exact)
+
+
+def _is_sharper(tight: Trial, loose: Trial) -> bool:
+    """Sampling mends a tight member's error bars, so it need only be about as near to the held-out rows."""
+    loose_error, tight_error = (
+        np.abs(each.forecast.y - each.forecast.mean).mean(axis=1) for each in (loose, tight)
+    )
+    sharper = np.median(tight.comparable - loose.comparable) > _SHARPER or np.all(
+        _NEAR_ENOUGH * tight_error < loose_error
+    )
+    return bool(sharper and np.all(tight_error < _NEAR_ENOUGH * loose_error))
 
 
 def _better_start(loose: Trial, tight: Trial) -> Trial:
-    """NUTS mends a tight member's error bars, but does not find the fine structure that a loose one missed.
-
-    So a tight start need only be about as near to the held-out rows, with noise that is not far too small.
-    """
-    if tight.recipe.outcome.has_noise:
-        loose_error, tight_error = (
-            np.abs(each.forecast.y - each.forecast.mean).mean(axis=1) for each in (loose, tight)
-        )
-        sound = (tight_error < _NEAR_ENOUGH * loose_error) & (
-            tight.noise > _LEAST_NOISE * tight.typical_residual
-        )
-        if sound.all() and np.median(tight.comparable - loose.comparable) > 0:
-            return tight
-    return winner([loose, tight], 2)
+    sound = tight.recipe.outcome.has_noise and np.all(tight.noise > _LEAST_NOISE * tight.typical_residual)
+    return tight if sound and _is_sharper(tight, loose) else winner([loose, tight], 2)
 
 
 def _overfits(trial: Trial, line: Trial) -> bool:

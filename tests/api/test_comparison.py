@@ -4,7 +4,7 @@ import pytest
 from scipy import special
 
 import ppl_models as pp
-from ppl_models.api.comparison import _stacking_weights
+from ppl_models.posterior.stacking import stacking_weights
 from tests.samples import QUICK, SMALL, base_table, class_table, mixed_table
 
 
@@ -62,7 +62,7 @@ def test_classifiers_average_their_probabilities(classifier):
 
 def test_stacking_finds_the_share_of_rows_that_each_explains():
     np.testing.assert_allclose(
-        _stacking_weights(np.array([[0, 0, 0, -50.0], [-50, -50, -50, 0]])), [0.75, 0.25]
+        stacking_weights(np.array([[0, 0, 0, -50.0], [-50, -50, -50, 0]])), [0.75, 0.25]
     )
 
 

@@ -3,10 +3,11 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import log_loss
 
 import ppl_models as pp
-from tests.samples import base_table, shared, truth
+from tests.samples import base_table, shared
 
 
 def test_runs_without_pymc():
@@ -54,14 +55,12 @@ def test_thousands_of_weights_on_few_rows():
     assert fit.score(base_table(300, seed=1))["rmse"] < 0.2
 
 
-def test_the_units_that_a_function_does_not_need_are_not_live():
-    table = base_table(300, noise=0.05).assign(
-        y=lambda frame: frame["y"] - truth(frame) + np.tanh(2 * frame["x1"])
-    )
-    fit = pp.laplace.fit(table, "y", hidden=(8,), members=1, start="loose", cores=1)
-    incoming, outgoing = fit.weights[0, :16].reshape(8, 2), fit.weights[0, 24:32]
-    used = np.abs(outgoing) * np.abs(incoming).max(axis=1) > 0.02
-    assert 1 <= fit.evidence.live_units[0] == used.sum() < 8
+def test_live_units_are_those_whose_removal_would_move_predictions():
+    table = base_table(300)
+    fit = pp.laplace.fit(table, "y", hidden=(12,), members=1, start="loose", cores=1)
+    incoming, biases, outgoing, _ = np.split(fit.weights[0], [24, 36, 48])
+    added = outgoing * np.tanh(stats.zscore(table[["x1", "x2"]]) @ incoming.reshape(12, 2).T + biases)
+    assert 3 <= fit.evidence.live_units[0] == np.sum(np.std(added, axis=0) > 0.01) < 12
 
 
 def test_robot_arm_switches_off_the_noise_columns():

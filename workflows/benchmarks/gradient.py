@@ -61,8 +61,8 @@ def main() -> None:
         report.say(
             f"16 by 16 units, normal noise, {len(train)} rows, one core, both compiled by PyTensor's Numba"
             " backend.",
-            f"The density that the sampler calls takes {1e6 * tuned:.0f} microseconds and the hand-written network"
-            f" {1e6 * plain:.0f}: **{plain / tuned:.1f} times as fast**.",
+            f"The density that the sampler calls takes {1e6 * tuned:.0f} microseconds and the hand-written"
+            f" network {1e6 * plain:.0f}: **{plain / tuned:.1f} times as fast**.",
             f"Counting its matrix products alone, it reaches {operations / tuned / peak:.0%} of the"
             f" {peak / 1e9:.0f} GFLOP/s that BLAS reaches on large single-precision matrices.",
             "The default model, with input warps, heavy tails and varying Student-t noise, takes"
