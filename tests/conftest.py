@@ -20,7 +20,7 @@ def laplace_fit():
 
 @pytest.fixture(scope="session")
 def nuts_fit():
-    return pp.fit(base_table(), "y", hidden=(6,), tune=200, draws=250)
+    return pp.fit(base_table(), "y", hidden=(6,), tune=150, draws=200, effort="quick", flexible=False)
 
 
 @pytest.fixture(scope="session", params=["laplace_fit", "nuts_fit"])

@@ -8,7 +8,6 @@ from ppl_models.arrays import derive_seed
 from ppl_models.checks.cross_check import CrossCheck, cross_check
 from ppl_models.checks.probes import make_probes
 from ppl_models.errors import require_count
-from ppl_models.fitting.effort import EFFORTS
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
@@ -16,6 +15,9 @@ from ppl_models.runtime.workers import one_thread, open_workers
 from ppl_models.sampling.annealing import SampledEvidence, anneal
 from ppl_models.sampling.chains import ChainPlan, run_chains
 from ppl_models.sampling.draws import Draws
+from ppl_models.sampling.nuts import Nuts
+
+_CHAINS, _CHAIN = 4, Nuts(tune=150, draws=250, max_depth=8)
 
 
 def _with_fixed_scales(fit: LaplaceFit) -> Description:
@@ -50,15 +52,13 @@ def sampled_evidence(
 def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int) -> CrossCheck:
     best = committee.member(int(committee.members()["log_evidence"].argmax()))
     rows, training, member = best._training_rows(), best._training, best._committee.ensemble
-    description, work = _with_fixed_scales(best), EFFORTS["standard"](len(rows))
+    description = _with_fixed_scales(best)
     plans = [
-        ChainPlan(
-            description, rows, work.long_chain, (member.weights[0], member.hyper[0]), derive_seed(seed, chain)
-        )
-        for chain in range(work.explorers)
+        ChainPlan(description, rows, _CHAIN, (member.weights[0], member.hyper[0]), derive_seed(seed, chain))
+        for chain in range(_CHAINS)
     ]
     with open_workers(cores) as workers:
-        draws = Draws.of(description, work.long_chain, run_chains(plans, workers, lambda steps: None, {}))
+        draws = Draws.of(description, _CHAIN, run_chains(plans, workers, lambda steps: None, {}))
         ranked = (
             relevance(draws.posterior, training.encoder, training.reference, training.sd),
             best._relevance,

@@ -55,7 +55,7 @@ def rerun_error(means: Array, scale: Array) -> float:
 
 
 def chains_rerun_error(draws: Draws, x: Array) -> float:
-    return rerun_error(draws.by_start(draws.responses(x)).mean(axis=1), predictive_scale(draws.posterior, x))
+    return rerun_error(draws.means_by_start(x), predictive_scale(draws.posterior, x))
 
 
 def committee_convergence(committee: Committee, probes: Probes) -> Convergence:

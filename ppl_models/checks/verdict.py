@@ -15,7 +15,7 @@ _MORE_WORK = "Refit with --effort thorough."
 _FREE_NOISE = (
     "Leave --likelihood and --noise on auto, and look at the least expected rows for errors in the data."
 )
-_FEWEST_HELD_OUT = 30
+FEWEST_HELD_OUT = 30
 # Each pair is where caution begins, and where distrust does. docs/report.md gives their meanings.
 _CHAINS_RERUN_ERROR = (0.33, 0.45)
 _MEMBERS_RERUN_ERROR = (0.4, np.inf)  # Members differ more, and their spread is part of the error bar.
@@ -160,7 +160,7 @@ def _intervals(calibration: Calibration) -> Iterator[Finding]:
 
 def _confidence(checks: Checks) -> Iterator[Finding]:
     scores, calibration = checks.held_out.scores, checks.calibration
-    if scores["rows"] < _FEWEST_HELD_OUT:
+    if scores["rows"] < FEWEST_HELD_OUT:
         yield Finding(
             "caution",
             f"Only {scores['rows']:.0f} rows could be held out, too few to confirm the error bars.",

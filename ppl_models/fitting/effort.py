@@ -1,9 +1,12 @@
 """`effort` is a budget of gradients and rounds, never of seconds, so that a seed repeats."""
 
+import math
 from dataclasses import dataclass
 
+from ppl_models.checks.verdict import FEWEST_HELD_OUT
 from ppl_models.sampling.nuts import Nuts
 
+FOLDS = 4
 MOST_HELD_OUT = 2000
 MOST_TRAINED_IN_FOLD = 10_000
 SHORT_TABLE, LONG_TABLE = 400, 4000
@@ -13,8 +16,7 @@ FOLD_SHARE = 0.5  # Of the gradients of the fit to all rows, and so a third of t
 @dataclass(frozen=True)
 class Budget:
     hidden: tuple[int, ...]
-    folds: int  # The parts into which rows are dealt.
-    held_out_folds: int  # Those that are refitted.
+    held_out_folds: int  # Those of the FOLDS that are refitted.
     explorers: int
     gradients: int  # Of each explorer and its chains, in the first round. Each later round doubles the total.
     fewest_rounds: int
@@ -29,8 +31,7 @@ class Budget:
 def _quick(rows: int) -> Budget:
     return Budget(
         hidden=(16, 16),
-        folds=5,
-        held_out_folds=1,
+        held_out_folds=min(math.ceil(FOLDS * FEWEST_HELD_OUT / rows), FOLDS),  # One, unless it is too small.
         explorers=4,
         gradients=4000,
         fewest_rounds=1,
@@ -46,8 +47,7 @@ def _quick(rows: int) -> Budget:
 def _standard(rows: int) -> Budget:
     return Budget(
         hidden=(24, 24) if rows >= LONG_TABLE else (16, 16),
-        folds=5,
-        held_out_folds=5 if rows <= SHORT_TABLE else 3,
+        held_out_folds=FOLDS if rows <= SHORT_TABLE else 3,
         explorers=4,
         gradients=7000,
         fewest_rounds=2,
@@ -63,8 +63,7 @@ def _standard(rows: int) -> Budget:
 def _thorough(rows: int) -> Budget:
     return Budget(
         hidden=(32, 32),
-        folds=5,
-        held_out_folds=5 if rows <= SHORT_TABLE else 3,
+        held_out_folds=FOLDS if rows <= SHORT_TABLE else 3,
         explorers=8,
         gradients=16_000,
         fewest_rounds=2,

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from ppl_models.answers.predictor import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
-from ppl_models.fitting.effort import EFFORTS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
+from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.fitting.options import Options
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
@@ -39,7 +39,7 @@ class Plan:
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
         rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(options.seed, Stream.FOLDS)
-        folds = make_folds(rows, strata, budget.folds, seed)[-budget.held_out_folds :]
+        folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
         folds = affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD)
         return cls(options, TrainingTable.of(dataset.encoder, rows), dataset.inspection, rows, budget, folds)
 

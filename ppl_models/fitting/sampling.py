@@ -22,6 +22,7 @@ from ppl_models.sampling.chains import explorer_start, prior_start
 from ppl_models.selection.choice import Choice
 from ppl_models.selection.starts import chain_start
 
+_MEMORISED = 2.0  # Nats a row by which tight starts trail. Stacking overlooks their few ruinous rows.
 _CLEARLY_BETTER = 0.75  # The stacking weight at which one kind of start takes over.
 
 
@@ -75,6 +76,8 @@ class Sampling:
             for at in range(2)
         ]
         tight, loose = stacking_weights(np.array(by_kind).clip(-1e9))
+        if np.mean(by_kind[1] - by_kind[0]) > _MEMORISED:
+            tight, loose = 0.0, 1.0
         if max(tight, loose) < _CLEARLY_BETTER:
             return 0.5
         for fold in folds:

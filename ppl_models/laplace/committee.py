@@ -15,6 +15,8 @@ from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 
+_FREE_NOISE = 0.5  # The first scale of varying noise. From far less, re-estimation never finds it.
+
 
 @dataclass(frozen=True)
 class Committee:
@@ -62,5 +64,5 @@ def train_member(recipe: Recipe, layout: Layout, rows: Rows, training: Training,
     shorter = (
         replace(training, rounds=max(training.rounds // 3, 1)) if description.network.hidden else training
     )
-    origin = transfer(describe(simpler, layout, rows), description, *mode, seed)
+    origin = transfer(describe(simpler, layout, rows), description, *mode, seed, _FREE_NOISE)
     return replace(train(description, rows, shorter, seed, origin), first_mode=mode)

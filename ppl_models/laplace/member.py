@@ -21,6 +21,8 @@ from ppl_models.model.transfer import STARTING_NOISE_VARIATION
 from ppl_models.rows import Rows
 
 _DOWNHILL_NATS = 3
+_HELD_ROUNDS = 7
+_CELLS_WORTH_FEW_ROUNDS, _MOST_EXTRA = 300_000, 5
 _SCALES_THAT_LEARN = (0.7, 2.0)
 _WORK_PER_MEMBER = 6e9  # Multiplications.
 
@@ -96,6 +98,9 @@ def settle(
             "Use method='nuts', or weight_power=2."
         )
     start = STARTS[training.start]
+    if training.rough:  # A small problem's rounds are cheap, and it needs them to leave a straight line.
+        more = np.clip(_CELLS_WORTH_FEW_ROUNDS / (len(rows) * description.network.size), 1, _MOST_EXTRA)
+        training = replace(training, rounds=int(training.rounds * more))
     weights, hyper = origin or (
         _starting_weights(description, start, seed),
         _starting_hyperparameters(description, training),
@@ -134,9 +139,16 @@ def _alternate(
     problem: Problem, position: Position, training: Training
 ) -> tuple[Problem, Position, int, bool]:
     best, settled = (-np.inf, problem, position), False
+    # A gain in one layer trades against a loss in another. On noisy data re-estimation drifts that way, so a
+    # rough member frees the later layers' scales only after the rest, and stops when the evidence falls.
+    later_layers = np.array(
+        [name == "output" or name.startswith("layer_") for name in problem.description.hyper_names]
+    )
     number = 0
     while number < training.rounds:
         number += 1
+        held = problem.rough and number <= _HELD_ROUNDS
+        estimated = problem.description.free & ~later_layers if held else problem.description.free
         rows = curvature_rows(problem, 0)
         curvature = steering_curvature(problem, position.weights, rows)
         factor = curvature.factor(problem.precision(position.weights))
@@ -146,12 +158,12 @@ def _alternate(
         )
         if score > best[0]:
             best = (score, problem, position)
-        if (
-            settled := max(reestimation.distance_from_optimum(problem, counted), position.gain)
-            < training.tolerance
-        ):
+        elif problem.rough and not held and score < best[0] - _DOWNHILL_NATS:
             break
-        problem = reestimation.reestimate(problem, counted)
+        distance = reestimation.distance_from_optimum(problem, counted)
+        if settled := max(distance, position.gain) < training.tolerance:
+            break
+        problem = reestimation.reestimate(problem, counted, estimated)
         position = descend(problem, position, curvature)
     # Re-estimation ignores how the curvature moves, so it can walk downhill into an overfitted mode.
     guarded = training.start == "loose" or problem.description.outcome.saturates

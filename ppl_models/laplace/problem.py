@@ -36,16 +36,6 @@ class Problem:
         return self.rows.x.dtype == np.float32
 
     @cached_property
-    def estimated(self) -> Array:
-        """Which hyperparameters are re-estimated. A rough problem keeps the later layers' first scales.
-
-        A gain in one layer trades against a loss in another, and on noisy data re-estimation drifts that way,
-        to a lower evidence and an overfitted mode.
-        """
-        later = [name == "output" or name.startswith("layer_") for name in self.description.hyper_names]
-        return self.description.free & ~(np.array(later) & self.rough)
-
-    @cached_property
     def _prior_sd(self) -> Array:
         return self.description.network.prior_sd(self.description.split(self.hyper)[0])
 

@@ -97,17 +97,17 @@ def hyperprior_slopes(problem: Problem) -> Array:
 def distance_from_optimum(problem: Problem, counted: Tally) -> float:
     """The largest distance of a hyperparameter from its optimum, in its own error bars."""
     distances = np.abs(counted.gradient + hyperprior_slopes(problem)) / np.sqrt(2 * counted.count + 1)
-    return float(distances.max(initial=0, where=problem.estimated))
+    return float(distances.max(initial=0, where=problem.description.free))
 
 
-def reestimate(problem: Problem, counted: Tally) -> Problem:
+def reestimate(problem: Problem, counted: Tally, estimated: Array) -> Problem:
     description, hyper, squares = problem.description, problem.hyper.copy(), counted.squares.copy()
     parent = description.network.parent
     families = {
         int(at): np.flatnonzero(parent == at) for at in np.unique(parent[parent >= 0]) if description.free[at]
     }
     # A parent goes first, and its children then have only the rest of the way to go.
-    for index in sorted(np.flatnonzero(problem.estimated).tolist(), key=lambda index: index not in families):
+    for index in sorted(np.flatnonzero(estimated).tolist(), key=lambda index: index not in families):
         hyper[index] = _solve(
             description.priors[index], float(hyper[index]), float(squares[index]), float(counted.count[index])
         )

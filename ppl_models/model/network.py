@@ -81,7 +81,11 @@ class Network:
     @cached_property
     def classes(self) -> tuple[str, ...]:
         """The names of the scales."""
-        own = (name for term in self.parts for name in term.classes())
+        own = (
+            name
+            for term in sorted(self.parts, key=lambda term: term.shapes_inputs)
+            for name in term.classes()
+        )
         return tuple(dict.fromkeys((*own, *self._parents.values())))
 
     @cached_property
@@ -135,8 +139,8 @@ class Network:
         return Pass(weights, values, sum(added[1:], added[0]))
 
     def run_many(self, weights: Array, x: Array) -> Array:
-        """(component, output, row) from (component, weight), in the weights' precision."""
-        x, added = x.astype(weights.dtype, copy=False), []
+        """(component, output, row) from (component, weight)."""
+        added = []
         for term, part in self.parts.items():
             value = term.many_values(weights[:, part], x)
             if term.shapes_inputs:

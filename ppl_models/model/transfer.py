@@ -15,10 +15,15 @@ _LEAST_SCALE = 0.02  # A chain takes long to revive a class that starts any near
 
 
 def transfer(
-    source: Description, target: Description, weights: Array, hyper: Array, seed: int
+    source: Description,
+    target: Description,
+    weights: Array,
+    hyper: Array,
+    seed: int,
+    noise_variation: float = STARTING_NOISE_VARIATION,
 ) -> tuple[Array, Array]:
     """Whatever `target` adds starts at a small draw from its prior. New units start with no effect."""
-    known = {NOISE_CLASS: STARTING_NOISE_VARIATION, ALL_INPUTS: 1.0, ALL_WARPS: STARTING_WARPS} | dict(
+    known = {NOISE_CLASS: noise_variation, ALL_INPUTS: 1.0, ALL_WARPS: STARTING_WARPS} | dict(
         zip(source.hyper_names, hyper, strict=True)
     )
     medians = dict(zip(target.hyper_names, (prior.quantile(0.5) for prior in target.priors), strict=True))

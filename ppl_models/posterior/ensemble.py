@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppl_models.arrays import Array, evenly_spaced, row_chunks
+from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.model.description import Description
 from ppl_models.model.spread import Spread
 from ppl_models.outcomes import Components
 
-_BLOCK = 128
 _WIDEST_DOUBT = 1.0  # Variance, in the model's units: that of the target itself.
+_CELLS_PER_DRAW = 8
 _CELLS_PER_CHUNK = 1_000_000
 
 
@@ -46,15 +46,8 @@ class Ensemble:
 
     def outputs(self, x: Array) -> Array:
         """(component, output, row)."""
-        inputs, network = self.inputs(x), self.description.network
-        if self.weights.dtype != np.float32:
-            return network.run_many(self.weights, inputs)
-        # Blocks of one size round alike, so even in single precision no row depends on its batch.
-        padded = np.pad(inputs.astype(np.float32), ((0, 0), (0, -x.shape[1] % _BLOCK)))
-        blocks = [
-            network.run_many(self.weights, padded[:, chunk]) for chunk in row_chunks(padded.shape[1], _BLOCK)
-        ]
-        return np.concatenate(blocks, axis=-1, dtype=float)[..., : x.shape[1]]
+        # In single precision, a row's rounding would depend on its place in the batch.
+        return self.description.network.run_many(self.weights.astype(float, copy=False), self.inputs(x))
 
     def covariance(self, x: Array) -> Array | None:
         """(component, output, output, row) through the linearised network; None for plain draws."""
@@ -83,5 +76,5 @@ class Ensemble:
     @property
     def rows_per_chunk(self) -> int:
         network = self.description.network
-        per_row = network.outputs * (network.size if self.spreads else len(self.weights))
+        per_row = network.outputs * (network.size if self.spreads else len(self.weights) * _CELLS_PER_DRAW)
         return int(np.clip(_CELLS_PER_CHUNK // per_row, 16, 512))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.model.description import Description
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
@@ -14,7 +14,8 @@ from ppl_models.rows import Rows
 from ppl_models.sampling.chains import Chains
 from ppl_models.sampling.nuts import Nuts
 
-_PREDICTIVE_DRAWS = 320  # More would slow prediction and change no score.
+# More would slow prediction and change no score. A short chain is worth little more than one draw.
+_FEWEST_PREDICTIVE, _PREDICTIVE_DRAWS = 48, 320
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,22 @@ class Draws:
 
     @cached_property
     def posterior(self) -> Posterior:
-        return Posterior((self.ensemble.thinned(_PREDICTIVE_DRAWS),))
+        if self.sampler.adapts:
+            return Posterior((self.ensemble.thinned(_PREDICTIVE_DRAWS),))
+        weights, hyper = self.by_start(self.weights), self.by_start(self.hyper)
+        kept = evenly_spaced(weights.shape[1], max(_FEWEST_PREDICTIVE, self.shape[0]) // self.starts)
+        return Posterior(
+            (
+                Ensemble.equal(
+                    self.description, np.concatenate(weights[:, kept]), np.concatenate(hyper[:, kept])
+                ),
+            )
+        )
+
+    def means_by_start(self, x: Array) -> Array:
+        """(start, response, row). Of short chains, only the draws that predictions use."""
+        ensemble = self.ensemble if self.sampler.adapts else self.posterior.ensembles[0]
+        return np.mean(np.split(ensemble.responses(x), self.starts), axis=1)
 
     def responses(self, x: Array) -> Array:
         """(chain, draw, response, row)."""

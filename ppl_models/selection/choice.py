@@ -18,6 +18,7 @@ _PROBE_UNITS, _PROBE_WEIGHTS = 8, 320
 _FEW_COUNTS = 20
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
 _MOST_TIGHT_WEIGHTS = 1200
+_CHEAP_WORK = 3e7  # Multiplications in a round, under which tight members are always tried.
 # A probe's residuals, in sds of the target, under which tight starts are tried: up to so many rows; beyond.
 _PRECISE, _CHEAP_ROWS, _VERY_PRECISE = 0.36, 1200, 0.15
 _SHARPER = 0.05  # Nats, for the median row.
@@ -72,7 +73,7 @@ def lines(assumed: Assumptions, recipe: Recipe, y: Array) -> list[Recipe]:
 
 
 def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Training, try_starts: str) -> Choice:
-    """`base` holds the plainest choices. `try_starts` is `always`, `never`, or `if precise`."""
+    """`base` holds the plainest choices. Chains may start at members `always`, `never`, or `if precise`."""
     y = trials.rows.y
     probes = _probes(assumed, base, trials)
     line, *probed = trials.run([(recipe, PROBING) for recipe in (lines(assumed, base, y)[0], *probes)])
@@ -82,16 +83,19 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
         recipe = replace(base, family=best.recipe.family, logarithmic=best.recipe.logarithmic)
     starter, plain = None, _hierarchy(assumed, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
-    affordable = describe(plain, trials.layout, trials.rows).network.size <= _MOST_TIGHT_WEIGHTS
+    weights = describe(plain, trials.layout, trials.rows).network.size
+    affordable, cheap = weights <= _MOST_TIGHT_WEIGHTS, len(trials.rows) * weights**2 <= _CHEAP_WORK
     limit = _PRECISE if len(trials.rows) <= _CHEAP_ROWS else _VERY_PRECISE
     precise = best is not None and recipe.outcome.has_noise and bool(np.any(best.typical_residual < limit))
-    if recipe.hidden and (try_starts == "always" or (precise and affordable and try_starts != "never")):
+    if recipe.hidden and (
+        try_starts == "always" or cheap or (precise and affordable and try_starts != "never")
+    ):
         loose, tight = trials.run([(plain, training), (plain, _tightened(training, affordable))])
         best, tried = _better_start(loose, tight), [*tried, loose, tight]
         training = best.training
         if try_starts == "always":
             starter = None if _overfits(best, line) else best
-        elif _is_sharper(tight, loose) and not _overfits(tight, line):
+        elif try_starts != "never" and precise and _is_sharper(tight, loose) and not _overfits(tight, line):
             starter = tight
     return Choice(
         _hierarchy(assumed, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
@@ -115,7 +119,7 @@ def _probes(assumed: Assumptions, base: Recipe, trials: Trials) -> list[Recipe]:
 
 
 def _best_outcome(probed: list[Trial], y: Array) -> Trial:
-    best = winner([trial for trial in probed if not trial.recipe.outcome.discrete], 1.5)
+    best = winner([trial for trial in probed if not trial.recipe.outcome.discrete], 0.5)
     # Large whole numbers are mostly measurements, so there a count model must clearly win.
     errors = 0 if np.median(y) < _FEW_COUNTS else 2
     return winner([best, *(trial for trial in probed if trial.recipe.outcome.discrete)], errors)

@@ -145,7 +145,7 @@ def test_an_interrupt_keeps_finished_chains_and_is_marked(monkeypatch, tmp_path)
         path = pp.fit(base_table(), "y", **SMALL_NUTS).save(tmp_path / "model.nc")
     with pytest.warns(UserWarning, match="partial"):
         result = pp.load(path)
-    assert (result.partial, result.verdict, result.trace["posterior"].sizes["chain"]) == (True, "distrust", 1)
+    assert (result.partial, result.verdict, result.summary()["sampler"]["starts"]) == (True, "distrust", 1)
     assert result.laplace.score(base_table(seed=1))["rmse"] < 0.15
     assert "partial" in result.report(tmp_path / "report.html").read_text()
 

@@ -28,8 +28,9 @@ def test_sound_chains_converge(linear_nuts):
 
 def test_permuting_and_flipping_units_changes_nothing(nuts_fit):
     def relabel(draws, weights):
+        network = draws.description.network
         for draw in weights[0]:
-            (first, biases), (last, _) = draws.description.network.layers.split(draw)
+            (first, biases), (last, _) = network.layers.split(draw[network.parts[network.layers]])
             first[:], biases[:], last[:] = -first[::-1], -biases[::-1], -last[:, ::-1]
 
     before, after = diagnose(nuts_fit), diagnose(nuts_fit, relabel)

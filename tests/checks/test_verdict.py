@@ -90,7 +90,7 @@ def test_groups_expose_what_random_folds_hide():
     people = pd.DataFrame({"person": range(12), "x": np.linspace(-2, 2, 12), "y": rng.normal(size=12)})
     table = people.loc[people.index.repeat(12)].assign(y=lambda frame: frame["y"] + rng.normal(0, 0.05, 144))
     leaky, honest = (
-        pp.fit(table, "y", **SMALL, **role).summary()["held_out"]["rmse"]
+        pp.fit(table, "y", **SMALL | {"effort": "standard"}, **role).summary()["held_out"]["rmse"]
         for role in ({"ignore": "person"}, {"groups": "person"})
     )
     assert honest > 2 * leaky

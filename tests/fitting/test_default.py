@@ -30,11 +30,15 @@ def test_a_noisy_table_stops_early(default_fit):
     assert default_fit.summary()["sampler"]["gradients"] < 60_000
 
 
-def test_the_stated_rerun_error_is_what_another_seed_shows(default_fit):
-    fresh, again = base_table(500, 1), pp.fit(base_table(300, noise=0.4), "y", seed=1)
-    one, other = default_fit.predict(fresh), again.predict(fresh)
-    seen = np.sqrt(np.mean(((one["mean"] - other["mean"]) / one["sd"]) ** 2) / 2)
-    assert 0.5 < seen / default_fit.summary()["diagnostics"]["rerun_error"] < 2
+def test_the_stated_rerun_error_is_what_other_seeds_show():
+    fits = [
+        pp.fit(base_table(60, noise=0.4), "y", effort="quick", hidden=(4,), seed=seed) for seed in range(4)
+    ]
+    means, sds = np.transpose([fit.predict(base_table(200, 1))[["mean", "sd"]] for fit in fits], (2, 0, 1))
+    seen = np.mean(means.var(axis=0, ddof=1) / sds.mean(axis=0) ** 2)
+    stated = np.mean([fit.summary()["diagnostics"]["rerun_error"] ** 2 for fit in fits])
+    # Three degrees of freedom in each of about six directions leave the seen sd good to a sixth.
+    assert 0.55 < np.sqrt(seen / stated) < 1.6
 
 
 def test_it_saves_small_and_whole(default_fit, tmp_path):

@@ -56,11 +56,14 @@ def test_thousands_of_weights_on_few_rows():
 
 
 def test_live_units_are_those_whose_removal_would_move_predictions():
-    table = base_table(300)
-    fit = pp.laplace.fit(table, "y", hidden=(12,), members=1, start="loose", cores=1)
-    incoming, biases, outgoing, _ = np.split(fit.weights[0], [24, 36, 48])
-    added = outgoing * np.tanh(stats.zscore(table[["x1", "x2"]]) @ incoming.reshape(12, 2).T + biases)
-    assert 3 <= fit.evidence.live_units[0] == np.sum(np.std(added, axis=0) > 0.01) < 12
+    counts = []
+    for table in (base_table(100), base_table(100, noise=30)):
+        fit = pp.laplace.fit(table, "y", hidden=(12,), members=1, start="loose", cores=1)
+        incoming, biases, outgoing, _ = np.split(fit.weights[0], [24, 36, 48])
+        added = outgoing * np.tanh(stats.zscore(table[["x1", "x2"]]) @ incoming.reshape(12, 2).T + biases)
+        counts.append(np.sum(np.std(added, axis=0) > 0.01))
+        assert fit.evidence.live_units == (counts[-1],)
+    assert counts[0] > counts[1]
 
 
 def test_robot_arm_switches_off_the_noise_columns():
