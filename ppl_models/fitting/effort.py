@@ -1,6 +1,5 @@
 """`effort` is a budget of gradients and rounds, never of seconds, so that a seed repeats."""
 
-import math
 from dataclasses import dataclass
 
 from ppl_models.checks.verdict import FEWEST_HELD_OUT
@@ -31,7 +30,7 @@ class Budget:
 def _quick(rows: int) -> Budget:
     return Budget(
         hidden=(16, 16),
-        held_out_folds=min(math.ceil(FOLDS * FEWEST_HELD_OUT / rows), FOLDS),  # One, unless it is too small.
+        held_out_folds=1 if rows >= FOLDS * FEWEST_HELD_OUT else FOLDS,
         explorers=4,
         gradients=4000,
         fewest_rounds=1,

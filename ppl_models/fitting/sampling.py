@@ -26,6 +26,14 @@ _MEMORISED = 2.0  # Nats a row by which tight starts trail. Stacking overlooks t
 _CLEARLY_BETTER = 0.75  # The stacking weight at which one kind of start takes over.
 
 
+def share_of_tight_starts(tight: Array, loose: Array) -> float:
+    """From each kind's held-out log densities. Both stay, unless one is clearly the better."""
+    weight = stacking_weights(np.array([tight, loose]).clip(-1e9))[0]
+    if weight < 1 - _CLEARLY_BETTER or np.mean(loose - tight) > _MEMORISED:
+        return 0.0
+    return 1.0 if weight > _CLEARLY_BETTER else 0.5
+
+
 @dataclass(frozen=True)
 class Sampling:
     plan: Plan
@@ -40,7 +48,7 @@ class Sampling:
         plan, schedule, folds = self.plan, self.schedule, self._folds()
         share = 0.0 if self.choice.starter is None or plan.options.start == "prior" else 1.0
         if share and plan.options.start == "auto" and self.choice.recipe.hidden:
-            share = self._share_of_tight_starts(folds)
+            share = self._hold_contest(folds)
         self._start([whole], schedule.starts, share)
         self.progress.say(f"Sampling {whole.description.title}. Ctrl-C keeps what has finished.")
         if len(schedule.rounds) == 1:
@@ -66,8 +74,8 @@ class Sampling:
         )
         return folds
 
-    def _share_of_tight_starts(self, folds: list[Run]) -> float:
-        """Each fold has an explorer of either kind. Both stay, unless held-out rows clearly prefer one."""
+    def _hold_contest(self, folds: list[Run]) -> float:
+        """Each fold has an explorer of either kind. Returns the share of tight starts that stay."""
         self._first_round(folds, 0.5)
         by_kind = [
             held_out(
@@ -75,14 +83,10 @@ class Sampling:
             ).row_log_density
             for at in range(2)
         ]
-        tight, loose = stacking_weights(np.array(by_kind).clip(-1e9))
-        if np.mean(by_kind[1] - by_kind[0]) > _MEMORISED:
-            tight, loose = 0.0, 1.0
-        if max(tight, loose) < _CLEARLY_BETTER:
-            return 0.5
-        for fold in folds:
-            fold.drop(1 if tight > loose else 0)
-        return 1.0 if tight > loose else 0.0
+        share = share_of_tight_starts(*by_kind)
+        for fold in folds if share != 0.5 else ():
+            fold.drop(1 if share else 0)
+        return share
 
     def _start(self, runs: Sequence[Run], count: int, share: float) -> None:
         """Give each run the starts that it lacks. The first `share` are at Laplace modes of its own rows."""

@@ -57,7 +57,7 @@ def network(
     require_known_priors(list(shape.classes), assumed.priors)
     drawn = weights(shape, choose_priors(list(shape.classes), assumed.priors), 2.0, f"{name}_")
     wiring = terms.as_data(wire(shape), f"{name}_") if tuned and not latent else None
-    f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring)
+    f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring, f"{name}_")
     return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
 
 

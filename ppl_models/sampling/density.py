@@ -55,14 +55,12 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
     ends = Coordinates(description).ends
     if backend == "jax":
         return _jax_density(model, ends)
-    family = (description.outcome.title, *(type(variable.owner.op).__name__ for variable in model.free_RVs))
-    key = (*family, *model.named_vars)
+    terms = () if is_wired(description.network) else map(type, description.network.parts)
+    priors = (type(variable.owner.op).__name__ for variable in model.free_RVs)
+    key = (description.outcome.title, *terms, *priors, *model.named_vars)
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
     with pytensor.config.change_flags(numba__fastmath=False):
-        if is_wired(description.network):
-            function, names = _compiled[key] = _compiled.get(key) or _compile(model)
-        else:  # Its graph holds this table's sizes.
-            function, names = _compile(model)
+        function, names = _compiled[key] = _compiled.get(key) or _compile(model)
         arguments, point = (ends, *(_shared(model, name).get_value() for name in names)), np.zeros(ends[-1])
         function(*arguments, point)  # Numba compiles on the first call.
     (signature,) = function.nopython_signatures

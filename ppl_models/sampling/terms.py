@@ -14,8 +14,12 @@ from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.sampling.ops import TanhLayers
 from ppl_models.sampling.wiring import Wiring
 
+type Data = Callable[
+    [str, Any], Any
+]  # Makes a named array pm.Data, so that compiled code serves every table.
 
-def _layers(term: Layers, weights: Any, x: Any) -> Any:
+
+def _layers(term: Layers, weights: Any, x: Any, data: Data) -> Any:
     start = 0
     for depth, (sources, units) in enumerate(pairwise(term.sizes)):
         middle = start + units * sources
@@ -24,15 +28,15 @@ def _layers(term: Layers, weights: Any, x: Any) -> Any:
     return x
 
 
-def _direct(term: Direct, weights: Any, x: Any) -> Any:
+def _direct(term: Direct, weights: Any, x: Any, data: Data) -> Any:
     return weights.reshape((-1, x.shape[0])) @ x
 
 
-def _input_warp(term: InputWarp, weights: Any, x: Any) -> Any:
-    warps = len(term.features)
-    ramps = pt.clip(x[-warps:, None] - np.arange(RAMPS)[:, None], 0, 1) - term.means[:, :, None]
-    bends = ((weights.reshape((warps, RAMPS)) * term.gains[:, None])[:, :, None] * ramps).sum(axis=1)
-    return x[:-warps].astype(bends.dtype)[list(term.features)].inc(bends)
+def _input_warp(term: InputWarp, weights: Any, x: Any, data: Data) -> Any:
+    features, means = data("warp_features", np.array(term.features)), data("warp_means", term.means)
+    warps, weights = features.shape[0], weights.reshape((-1, RAMPS)) * data("warp_gains", term.gains)[:, None]
+    ramps = pt.clip(x[-warps:, None] - np.arange(RAMPS)[:, None], 0, 1) - means[:, :, None]
+    return x[:-warps].astype("float64")[features].inc((weights[:, :, None] * ramps).sum(axis=1))
 
 
 TWINS: dict[type[Term], Callable[..., Any]] = {InputWarp: _input_warp, Layers: _layers, Direct: _direct}
@@ -49,22 +53,29 @@ def prepare(network: Network, x: Any) -> Any:
     return x
 
 
-def outputs(network: Network, weights: Any, x: Any, wiring: list[Any] | None = None) -> Any:
+def outputs(network: Network, weights: Any, x: Any, wiring: list[Any] | None = None, prefix: str = "") -> Any:
     """(output, row). With `wiring`, which needs Numba, the kernels do the layers and their input warps."""
-    shaped = x
+    layers: Any = wiring and TanhLayers()(weights, x, *wiring)[0]  # type: ignore[index]
+    if wiring and is_wired(network):
+        return layers
+
+    def data(name: str, values: Any) -> Any:
+        return pm.Data(prefix + name, values) if wiring else values
+
+    ends = data("term_ends", np.array([0, *(part.stop for part in network.parts.values())]))
     added: list[Any] = []
-    for term, part in network.parts.items():
-        if wiring is not None and term is network.layers:
-            added.append(TanhLayers()(weights, x, *wiring)[0])  # type: ignore[index]
-        elif term.shapes_inputs:
-            shaped = TWINS[type(term)](term, weights[part], shaped)
+    for number, term in enumerate(network.parts):
+        own = weights[ends[number] : ends[number + 1]]
+        value = layers if wiring and term is network.layers else TWINS[type(term)](term, own, x, data)
+        if term.shapes_inputs:
+            x = value
         else:
-            added.append(TWINS[type(term)](term, weights[part], shaped))
+            added.append(value)
     return sum(added[1:], added[0])
 
 
 def is_wired(network: Network) -> bool:
-    """True when the kernels do every term, and so one compiled graph serves every table."""
+    """True when the kernels do every term."""
     return all(isinstance(term, InputWarp | Layers) for term in network.parts)
 
 

@@ -45,9 +45,9 @@ def test_weights_leave_one_out_and_gcv_match_ridge_regression():
 
 
 def test_the_evidence_finds_the_degree_and_follows_the_wiggles():
-    assert pp.basis.fit(curve(lambda x: x**3 - 4 * x), "y", "polynomial").model.expansion.size == 3
+    assert pp.basis.fit(curve(lambda x: x**3 - 4 * x), "y", "polynomial").candidates()["chosen"].idxmax() == 3
     slow, fast = (
-        pp.basis.fit(curve(lambda x, pace=pace: np.sin(pace * x), 80), "y").model.expansion.size
+        pp.basis.fit(curve(lambda x, pace=pace: np.sin(pace * x), 80), "y").candidates()["chosen"].idxmax()
         for pace in (1, 5)
     )
     assert slow > 2 * fast

@@ -81,6 +81,7 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
         ("normal", "numba"),
         ("flexible", "numba"),
         ("flexible classes", "numba"),
+        ("flexible, direct", "numba"),
         ("bernoulli, direct, mixed priors", "numba"),
         ("flexible", "jax"),
     ],

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
+from ppl_models.fitting.sampling import share_of_tight_starts
 from ppl_models.laplace.member import Training
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Layout, Recipe, describe
@@ -13,7 +14,7 @@ from ppl_models.selection.choice import choose
 from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import make_folds
-from tests.samples import fit_unchecked, ridge_log_density
+from tests.samples import base_table, fit_unchecked, ridge_log_density
 
 RNG = np.random.default_rng(0)
 ROWS = Rows(RNG.normal(size=(2, 30)), RNG.normal(size=(1, 30)))
@@ -64,3 +65,18 @@ def test_laplace_starts_on_diabetes_stay_level_with_a_line():
     train, test = table[:150], table[150:]
     result = fit_unchecked(train, "progression", start="laplace", effort="quick", chains=2, tune=60, draws=50)
     assert result.score(test)["log_density"] > ridge_log_density(train, test, "progression") - 0.1
+
+
+@pytest.mark.parametrize(
+    ("lead", "share"),
+    [([1, 1, 1, 1], 1), ([2, -2, 2, -2], 0.5), ([-1, -1, -1, -1], 0), ([1, 1, 1, -20], 0)],
+    ids=["better", "complementary", "worse", "memorised"],
+)
+def test_held_out_rows_decide_how_many_explorers_start_tight(lead, share):
+    assert share_of_tight_starts(np.array(lead, float), np.zeros(4)) == share
+
+
+def test_a_precise_table_gets_tight_starts_and_reaches_its_noise():
+    result = fit_unchecked(base_table(150, noise=0.005), "y", hidden=(8,))
+    assert "Starts for chains" in result.summary()["seconds"]
+    assert result.score(base_table(500, 1, 0.005))["rmse"] < 0.01

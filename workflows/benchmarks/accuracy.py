@@ -98,7 +98,7 @@ def main() -> None:
     RESULTS.parent.mkdir(parents=True, exist_ok=True)
     RESULTS.touch()
     if OURS.keys() & options.methods:  # Keeps the workers' imports out of the first time.
-        pp.fit(pp.examples.load("diabetes"), "progression", effort="quick", hidden=(4, 4), tune=20, draws=20)
+        pp.fit(pp.examples.load("diabetes"), "progression", effort="quick")
     done = {
         (run["split"], run["table"], run["method"])
         for run in map(json.loads, RESULTS.read_text().splitlines())
