@@ -12,6 +12,7 @@ import pandas as pd
 import pymc as pm
 from scipy import stats
 
+import ppl_models as pp
 from ppl_models.api.fitting import read_options
 from ppl_models.fitting.effort import EFFORTS
 from ppl_models.fitting.rounds import Run, sample_round
@@ -27,12 +28,12 @@ from workflows.reporting import Report, panels
 FITS, ROWS, BINS = 200, 15, 7
 
 
-def ranks(fits: int) -> pd.DataFrame:
+def ranks(fits: int, priors: dict | None = None) -> pd.DataFrame:
     """Where each true value falls among one draw from each chain, from 0 to 1; uniform if all is right."""
     rng, budget = np.random.default_rng(0), EFFORTS["quick"](ROWS)
     x, recipe = (
         rng.normal(size=(2, ROWS)),
-        Recipe("student", "varying", floor=(0.05,), hidden=(3,), flexible=True),
+        Recipe("student", "varying", floor=(0.05,), hidden=(3,), flexible=True, priors=priors or {}),
     )
     model = describe(recipe, Layout(("x1", "x2"), (0, 1), ("y",)), Rows(x, rng.normal(size=(1, ROWS))))
     schedule, inputs, table = Schedule.of(read_options({}), budget, 1, True), model.network.prepare(x), []
@@ -64,11 +65,12 @@ def ranks(fits: int) -> pd.DataFrame:
 
 
 def ranks_without_jacobian(fits: int) -> pd.DataFrame:
+    """Under the default hyperpriors the bug leaves no proper posterior, and the sampler only stops."""
     with (
         mock.patch.object(pm.Model, "logp", partialmethod(pm.Model.logp, jacobian=False)),
         mock.patch.dict(vars(density)["_compiled"], clear=True),
     ):
-        return ranks(fits)
+        return ranks(fits, dict.fromkeys(("scales", "noise", "tail"), pp.LogNormal(0.5, 1)))
 
 
 def main() -> None:
@@ -82,7 +84,10 @@ def main() -> None:
         )
         for title, ranked in (
             (f"The sampler as it is, on {FITS} tables", ranks(FITS)),
-            (f"With the scales' Jacobian dropped, on {FITS // 4}", ranks_without_jacobian(FITS // 4)),
+            (
+                f"With the scales' Jacobian dropped, under log-normal hyperpriors, on {FITS // 2}",
+                ranks_without_jacobian(FITS // 2),
+            ),
         ):
             counts = (ranked * BINS).astype(int).apply(np.bincount, minlength=BINS)
             chances, (figure, axes) = stats.chisquare(counts).pvalue, panels(4, sharey=True)

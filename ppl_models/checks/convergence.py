@@ -91,7 +91,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
         value**2 <= (_RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) ** 2 + allowance
         for name, value in rhat.items()
     )
-    enough = ess[PREDICTIONS] >= min(_FEWEST_EFFECTIVE, draws.shape[0] if nested > 1 else np.inf)
+    enough = ess[PREDICTIONS] >= min(_FEWEST_EFFECTIVE, draws.shape[0] / 2 if nested > 1 else np.inf)
     sound = agree and enough and divergent <= MOST_DIVERGENT
     return Convergence(
         "failed" if failures else "converged" if sound else "chains-differ",

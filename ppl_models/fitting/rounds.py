@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ppl_models.arrays import Array, derive_seed, mean_and_error
 from ppl_models.checks.convergence import chains_rerun_error
 from ppl_models.fitting.schedule import KEPT_CHAINS, Schedule
@@ -11,13 +13,16 @@ from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.chains import ChainPlan, Chains, run_chains
+from ppl_models.sampling.chains import ChainPlan, Chains, explorer_start, run_chains
 from ppl_models.sampling.draws import Draws
 from ppl_models.sampling.sampler import Sampler
+from ppl_models.sampling.superchain import Superchain
 
 # The folds' short runs gain more from a round than the whole fit does. Theirs must be large to count, unless
 # the starts still disagree.
 _LARGE_GAIN, _SMALL_GAIN = 0.1, 0.02  # Nats a row.
+_FAR_BEHIND = 0.3  # Nats a training row.
+_FEWEST_TO_COMPARE, _COMPARED_ROWS = 3, 500
 _HIGH_RERUN_ERROR, _WORTHWHILE_FALL = 0.16, 0.95
 
 
@@ -53,6 +58,24 @@ class Run:
     def drop(self, at: int) -> None:
         del self.starts[at], self.kept[at]
 
+    def restart_laggard(self) -> bool:
+        if len(self.kept) < _FEWEST_TO_COMPARE:
+            return False
+        rows = self.description.prepare(self.rows.sample(_COMPARED_ROWS))
+        fits = {
+            at: [
+                self.description.log_likelihood(*point, rows).mean()
+                for point in zip(each.weights[:, -1], each.hyper[:, -1], strict=True)
+            ]
+            for at, each in self.kept.items()
+        }
+        worst, next_worst, *_ = sorted(fits, key=lambda at: float(np.mean(fits[at])))
+        if max(fits[worst]) > min(fits[next_worst]) - _FAR_BEHIND:
+            return False
+        self.drop(worst)
+        self.starts[worst] = explorer_start(self.description, derive_seed(self.seed, worst))
+        return True
+
     def draws(self, schedule: Schedule) -> Draws:
         return Draws.of(self.description, schedule.nuts, [self.kept[at] for at in sorted(self.kept)])
 
@@ -64,6 +87,20 @@ def held_out(folds: Sequence[Run], schedule: Schedule) -> Forecast:
 
 
 def sample_round(
+    work: Sequence[tuple[Run, Sampler]], number: int, stage: str, workers: Workers, progress: Progress
+) -> None:
+    """An explorer that the first round leaves trapped in a far worse mode gets one more try."""
+    _run(work, number, stage, workers, progress)
+    again = [
+        (run, sampler)
+        for run, sampler in work
+        if not number and isinstance(sampler, Superchain) and run.restart_laggard()
+    ]
+    if again:
+        _run(again, 0, stage, workers, progress)
+
+
+def _run(
     work: Sequence[tuple[Run, Sampler]], number: int, stage: str, workers: Workers, progress: Progress
 ) -> None:
     """After Ctrl-C in the first round the runs hold what had finished; in a later one, the round before."""
@@ -87,7 +124,11 @@ def sample_adaptively(
     earlier = None
     for number, (sampler, fold_sampler) in enumerate(zip(schedule.rounds, schedule.fold_rounds, strict=True)):
         sample_round(
-            [(whole, sampler), *((fold, fold_sampler) for fold in folds)], number, "NUTS", workers, progress
+            [(whole, sampler), *((fold, fold_sampler) for fold in folds)],
+            number,
+            f"NUTS, round {number + 1}",
+            workers,
+            progress,
         )
         forecast = held_out(folds, schedule)
         if number + 1 == len(schedule.rounds):

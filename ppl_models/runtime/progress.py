@@ -30,9 +30,9 @@ class Progress:
 
     @contextmanager
     def stage(self, name: str, total: float = 1) -> Iterator[Callable[..., None]]:
-        """Time a stage, with a bar. Yields `advance(amount=1)`."""
+        """Time a stage, by its name up to any comma, with a bar. Yields `advance(amount=1)`."""
         with (
-            self.timed(name),
+            self.timed(name.partition(",")[0]),
             _bar(name, total) if self.shown else nullcontext(lambda amount=1: None) as advance,
         ):
             yield advance

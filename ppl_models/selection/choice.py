@@ -95,7 +95,7 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
         training = best.training
         if try_starts == "always":
             starter = None if _overfits(best, line) else best
-        elif try_starts != "never" and precise and _is_sharper(tight, loose) and not _overfits(tight, line):
+        elif try_starts != "never" and _is_sharper(tight, loose) and not _overfits(tight, line):
             starter = tight
     return Choice(
         _hierarchy(assumed, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)

@@ -114,7 +114,7 @@ def test_simulated_tables_expose_a_wrong_noise_shape():
     table.loc[0, "y"] = 12
     misfits = [
         found["statistic"]
-        for found in pp.fit(table, "y", **SMALL, flexible=False).summary()["replications"]
+        for found in pp.fit(table, "y", **SMALL | {"hidden": ()}).summary()["replications"]
         if not found["fits"]
     ]
     assert "maximum of 'y'" in misfits

@@ -106,7 +106,7 @@ def test_several_targets_each_get_their_own_noise(method):
     table = base_table(200, noise=0.05).assign(
         z=lambda frame: frame["x1"] + np.random.default_rng(1).normal(0, 0.8, 200)
     )
-    predicted = fit_unchecked(table, ["y", "z"], method=method, hidden=(8,)).predict(table)
+    predicted = quick(table, method, ["y", "z"], hidden=(8,)).predict(table)
     assert predicted["y_sd"].median() == pytest.approx(0.05, rel=0.3)
     assert predicted["z_sd"].median() == pytest.approx(0.8, rel=0.2)
 
