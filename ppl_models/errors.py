@@ -27,8 +27,9 @@ def require_choice(option: str, value: object, choices: Collection[object]) -> N
 
 def require_number(option: str, value: object, above: float = -math.inf, below: float = math.inf) -> None:
     if isinstance(value, bool) or not (isinstance(value, Real) and above < float(value) < below):
-        bounds = f" above {above:g}" * (above > -math.inf) + f" and below {below:g}" * (below < math.inf)
-        raise InputError(f"{option} must be a finite number{bounds}; got {value!r}.")
+        low = f" above {above:g}" if above > -math.inf else ""
+        high = f" and below {below:g}" if below < math.inf else ""
+        raise InputError(f"{option} must be a finite number{low}{high}; got {value!r}.")
 
 
 def require_count(option: str, value: object, least: int = 1, most: int = 1_000_000) -> None:

@@ -89,13 +89,13 @@ def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., 
         ]
 
         @wraps(command)
-        def run(**given: Any) -> None:
+        def run(**arguments: Any) -> None:
             if READING in groups:
                 from ppl_models.files.table import Reading
 
-                given["reading"] = Reading(**{name: given.pop(name) for name in READING})
+                arguments["reading"] = Reading(**{name: arguments.pop(name) for name in READING})
             command(
-                **{name: value for name, value in given.items() if value is not None or name not in flags}
+                **{name: value for name, value in arguments.items() if value is not None or name not in flags}
             )
 
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]

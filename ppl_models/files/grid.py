@@ -21,7 +21,7 @@ def table_from_grid(grid: pd.DataFrame, reading: Reading, sep: str | None, wante
     if not len(rows):
         raise InputError("The table is empty.")
     header = _header_row(grid, filled, rows[:_HEADER_WITHIN], wanted)
-    notes = [f"Skipped the text above the header, which is in row {header + 1}."] * int(header > rows[0])
+    notes = [f"Skipped the text above the header, which is in row {header + 1}."] if header > rows[0] else []
     names = [tidy(cell) for cell in grid.iloc[header]]
     body = _data_rows(grid, filled, rows[rows > header], names, notes)
     last_named = max(position for position, name in enumerate(names) if name)

@@ -73,14 +73,13 @@ class Table:
 
     def find(self, name: Any) -> str:
         """The column of this name, whatever its letter case and spacing."""
-        found = self.matches(name)
-        if len(found) > 1:
-            raise InputError(f"{name!r} could mean any of the columns {listed(found)}.")
-        if not found:
-            hint = " If the separator was misread, give --sep." * (
-                self.sep is not None and self.frame.shape[1] == 1
-            )
+        matching = self.matches(name)
+        if len(matching) > 1:
+            raise InputError(f"{name!r} could mean any of the columns {listed(matching)}.")
+        if not matching:
+            one_column = self.sep is not None and self.frame.shape[1] == 1
+            hint = " If the separator was misread, give --sep." if one_column else ""
             raise InputError(
                 f"There is no column {name!r}. The columns are {listed(self.frame.columns)}.{hint}"
             )
-        return found[0]
+        return matching[0]

@@ -1,7 +1,6 @@
 """The main job. Each stage is a function of the Plan and of earlier stages' results."""
 
 import platform
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
@@ -33,18 +32,17 @@ _LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = True) -> FitRecord:
     """After Ctrl-C, a partial record once there is a committee to keep."""
     choice = choose_model(plan, workers, progress)
-    refit: Callable[[], Forecast]
+    forecast = None
     if plan.options.method == "laplace":
         choice, forecast = hold_against_the_line(plan, choice, workers, progress)
-        refit = lambda: forecast  # noqa: E731
     members = train_members(plan, choice, workers, progress)
     committee = Committee.of(plan.describe(replace(choice.recipe, weight_power=2.0)), members)
     schedule = Schedule.of(plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden))
     whole = Run(plan.describe(choice.recipe), plan.rows, plan.seed(Stream.CHAINS))
     checks = None
     try:
-        if plan.options.method == "nuts":
-            refit = Sampling(plan, choice, members, schedule, workers, progress).run(whole)
+        sampling = Sampling(plan, choice, members, schedule, workers, progress)
+        refit = sampling.run(whole) if forecast is None else lambda: forecast
         if checked:
             with progress.stage("Checks"):
                 fitted = Fitted(

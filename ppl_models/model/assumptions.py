@@ -16,6 +16,7 @@ from ppl_models.model.terms.direct import DIRECT_CONNECTIONS
 from ppl_models.outcomes import CLASSES, LIKELIHOODS
 
 DEFAULT_HIDDEN = (16, 16)
+_MOST_FIRST_LAYER_WEIGHTS = 16_000  # So that `auto` stays within the limit on the widest table.
 
 
 def read_hidden(hidden: Any) -> tuple[int, ...] | None:
@@ -118,7 +119,8 @@ class Assumptions:
                     " numbers, give task='regression'."
                 )
             family = CLASSES
-        hidden = hidden if self.hidden is None else self.hidden
+        first = min(hidden[0], _MOST_FIRST_LAYER_WEIGHTS // len(layout.column_of_feature))
+        hidden = (first, *hidden[1:]) if self.hidden is None else self.hidden
         recipe = Recipe(
             hidden=hidden,
             flexible=bool(hidden) and self.weight_power == 2 if self.flexible is None else self.flexible,

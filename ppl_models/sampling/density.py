@@ -61,8 +61,9 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
     with pytensor.config.change_flags(numba__fastmath=False):
         function, names = _compiled[key] = _compiled.get(key) or _compile(model)
-        arguments, point = (ends, *(_shared(model, name).get_value() for name in names)), np.zeros(ends[-1])
-        function(*arguments, point)  # Numba compiles on the first call.
+        # In one memory layout, or Numba would compile another form.
+        arguments = (ends, *(np.asarray(_shared(model, name).get_value(), order="C") for name in names))
+        function(*arguments, np.zeros(ends[-1]))  # Numba compiles on the first call.
     (signature,) = function.nopython_signatures
     return Density(function, arguments, numba.types.FunctionType(signature))
 

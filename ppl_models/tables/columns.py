@@ -83,8 +83,8 @@ class Number:
         return even if self.knee is None else self.low + self.knee * np.sinh(even)
 
     def summary(self) -> str:
-        skewed = "; skewed, so taken on a log-like scale" * (self.knee is not None)
-        return f"{self.low:.6g} to {self.high:.6g}{' ' * bool(self.unit)}{self.unit}{skewed}"
+        skewed = "" if self.knee is None else "; skewed, so taken on a log-like scale"
+        return f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip() + skewed
 
 
 @dataclass(frozen=True)
@@ -193,7 +193,7 @@ class Category:
         return np.arange(len(self.levels), dtype=float)
 
     def summary(self) -> str:
-        return listed(self.levels, 6) + f"; {len(self.pooled)} rare levels pooled" * bool(self.pooled)
+        return listed(self.levels, 6) + (f"; {len(self.pooled)} rare levels pooled" if self.pooled else "")
 
 
 Column = Number | Date | Category

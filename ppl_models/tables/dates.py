@@ -67,12 +67,12 @@ def _unambiguous(text: str, order: str | None) -> str | None:
 
 
 def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], learned: str | None) -> str | None:
-    found = {code: parts for code, text in enumerate(texts) if (parts := _DAY_AND_MONTH.match(text))}
-    if any(int(parts[1]) > 12 or parts[2] == "." for parts in found.values()):
+    split = {code: parts for code, text in enumerate(texts) if (parts := _DAY_AND_MONTH.match(text))}
+    if any(int(parts[1]) > 12 or parts[2] == "." for parts in split.values()):
         return "day-first"
-    if any(int(parts[3]) > 12 for parts in found.values()):
+    if any(int(parts[3]) > 12 for parts in split.values()):
         return "month-first"
-    doubtful = [code for code, parts in found.items() if int(parts[1]) != int(parts[3])]
+    doubtful = [code for code, parts in split.items() if int(parts[1]) != int(parts[3])]
     if doubtful and learned is None:
         problem = "could be read two ways. Give --dates day-first or --dates month-first."
         raise table.fault(column, (codes == doubtful[0]).argmax(), problem)

@@ -43,7 +43,7 @@ class Inspection:
     def __repr__(self) -> str:
         width = max(len(note.column) for note in self.columns)
         lines = [
-            f"{self.rows:,} rows, {self.task}" + f"; {self.dialect}" * bool(self.dialect),
+            f"{self.rows:,} rows, {self.task}" + (f"; {self.dialect}" if self.dialect else ""),
             f"{'column':<{width}}  {'role':<9} {'blanks':>6}  summary",
         ]
         lines += [
@@ -71,7 +71,7 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
             )
             if column not in ("ignored on request", "defines the groups"):
                 table.notes.append(
-                    f"Left out {name!r}: {column}." + " --keep uses it." * (column != "all blank")
+                    f"Left out {name!r}: {column}." + ("" if column == "all blank" else " --keep uses it.")
                 )
         else:
             notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))

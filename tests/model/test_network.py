@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
+from ppl_models.fitting.effort import EFFORTS
+from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.network import Network
+from ppl_models.model.recipe import Layout, describe
 from ppl_models.model.terms import Blueprint
+from ppl_models.rows import Rows
 from tests.samples import SMALL, base_table
 
 
@@ -84,3 +88,12 @@ def test_any_hyperprior_can_be_overridden_and_is_printed():
     ):
         assert line in printed
     assert result.laplace.hyperparameters().loc["input:x2", "value"] == 0.25
+
+
+def test_the_widest_table_gets_a_network_within_the_limit():
+    layout, rows = (
+        Layout(("a",), (0,) * 1000, ("y",)),
+        Rows(*np.split(np.random.default_rng(0).normal(size=(1001, 30)), [1000])),
+    )
+    recipe = Assumptions().plain_recipe(layout, rows.y, EFFORTS["thorough"](30).hidden)
+    assert describe(recipe, layout, rows).network.hidden == (16, 32)

@@ -135,3 +135,14 @@ def test_a_weakly_curved_table_gets_a_committee_that_beats_the_line():
     found = fit_unchecked(train, "quality", method="laplace")
     assert found.model.network.hidden
     assert found.score(test)["log_density"] > ridge_log_density(train, test, "quality")
+
+
+def test_several_counts_are_fitted_together():
+    table = base_table().assign(
+        y=lambda frame: np.random.default_rng(1).poisson(np.exp(1 + frame["x1"] / 2)),
+        z=lambda frame: np.random.default_rng(2).poisson(np.exp(2 - frame["x2"] / 2)),
+    )
+    result = pp.fit(table, ["y", "z"], likelihood="poisson", hidden=(3,), flexible=False, effort="quick")
+    predicted = result.predict({"x1": [0.0], "x2": [0.0]})
+    for name, expected in (("y", np.e), ("z", np.e**2)):
+        assert abs(predicted[f"{name}_mean"].item() - expected) < 4 * predicted[f"{name}_mean_sd"].item()

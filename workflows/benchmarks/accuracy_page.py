@@ -118,12 +118,13 @@ def write_page(runs: pd.DataFrame) -> None:
     )
     with Report("benchmarks/accuracy", "Accuracy and time, beside peers") as report:
         report.say(
+            "Made by `python -m workflows.benchmarks.accuracy DATA`.",
             "Means over the first standard splits, and median times. `error` is the log density's standard"
             " error over splits, or over test rows where there is one split. `nuts` is the default fit;"
             " `laplace`, `quick` and `thorough` change one option, and `release-0.1` is the default fit of"
             " that release. Our times include choosing the model and"
             " every check, in a process that has fitted before. A peer's time is that of one fit and its"
-            " predictions."
+            " predictions.",
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(

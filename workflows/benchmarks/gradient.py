@@ -59,6 +59,7 @@ def main() -> None:
         # Forward and weight-gradient products for every layer, and a backward one for all but the first.
         operations = 2 * len(train) * (2 * 8 * 16 + 3 * (16 * 16 + 16))
         report.say(
+            "Made by `python -m workflows.benchmarks.gradient DATA`.",
             f"16 by 16 units, normal noise, {len(train)} rows, one core, both compiled by PyTensor's Numba"
             " backend.",
             f"The density that the sampler calls takes {1e6 * tuned:.0f} microseconds and the hand-written"
