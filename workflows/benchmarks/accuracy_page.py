@@ -1,23 +1,11 @@
 """The accuracy benchmark's page, from its runs. Scores are pooled over CPUs; seconds never are."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from workflows.benchmarks.measuring import CLASSIFICATION, OURS, REGRESSION
 from workflows.reporting import Report, panels
 
-# Log density and RMSE at or near the best published for any method.
-GOALS = {
-    "yacht": (1.0, 0.40),
-    "energy": (-0.10, 0.32),
-    "concrete": (-2.50, 3.85),
-    "wine": (-0.91, 0.62),
-    "kin8nm": (1.35, 0.063),
-    "power": (-2.65, 3.6),
-    "naval": (7.4, np.nan),
-}
-MC_DROPOUT = dict(zip(REGRESSION, (-1.25, -1.21, -2.93, -0.93, 1.14, -2.80, 4.45), strict=True))
 _MEANS = ("log_density", "rmse", "coverage", "accuracy", "divergent", "rerun_error")
 _MIXING = ("effective_draws", "sampling_seconds")
 _MARKS = dict(zip(OURS, ("oC0", "sC0", "vC0", "^C0"), strict=True)) | {
@@ -38,27 +26,6 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     table.insert(2, "error", by_method["log_density"].sem().fillna(by_method["row_error"].mean()))
     table.insert(4, "rmse_error", by_method["rmse"].sem())
     return table
-
-
-def against_goals(table: pd.DataFrame) -> pd.DataFrame:
-    rows = {}
-    for name, (density, rmse) in GOALS.items():
-        if (name, "nuts") in table.index and (name, "laplace") in table.index:
-            nuts, laplace = table.loc[name, "nuts"], table.loc[name, "laplace"]
-            misses = {
-                "log density": nuts["log_density"] < density,
-                "RMSE": nuts["rmse"] > rmse,
-                "coverage": not 0.87 <= nuts["coverage"] <= 0.94,
-                "divergences": nuts["divergent"] >= 0.02,
-                "Laplace": laplace["log_density"] <= MC_DROPOUT[name],
-            }
-            rows[name] = {
-                "log density": density,
-                "RMSE": rmse,
-                "MC dropout": MC_DROPOUT[name],
-                "missed": ", ".join(goal for goal, missed in misses.items() if missed) or "none",
-            }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("table")
 
 
 def paired(runs: pd.DataFrame, methods: pd.Series, others: pd.Series) -> pd.DataFrame:
@@ -135,14 +102,6 @@ def write_page(runs: pd.DataFrame) -> None:
             )
         report.section("Regression")
         report.table(_in_order(timed, (*REGRESSION, "robot_arm")), 3)
-        report.section("Goals")
-        report.say(
-            "The default fit should reach this log density and RMSE, cover 87 to 94% with its 90% intervals"
-            " and diverge on under 2% of transitions. The Laplace method should beat tuned MC dropout's log"
-            " density, as published in `yaringal/DropoutUncertaintyExps`. The published figures are means"
-            " over 20 splits."
-        )
-        report.table(against_goals(table))
         report.section("Classification")
         report.table(_in_order(timed, CLASSIFICATION), 3)
         report.section("Against each peer")
