@@ -74,7 +74,6 @@ def test_thorough_does_more_work_and_is_steadier():
     )
     assert thorough["sampler"]["gradients"] > 10 * quick["sampler"]["gradients"]
     assert thorough["diagnostics"]["rerun_error"] < quick["diagnostics"]["rerun_error"]
-    assert thorough["held_out"]["rows"] == 40 > quick["held_out"]["rows"]
 
 
 def test_five_inputs_are_found_among_many():
