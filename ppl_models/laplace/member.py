@@ -62,9 +62,8 @@ class Member:
     hyper: Array
     spread: Spread
     evidence: Evidence
-    first_mode: tuple[
-        Array, Array
-    ]  # With constant noise. Varying noise gives up on hard rows, and chains too.
+    # With constant noise. Varying noise gives up on hard rows, and chains too.
+    first_mode: tuple[Array, Array]
 
 
 def affordable_rounds(description: Description, rows: int, least: int) -> int:

@@ -41,9 +41,8 @@ class Components:
 
 class Outcome(ABC):
     kind: ClassVar[str]  # numbers or classes, which decides the columns and figures that users get.
-    discrete: ClassVar[bool] = (
-        False  # Its density is a probability, so it cannot be mixed with a true density.
-    )
+    # Its density is a probability, so it cannot be mixed with a true density.
+    discrete: ClassVar[bool] = False
     has_noise: ClassVar[bool] = False  # Each target has a hyperparameter `noise`.
     noise_can_vary: ClassVar[bool] = False
     saturates: ClassVar[bool] = False  # A close fit takes large outputs, not small noise.

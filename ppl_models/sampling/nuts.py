@@ -30,9 +30,8 @@ class Nuts:
     max_depth: int = 10
     target_accept: float = 0.9
     backend: str = "numba"
-    adapts: bool = (
-        True  # Otherwise it keeps its start's step size and scales, and `tune` only lets it settle.
-    )
+    # Otherwise it keeps its start's step size and scales, and `tune` only lets it settle.
+    adapts: bool = True
 
     @property
     def steps(self) -> int:

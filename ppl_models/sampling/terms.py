@@ -14,9 +14,8 @@ from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.sampling.ops import TanhLayers
 from ppl_models.sampling.wiring import Wiring
 
-type Data = Callable[
-    [str, Any], Any
-]  # Makes a named array pm.Data, so that compiled code serves every table.
+# Makes a named array pm.Data, so that compiled code serves every table.
+type Data = Callable[[str, Any], Any]
 
 
 def _layers(term: Layers, weights: Any, x: Any, data: Data) -> Any:

@@ -22,10 +22,8 @@ _CHEAP_WORK = 3e7  # Multiplications in a round, under which tight members are a
 # A probe's residuals, in sds of the target, under which tight starts are tried: up to so many rows; beyond.
 _PRECISE, _CHEAP_ROWS, _VERY_PRECISE = 0.36, 1200, 0.15
 _SHARPER = 0.05  # Nats, for the median row.
-_NEAR_ENOUGH, _LEAST_NOISE = (
-    1.1,
-    0.55,
-)  # Of a tight member: its errors over a loose one's; its noise over them.
+_NEAR_ENOUGH = 1.1  # A tight member's errors, over a loose one's.
+_LEAST_NOISE = 0.55  # A tight member's noise, over its errors.
 _FAR_BEHIND = 0.3  # Nats a row.
 
 
@@ -140,7 +138,7 @@ def _hierarchy(assumed: Assumptions, recipe: Recipe, best: Trial | None, y: Arra
 
 
 def _tightened(training: Training, exact: bool) -> Training:
-    """Fine structure takes more rounds, the exact curvature, and every scale free."""
+    """Fine structure takes more rounds and every scale free. The curvature is rough unless `exact`."""
     return replace(training, start="tight", rounds=3 * training.rounds, rough=not exact)
 
 
