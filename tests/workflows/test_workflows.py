@@ -8,6 +8,7 @@ import pytest
 import ppl_models as pp
 from tests.samples import ROOT
 from workflows import curve_fitting, occam
+from workflows.benchmarks import everyday
 
 
 # The third notebook is run, and its posterior checked, by the test of pp.network.
@@ -30,6 +31,15 @@ def test_exact_workflows_bear_out_the_textbook(workflow, tmp_path):
     (page,) = tmp_path.glob("*/README.md")
     assert "As expected" in page.read_text()
     assert "differs from the textbook" not in page.read_text()
+
+
+def test_everyday_benchmark_times_catboost_again_when_resumed_on_another_cpu():
+    runs = [
+        {"table": "ames", "method": "catboost", "cpu": "another"},
+        {"table": "ames", "method": "nuts", "cpu": "another"},
+        {"table": "churn", "method": "catboost", "cpu": everyday.CPU},
+    ]
+    assert everyday.finished(runs) == {("ames", "nuts"), ("churn", "catboost")}
 
 
 def test_workflows_use_the_public_interface_alone():

@@ -39,6 +39,11 @@ def measure_peer(method: str, task: Task) -> dict[str, object]:
     return {"seconds": time.process_time() - started, "loss": loss(model)}
 
 
+def finished(runs: list[dict]) -> set[tuple[str, str]]:
+    """Times are compared within a CPU, so CatBoost's runs on another one do not count."""
+    return {(run["table"], run["method"]) for run in runs if run["method"] != "catboost" or run["cpu"] == CPU}
+
+
 def write_page(runs: pd.DataFrame) -> None:
     trees = runs[runs["method"] == "catboost"]
     ratios = runs.merge(
@@ -61,14 +66,16 @@ def write_page(runs: pd.DataFrame) -> None:
     )
     each = ratios.pivot(index="table", columns="method", values=["loss", "time"])
     each.columns = [f"{method} {figure}" for figure, method in each.columns]
-    each = each.join(trees.set_index("table")[["loss", "seconds"]].add_prefix("CatBoost's "))
+    first_trees = trees.drop_duplicates("table").set_index("table")
+    each = each.join(first_trees[["loss", "seconds"]].add_prefix("CatBoost's "))
     with Report("benchmarks/everyday", "Everyday tables, against default CatBoost") as report:
         report.say(
             "Made by `python -m workflows.benchmarks.everyday LIST`, on one split of each table.",
             "Loss is test RMSE or log loss, and time is CPU time on one thread, in a process that has fitted",
-            "before. Both are multiples of CatBoost's. Our time is the whole `pp.fit`, checks included.",
+            "before. Both are multiples of CatBoost's on the same CPU.",
+            "Our time is the whole `pp.fit`, checks included.",
             f"Means are geometric, without `{FLATTERING}`. `nuts` is the default fit.",
-            f"CPU: {', '.join(runs['cpu'].unique())}.",
+            f"CPU: {', '.join(runs['cpu'].unique())}. CatBoost's own seconds are from the first.",
         )
         report.table(overall, 3)
         report.table(each.join(ratios[ratios["method"] == "nuts"].set_index("table")["verdict"]), 3)
@@ -86,7 +93,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     tables, done = listing(options.list), set()
     if RESULTS.exists() and not options.validation:
-        done = {(run["table"], run["method"]) for run in map(json.loads, RESULTS.read_text().splitlines())}
+        done = finished([json.loads(line) for line in RESULTS.read_text().splitlines()])
     if OURS.keys() & options.methods:  # Keeps imports and loading compiled code out of the first times.
         for example in ("diabetes", "iris"):
             pp.fit(pp.examples.load(example), pp.examples.TARGETS[example], effort="quick", cores=1)
