@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 type Array = NDArray[Any]
 
+_MOST_REPEATED = 200_000
+
 
 def row_chunks(rows: int, size: int) -> Iterator[slice]:
     """Slices that cover the rows; one empty slice when there are none."""
@@ -39,13 +41,20 @@ def fingerprint(values: Array) -> str:
     return hashlib.sha256(np.ascontiguousarray(values + 0.0, "<f4").tobytes()).hexdigest()[:16]
 
 
-def mean_and_error(values: Array, clusters: Array | None = None) -> tuple[float, float]:
+def repeats(weights: Array) -> Array:
+    """Each position about as often as its weight: for centres and scales, which shape only the prior."""
+    counts = np.ceil(weights * min(1, _MOST_REPEATED / weights.sum())).astype(int)
+    return np.repeat(np.arange(len(weights)), counts)
+
+
+def mean_and_error(
+    values: Array, clusters: Array | None = None, weights: Array | None = None
+) -> tuple[float, float]:
     """A mean over rows and its standard error. Rows of one cluster count as dependent."""
+    shares = np.ones(len(values)) if weights is None else weights / weights.mean()
     if not np.isfinite(values).all():
-        return (
-            float(np.nan_to_num(values, nan=0.0, neginf=-np.inf, posinf=np.inf).clip(-1e9, 1e9).mean()),
-            0.0,
-        )
-    centred = values - values.mean()
+        return float(np.mean(shares * np.nan_to_num(values).clip(-1e9, 1e9))), 0.0
+    mean = np.mean(shares * values)
+    centred = shares * (values - mean)
     sums = centred if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], centred)
-    return float(values.mean()), float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / len(values))
+    return float(mean), float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / len(values))

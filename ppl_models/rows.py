@@ -1,10 +1,10 @@
 """Rows of a table as arrays, with all that each one carries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array, random_rows, repeats
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,9 @@ class Rows:
     numbers: Array | None = None  # Each row's line in its file, or its position in its DataFrame.
     groups: Array | None = None
     times: Array | None = None
+    weights: Array | None = None  # How many times each row counts.
+    sizes: Array | None = None  # Exposure, or trials.
+    censoring: Array | None = None  # (target, row): 1 where the truth is above y, -1 where it is below.
 
     def __len__(self) -> int:
         return self.x.shape[1]
@@ -25,6 +28,13 @@ class Rows:
 
     def sample(self, most: int) -> "Rows":
         return self.take(random_rows(len(self), most))
+
+    @property
+    def counts(self) -> Array:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def repeated(self) -> "Rows":
+        return self if self.weights is None else replace(self.take(repeats(self.weights)), weights=None)
 
     def number(self, position: int | np.integer) -> int:
         """The row as the user knows it."""

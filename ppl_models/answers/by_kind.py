@@ -56,10 +56,22 @@ class NumberAnswers:
         return self._columns(self.posterior.summary(x, level), unfamiliar)
 
     def score(self, rows: Rows, level: float) -> dict[str, float]:
-        crps = self.posterior.per_target(rows.x, lambda mixture, y: mixture.crps(y), rows.y)
-        return cast(NumberForecast, self.posterior.forecast(rows, level)).scores(self.targets.names, crps)
+        posterior = self.posterior.sized(rows.sizes)
+        if rows.censoring is None:
+            crps = posterior.per_target(rows.x, lambda mixture, y: mixture.crps(y), rows.y)
+        else:
+            crps = posterior.per_target(rows.x, Mixture.crps_by_outcomes, rows.y, rows.censoring)
+        return cast(NumberForecast, posterior.forecast(rows, level)).scores(self.targets.names, crps, level)
 
-    def probability_above(self, x: Array, threshold: float) -> Columns:
+    def quantiles(self, x: Array, levels: list[float]) -> dict[Any, Any]:
+        values = self.posterior.per_target(x, lambda mixture: list(map(mixture.quantile, levels)))
+        if len(values) == 1:
+            return dict(zip(levels, values[0], strict=True))
+        return self.targets.columns(dict(zip(map(str, levels), values.swapaxes(0, 1), strict=True)))
+
+    def probability_above(self, x: Array, threshold: Any) -> Columns:
+        require_number("threshold", threshold)
+
         def above(mixture: Mixture) -> Array:
             return 1 - mixture.cdf(np.array([threshold], float))
 
@@ -100,8 +112,21 @@ class ClassAnswers:
     def score(self, rows: Rows, level: float) -> dict[str, float]:
         return self.posterior.forecast(rows).scores(self.targets.names)
 
-    def probability_above(self, x: Array, threshold: float) -> Columns:
-        raise InputError(f"threshold {self._FOR_NUMBERS}")
+    def quantiles(self, x: Array, levels: list[float]) -> dict[Any, Any]:
+        below = self._in_order(x, "quantiles").cumsum(axis=0)[:-1]
+        return {level: self.targets.typed(np.sum(below < level, axis=0)) for level in levels}
+
+    def probability_above(self, x: Array, threshold: Any) -> Columns:
+        probabilities, labels = self._in_order(x, "threshold"), self.targets.labels
+        (position,) = match_labels([tidy(threshold)], labels)
+        if position < 0:
+            raise InputError(f"threshold must be one of the levels {listed(labels)}; got {threshold!r}.")
+        return {"p_above": probabilities[position + 1 :].sum(axis=0)}
+
+    def _in_order(self, x: Array, option: str) -> Array:
+        if not self.targets.ordered:
+            raise InputError(f"{option} {self._FOR_NUMBERS} If they have an order, fit with order.")
+        return self.posterior.probabilities(x)
 
     def decide(self, x: Array, unfamiliar: Array, question: Question) -> Columns:
         question.refuse(("over", "under", "actions"), self._FOR_NUMBERS)

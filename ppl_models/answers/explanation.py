@@ -109,6 +109,6 @@ def partial_dependence(
         if column.name in grid:
             x[encoder.column_of_feature == position] = column.encode(grid[column.name])[:, :, None]
     flat = x.reshape(len(x), -1)
-    return np.array(
-        [function.response(flat).reshape(-1, points, rows).mean(axis=2) for function in functions]
-    )
+    # For one unit of exposure, or one trial.
+    responses = (each.response(flat) / each.single.description.outcome.size for each in functions)
+    return np.array([values.reshape(-1, points, rows).mean(axis=2) for values in responses])

@@ -1,7 +1,7 @@
 """What every fitted model can do, in the user's own columns, units and labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers import explanation
-from ppl_models.answers.by_kind import ANSWERS, Question
+from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Question
 from ppl_models.arrays import Array, fingerprint
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.files.table import Reading
@@ -36,13 +36,22 @@ class TrainingTable:
 
     @classmethod
     def of(cls, encoder: Encoder, rows: Rows) -> "TrainingTable":
-        reference = np.ascontiguousarray(rows.x[:, explanation.representative_rows(rows.x)])
-        return cls(encoder, reference, encoder.targets.sd(rows.y), fingerprint(rows.y))
+        repeated = rows.repeated()
+        reference = np.ascontiguousarray(repeated.x[:, explanation.representative_rows(repeated.x)])
+        observed = np.vstack([each for each in (rows.y, rows.censoring, rows.weights) if each is not None])
+        return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed))
 
 
 def layout_of(encoder: Encoder) -> Layout:
     targets = encoder.targets
-    return Layout(encoder.names, tuple(encoder.column_of_feature.tolist()), targets.names, targets.labels)
+    return Layout(
+        encoder.names,
+        tuple(encoder.column_of_feature.tolist()),
+        targets.names,
+        targets.labels,
+        targets.ordered,
+        encoder.observing.size_role,
+    )
 
 
 class Predictor:
@@ -50,7 +59,7 @@ class Predictor:
 
     def __init__(self, training: TrainingTable, posterior: Posterior, rows: Rows | None) -> None:
         self._training, self._encoder, self._posterior = training, training.encoder, posterior
-        self._rows, self._answers = rows, ANSWERS[posterior.outcome.kind](training.encoder.targets, posterior)
+        self._rows = rows
 
     @property
     def targets(self) -> list[str]:
@@ -76,28 +85,35 @@ class Predictor:
     ) -> pd.DataFrame:
         """Means and intervals, or class probabilities, with the index of `rows`."""
         require_number("level", level, 0, 1)
-        x, unfamiliar, index = self._encode(rows, reading)
-        return pd.DataFrame(
-            self._answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index
-        )
+        answers, x, unfamiliar, index = self._ask(rows, reading)
+        return pd.DataFrame(answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index)
 
     def score(self, rows: Any, level: float = 0.9, *, reading: Reading | None = None) -> dict[str, float]:
         """How well rows with known targets are predicted. Rows with a blank target do not count."""
         require_number("level", level, 0, 1)
-        return self._answers.score(self._observed(rows, reading)[0], level)
+        observed = self._observed(rows, reading)[0]
+        return self._answers(None).score(observed.take(observed.counts > 0), level)
 
     def log_density(self, rows: Any, *, reading: Reading | None = None) -> pd.Series:
         """The log predictive density of each row whose target is known."""
         observed, index = self._observed(rows, reading)
         return pd.Series(self._posterior.forecast(observed).row_log_density, index, name="log_density")
 
-    def probability_above(
-        self, rows: Any, threshold: float, *, reading: Reading | None = None
+    def quantiles(
+        self, rows: Any, levels: Any = (0.05, 0.5, 0.95), *, reading: Reading | None = None
     ) -> pd.DataFrame:
-        """The probability that a new observation exceeds the threshold."""
-        require_number("threshold", threshold)
-        x, _, index = self._encode(rows, reading)
-        return pd.DataFrame(self._answers.probability_above(x, threshold), index)
+        """A column for each level: the value that a new observation stays at or below with that
+        probability."""
+        levels = np.ravel(np.array(levels, object)).tolist()
+        for level in levels or [None]:
+            require_number("Each of the levels", level, 0, 1)
+        answers, x, _, index = self._ask(rows, reading)
+        return pd.DataFrame(answers.quantiles(x, list(map(float, levels))), index)
+
+    def probability_above(self, rows: Any, threshold: Any, *, reading: Reading | None = None) -> pd.DataFrame:
+        """The probability that a new observation exceeds the threshold: for a lifetime, of surviving it."""
+        answers, x, _, index = self._ask(rows, reading)
+        return pd.DataFrame(answers.probability_above(x, threshold), index)
 
     def decide(
         self,
@@ -121,9 +137,9 @@ class Predictor:
         """
         if risk_aversion not in (0, np.inf):
             require_number("risk_aversion", risk_aversion, 0)
-        x, unfamiliar, index = self._encode(rows, reading)
+        answers, x, unfamiliar, index = self._ask(rows, reading)
         question = Question(moderation, base_rates, costs, refer, over, under, actions, risk_aversion)
-        return pd.DataFrame(self._answers.decide(x, unfamiliar, question), index)
+        return pd.DataFrame(answers.decide(x, unfamiliar, question), index)
 
     def draws(
         self,
@@ -143,19 +159,19 @@ class Predictor:
 
         require_choice("kind", kind, ("observation", "function"))
         require_count("count", count)
-        x, _, index = self._encode(rows, reading)
-        rng = np.random.default_rng(seed)
+        answers, x, _, index = self._ask(rows, reading)
+        rng, sizes = np.random.default_rng(seed), answers.posterior.sizes
         functions = (prior_functions if prior else posterior_functions)(self._posterior, count, rng)
         targets = self._encoder.targets
         if kind == "function":
             values, last, names = (
-                np.array([f.response(x).T for f in functions]),
+                np.array([f.response(x, sizes).T for f in functions]),
                 targets.dimension,
                 targets.responses,
             )
         else:
             values, last, names = (
-                targets.typed(np.array([f.observe(x, rng).T for f in functions])),
+                targets.typed(np.array([f.observe(x, rng, sizes).T for f in functions])),
                 "target",
                 self.targets,
             )
@@ -211,16 +227,23 @@ class Predictor:
             raise InputError("This needs the training rows, and the model was saved without them.")
         return self._rows
 
-    def _encode(self, rows: Any, reading: Reading | None) -> tuple[Array, Array, pd.Index]:
+    def _answers(self, sizes: Array | None) -> NumberAnswers | ClassAnswers:
+        return ANSWERS[self._posterior.outcome.kind](self._encoder.targets, self._posterior.sized(sizes))
+
+    def _ask(
+        self, rows: Any, reading: Reading | None
+    ) -> tuple[NumberAnswers | ClassAnswers, Array, Array, pd.Index]:
+        """What answers for these rows; their features; which are unfamiliar; and their index."""
         table = self._encoder.table(rows, reading)
-        return *self._encoder.encode(table), table.frame.index
+        x, unfamiliar = self._encoder.encode(table)
+        return self._answers(self._encoder.observing.sizes(table)), x, unfamiliar, table.frame.index
 
     def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, pd.Index]:
         table = self._encoder.table(rows, reading)
-        y = self._encoder.targets.read(table)
-        known = ~np.isnan(y).any(axis=0)
+        known = ~np.isnan(self._encoder.targets.read(table)).any(axis=0)
         if not known.any():
             raise InputError(f"No row has a value for {listed(self.targets)}, so there is nothing to score.")
-        return Rows(self._encoder.encode(table)[0], y, table.row_numbers).take(known), table.frame.index[
-            known
-        ]
+        observed = self._encoder.rows(table.at(np.flatnonzero(known)))
+        if not observed.counts.any():
+            raise InputError("Every row has a weight of 0, so there is nothing to score.")
+        return replace(observed, numbers=table.row_numbers[known]), table.frame.index[known]

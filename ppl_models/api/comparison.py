@@ -72,13 +72,15 @@ def _named(fits: Fits) -> dict[str, Predictor]:
     return named
 
 
-def _held_out(fits: dict[str, Predictor], test: Any, reading: Reading | None) -> tuple[list[str], Array]:
-    """How each model's rows were held out, and their log densities as (model, row)."""
+def _held_out(
+    fits: dict[str, Predictor], test: Any, reading: Reading | None
+) -> tuple[list[str], Array, Array]:
+    """How each model's rows were held out, their log densities as (model, row), and their weights."""
+    first = next(iter(fits.values()))
     if test is not None:
-        table = next(iter(fits.values()))._encoder.table(test, reading)
-        return ["test rows"] * len(fits), np.array(
-            [fit.log_density(table).to_numpy() for fit in fits.values()]
-        ).clip(-1e9)
+        table = first._encoder.table(test, reading)
+        log_density = np.array([fit.log_density(table).to_numpy() for fit in fits.values()])
+        return ["test rows"] * len(fits), log_density.clip(-1e9), first._observed(table, None)[0].counts
     own = []
     for name, fit in fits.items():
         if (held_out := fit._held_out()) is None:
@@ -87,9 +89,8 @@ def _held_out(fits: dict[str, Predictor], test: Any, reading: Reading | None) ->
     shared = reduce(np.intersect1d, [rows for _, rows, _ in own])
     if len(shared) < 2:
         raise InputError("The fits held out different rows. Fit them with one seed, or give test rows.")
-    return [method for method, _, _ in own], np.array(
-        [pd.Series(values, rows)[shared] for _, rows, values in own]
-    ).clip(-1e9)
+    log_density = np.array([pd.Series(values, rows)[shared] for _, rows, values in own])
+    return [method for method, _, _ in own], log_density.clip(-1e9), first._training_rows().counts[shared]
 
 
 def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> pd.DataFrame:
@@ -98,20 +99,23 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
     `disagree` marks both of any two models that the evidence and the held-out rows order in opposite ways.
     """
     named = _named(fits)
-    methods, log_density = _held_out(named, test, reading)
+    methods, log_density, counts = _held_out(named, test, reading)
     evidence, integrated = np.transpose([fit._evidence() for fit in named.values()])
-    pairs = np.array([[mean_and_error(one - other) for other in log_density] for one in log_density])
+    pairs = np.array(
+        [[mean_and_error(one - other, None, counts) for other in log_density] for one in log_density]
+    )
     gains, errors = pairs[..., 0], pairs[..., 1]
     opposed = (gains > errors) & (integrated[:, None] < integrated - 1)
-    best = log_density.mean(axis=1).argmax()
+    means = np.average(log_density, axis=1, weights=counts)
+    best = means.argmax()
     columns = {
-        "log_density": log_density.mean(axis=1),
+        "log_density": means,
         "difference": gains[:, best],
         "error": errors[:, best],
         "held_out": methods,
         "log_evidence": evidence,
         "log_integrated_evidence": integrated,
-        "stacking_weight": stacking_weights(log_density),
+        "stacking_weight": stacking_weights(log_density, counts),
         "evidence_weight": special.softmax(integrated),
         "disagree": (opposed | opposed.T).any(axis=1),
     }
@@ -126,8 +130,10 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
     named = _named(fits)
     if len({fit._posterior.outcome.discrete for fit in named.values()}) > 1:
         raise InputError("A model of counts cannot be averaged with a model of continuous numbers.")
+    if len({(fit._encoder.observing.trials, fit._encoder.observing.exposure) for fit in named.values()}) > 1:
+        raise InputError("Models can be averaged only if they have the same trials or exposure.")
     if weights == "stacking":
-        shares = stacking_weights(_held_out(named, None, None)[1])
+        shares = stacking_weights(*_held_out(named, None, None)[1:])
     else:
         shares = special.softmax(
             [fit._evidence()[1] if weights == "evidence" else 0.0 for fit in named.values()]
@@ -153,7 +159,10 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior
         first._encoder
         if same
         else Encoder(
-            tuple(samples), first._encoder.targets, first._encoder.source_columns
+            tuple(samples),
+            first._encoder.targets,
+            first._encoder.source_columns,
+            observing=first._encoder.observing,
         ).with_familiar_region(x)
     )
     ensembles = []

@@ -24,7 +24,9 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     """Scores over all held-out rows, then `error`, `folds` and `baselines`. Takes the options of `fit`."""
     require_count("folds", folds, 2, 1000)
     checked, progress = read_options(options), Progress(options.get("progress"))
-    dataset = load_dataset(data, target, checked.roles, options.get("reading"))
+    dataset = load_dataset(
+        data, target, checked.roles, options.get("reading"), ordinal=checked.assumed.likelihood == "ordinal"
+    )
     dataset.inspection.warn()
     rows, targets, names = dataset.rows, dataset.encoder.targets, list(dataset.encoder.targets.names)
     parts = make_folds(rows, targets.strata(rows.y), folds, derive_seed(checked.seed, 99))
@@ -36,7 +38,8 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
                 dataset.table.at(fold.train),
                 names,
                 checked=False,
-                **options | {"task": dataset.inspection.task},
+                **options
+                | {"task": dataset.inspection.task, "order": targets.labels if targets.ordered else None},
             )
         pieces.append(_forecast(record, dataset, fold))
         outcomes.append(record.posterior.outcome)
@@ -45,7 +48,9 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     with open_workers(options.get("cores"), options.get("scheduler"), small=True) as workers:
         baselines = score_baselines(rows, parts, whole, outcome, workers)
     rest = {
-        "error": mean_and_error(whole.row_log_density, rows.take(held_out_rows(parts)).groups)[1],
+        "error": mean_and_error(whole.row_log_density, rows.take(held_out_rows(parts)).groups, whole.weights)[
+            1
+        ],
         "folds": [piece.scores(names) for piece in pieces],
         "baselines": [asdict(baseline) | {"wins": baseline.wins} for baseline in baselines],
     }
@@ -60,4 +65,6 @@ def _forecast(record: FitRecord, dataset: Dataset, fold: Fold) -> Forecast:
     # A class that the fold never saw counts as half a row.
     probabilities = np.full((len(labels), x.shape[1]), 0.5 / len(fold.train))
     probabilities[match_labels(list(encoder.targets.labels), labels)] = record.posterior.probabilities(x)
-    return ClassForecast.of(y, probabilities / probabilities.sum(axis=0))
+    return ClassForecast.of(
+        y, probabilities / probabilities.sum(axis=0), dataset.rows.take(fold.test).weights
+    )

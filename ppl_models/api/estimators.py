@@ -6,11 +6,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
 from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.files.text import listed
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.runtime.workers import one_thread
 from ppl_models.saving.record import FitRecord
@@ -30,6 +38,13 @@ class _Network(BaseEstimator):
         keep: Any = (),
         groups: str | None = None,
         time: str | None = None,
+        bounds: Any = None,
+        order: Any = None,
+        trials: str | None = None,
+        exposure: str | None = None,
+        row_weights: str | None = None,
+        event: str | None = None,
+        censored: str | None = None,
         effort: str = "standard",
         chains: int | None = None,
         draws: int | None = None,
@@ -75,10 +90,21 @@ class _Network(BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(X.shape[1])])
         return pd.DataFrame(X).set_axis(list(names), axis=1)
 
-    def _fit(self, table: pd.DataFrame, targets: pd.DataFrame, task: str) -> Self:
+    def _fit(
+        self, table: pd.DataFrame, targets: pd.DataFrame, task: str, sample_weight: Any, **options: Any
+    ) -> Self:
+        options = self.get_params(deep=False) | options
+        if sample_weight is not None:
+            if self.row_weights is not None:
+                raise InputError("Give sample_weight or row_weights, not both.")
+            weights = _check_sample_weight(sample_weight, table, dtype=float)
+            options["row_weights"] = "sample_weight" + "_" * sum(
+                name.startswith("sample_weight") for name in table
+            )
+            table = table.assign(**{options["row_weights"]: weights})
         while set(targets.columns) & set(table.columns):
             targets = targets.add_suffix("_")
-        result = Result(run(table, targets, task=task, **self.get_params(deep=False)))
+        result = Result(run(table, targets, task=task, **options))
         if result.partial:
             raise KeyboardInterrupt
         self.result_ = result
@@ -97,14 +123,14 @@ class BNNRegressor(RegressorMixin, _Network):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table, values = (
             self._table(X, y, reset=True),
             check_array(y, dtype=float, ensure_2d=False, input_name="y"),
         )
         self._flat = values.ndim == 1
         targets = pd.DataFrame({"y": values}) if self._flat else pd.DataFrame(values).add_prefix("y")
-        return self._fit(table, targets, "regression")
+        return self._fit(table, targets, "regression", sample_weight)
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """With `return_std`, also the sd of a new observation."""
@@ -120,16 +146,39 @@ class BNNRegressor(RegressorMixin, _Network):
 class BNNClassifier(ClassifierMixin, _Network):
     """Takes the options of `pp.fit`. After fitting, `result_` has the verdict, the report and the rest."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table = self._table(X, y, reset=True)
         labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         # To scikit-learn "NA" is a class like any other, so the fit sees numbers.
-        return self._fit(table, pd.DataFrame({"y": codes}), "classification")
+        return self._fit(
+            table, pd.DataFrame({"y": codes}), "classification", sample_weight, order=self._coded_order(y)
+        )
+
+    def _coded_order(self, y: Any) -> list[int] | None:
+        order, classes = self.order, self.classes_.tolist()
+        if (
+            order is None
+            and isinstance(dtype := getattr(y, "dtype", None), pd.CategoricalDtype)
+            and dtype.ordered
+        ):
+            order = dtype.categories
+        if order is None:
+            if self.likelihood == "ordinal" and isinstance(classes[0], str):
+                raise InputError(f"Give order: the classes, lowest first. They are {listed(classes)}.")
+            return None
+        if missing := [label for label in classes if label not in list(order)]:
+            raise InputError(f"order leaves out the class {listed(missing)}.")
+        return [classes.index(level) for level in order if level in classes]
 
     def predict_proba(self, X: Any) -> Array:
-        return self._predict(X).filter(like="p_").to_numpy(copy=True)
+        # A class whose rows all have a weight of 0 is unknown to the fit.
+        return (
+            self._predict(X)
+            .reindex(columns=[f"p_{code}" for code in range(len(self.classes_))], fill_value=0.0)
+            .to_numpy(copy=True)
+        )
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

@@ -34,6 +34,13 @@ def fit(
     keep: Any = (),
     groups: str | None = None,
     time: str | None = None,
+    bounds: Any = None,
+    order: Any = None,
+    trials: str | None = None,
+    exposure: str | None = None,
+    row_weights: str | None = None,
+    event: str | None = None,
+    censored: str | None = None,
     effort: str = "standard",
     chains: int | None = None,
     draws: int | None = None,
@@ -79,9 +86,13 @@ def read_options(arguments: Mapping[str, Any]) -> Options:
 
     return Options(
         assumed=Assumptions.of(
-            **pick("hidden likelihood noise regularisation direct weight_power priors flexible")
+            **pick("hidden likelihood noise regularisation direct weight_power priors flexible bounds")
         ),
-        roles=Roles.of(**pick("task ignore categorical keep groups time")),
+        roles=Roles.of(
+            **pick(
+                "task ignore categorical keep groups time order trials exposure row_weights event censored"
+            )
+        ),
         **pick("method basis effort chains draws tune start backend seed"),
     )
 
@@ -95,6 +106,7 @@ def run(data: Any, target: Any, checked: bool = True, **arguments: Any) -> FitRe
             options.roles,
             arguments.get("reading"),
             unskew=options.assumed.hidden != () and options.basis is None,
+            ordinal=options.assumed.likelihood == "ordinal",
         )
     dataset.inspection.warn()
     linear = options.assumed.hidden == () or options.basis is not None

@@ -136,6 +136,14 @@ class Result(Predictor):
     def plot_pit(self, target: str | None = None) -> "Figure":
         return self._plot("pit", target)
 
+    def plot_distribution(self, target: str | None = None) -> "Figure":
+        """The share of rows above each value, predicted and observed; for lifetimes, the survival curve."""
+        return self._plot("distribution", target)
+
+    def plot_lift(self) -> "Figure":
+        """How many of a class are found by taking the likeliest rows first."""
+        return self._plot("lift")
+
     def plot_relevance(self) -> "Figure":
         return self._plot("relevance")
 

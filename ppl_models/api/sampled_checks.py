@@ -41,7 +41,7 @@ def sampled_evidence(
     if isinstance(fit, LaplaceFit):
         description, rows = _with_fixed_scales(fit) if fixed_scales else fit.model, fit._training_rows()
         model = build_model(description, rows)
-        shift = float(description.outcome.log_jacobian(description.prepare(rows).y).sum())
+        shift = float(description.log_jacobian(description.prepare(rows)).sum())
     with one_thread():
         evidence = anneal(tempered(model), particles, runs, seed)
     return replace(

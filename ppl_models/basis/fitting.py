@@ -43,7 +43,7 @@ class BasisFit(LaplaceFit):
 
     def design(self, rows: Any) -> Array:
         """(row, weight): the basis functions, then ones. Times `weights`, it gives the scaled target."""
-        return self._design(self._encode(rows, None)[0])
+        return self._design(self._encoder.encode(self._encoder.table(rows))[0])
 
     def leave_one_out(self) -> pd.DataFrame:
         """Each training row predicted from all the others."""
@@ -132,14 +132,15 @@ def fit(
     """
     assumed = Assumptions.of((), "normal", noise, "ard", "none", 2.0, priors)
     dataset = load_dataset(data, target, Roles.of("regression", ignore, (), ()), reading, unskew=False)
-    if len(dataset.rows.y) > 1 or assumed.noise == "varying":
+    if len(dataset.rows.y) > 1 or assumed.noise == "varying" or dataset.rows.censoring is not None:
         raise InputError(
-            "Exact interpolation needs one target and constant noise. Use pp.fit(basis=...) instead."
+            "Exact interpolation needs one uncensored target and constant noise. Use pp.fit(basis=...)"
+            " instead."
         )
     dataset.inspection.warn()
     rows, layout = dataset.rows, layout_of(dataset.encoder)
     with one_thread():
-        recipe, member, tried = choose_basis(basis, assumed.plain_recipe(layout, rows.y), layout, rows)
+        recipe, member, tried = choose_basis(basis, assumed.plain_recipe(layout, rows), layout, rows)
     description = describe(recipe, layout, rows)
     require_known_priors(description.hyper_names, assumed.priors)
     parts = ("log_evidence", "log_integrated_evidence", "log_likelihood", "log_occam_factor", "gamma")

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.outcomes import Outcome
@@ -15,6 +16,7 @@ from ppl_models.runtime.workers import Workers, one_thread
 from ppl_models.tables.folds import Fold, held_out_rows
 
 _LEAST_LEAD = 0.02  # Nats a row.
+_IMPUTATIONS = 8
 _NAMES = ("linear model", "boosted trees")
 
 
@@ -41,28 +43,54 @@ def _trees(kind: Any, rows: int) -> Any:
     )
 
 
-def _means(train: Rows, new: Array, targets: int) -> Array:
+def _completed(train: Rows, at: int, linear: Any) -> Array:
+    """A target for each unit of size. A censored value is replaced by its expectation under the line."""
+    y = limit = train.y[at] / (1 if train.sizes is None else train.sizes)
+    sides = np.zeros(len(y)) if train.censoring is None else train.censoring[at]
+    variance = np.zeros(len(y))
+    for _ in range(_IMPUTATIONS if sides.any() else 0):
+        mean = y.std() * linear.fit(train.x.T, y / y.std(), sample_weight=train.weights).predict(train.x.T)
+        sd = np.sqrt(np.average((y - mean) ** 2 + variance, weights=train.weights))
+        z = sides * (limit - mean) / sd
+        hazard = np.sqrt(2 / np.pi) / special.erfcx(z / np.sqrt(2))
+        y = np.where(sides == 0, limit, mean + sides * sd * hazard)
+        variance = np.abs(sides) * sd**2 * (1 + z * hazard - hazard**2)
+    return y
+
+
+def _means(train: Rows, new: Rows, targets: int) -> Array:
     from sklearn import ensemble, linear_model
 
     models = linear_model.BayesianRidge(), _trees(ensemble.HistGradientBoostingRegressor, len(train))
-    scaled = [(y / (sd := y.std() or 1), sd) for y in train.y]
-    return np.array([[model.fit(train.x.T, y).predict(new.T) * sd for y, sd in scaled] for model in models])
+    weights = train.weights if train.sizes is None else train.counts * train.sizes / train.sizes.mean()
+    scaled = [
+        (y / (sd := y.std() or 1), sd) for y in (_completed(train, at, models[0]) for at in range(targets))
+    ]
+    means = [
+        [model.fit(train.x.T, y, sample_weight=weights).predict(new.x.T) * sd for y, sd in scaled]
+        for model in models
+    ]
+    return np.array(means) * (1 if new.sizes is None else new.sizes)
 
 
-def _probabilities(train: Rows, new: Array, classes: int) -> Array:
+def _probabilities(train: Rows, new: Rows, classes: int) -> Array:
     from sklearn import ensemble, linear_model
 
-    labels, stated = train.y[0].astype(int), np.zeros((2, classes, new.shape[1]))
+    labels, stated = train.y[0].astype(int), np.zeros((2, classes, len(new)))
     trees = _trees(ensemble.HistGradientBoostingClassifier, len(train)).set_params(
         max_iter=50, l2_regularization=1.0
     )
     for own, model in zip(stated, (linear_model.LogisticRegression(max_iter=300), trees), strict=True):
-        own[np.unique(labels)] = model.fit(train.x.T, labels).predict_proba(new.T).T if np.ptp(labels) else 1
+        own[np.unique(labels)] = (
+            model.fit(train.x.T, labels, sample_weight=train.weights).predict_proba(new.x.T).T
+            if np.ptp(labels)
+            else 1
+        )
     # One imaginary row of each class, so that a class missing from a fold has a finite score.
     return (stated * len(labels) + 1) / (len(labels) + classes)
 
 
-def _predict(kind: str, train: Rows, new: Array, responses: int) -> Array:
+def _predict(kind: str, train: Rows, new: Rows, responses: int) -> Array:
     """(baseline, response, row)."""
     import sklearn.ensemble  # noqa: F401  Its thread pool must be loaded to be limited.
 
@@ -75,12 +103,12 @@ def score_baselines(
 ) -> tuple[Baseline, ...]:
     """`network` holds the folds' test rows, in their order."""
     tasks = [
-        partial(_predict, outcome.kind, rows.take(fold.train), rows.x[:, fold.test], len(network.mean))
+        partial(_predict, outcome.kind, rows.take(fold.train), rows.take(fold.test), len(network.mean))
         for fold in folds
     ]
     baselines, clusters = [], rows.take(held_out_rows(folds)).groups
     for name, predicted in zip(_NAMES, np.concatenate(workers.run(tasks), axis=-1), strict=True):
-        log_density, plainest = network.rival(predicted, outcome.discrete)
-        lead = mean_and_error(network.row_log_density - log_density, clusters)
-        baselines.append(Baseline(name, float(log_density.mean()), *lead, **plainest))
+        log_density, plainest = network.rival(predicted, outcome)
+        lead = mean_and_error(network.row_log_density - log_density, clusters, network.weights)
+        baselines.append(Baseline(name, float(network.average(log_density)), *lead, **plainest))
     return tuple(baselines)

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.checks.convergence import predictive_scale
-from ppl_models.outcomes.forecast import Forecast
+from ppl_models.outcomes import Continuous
+from ppl_models.outcomes.calibration import normal_scores
+from ppl_models.outcomes.forecast import Forecast, NumberForecast
 from ppl_models.posterior.functions import posterior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
@@ -29,8 +32,12 @@ class Replication:
 
 
 def replicate(posterior: Posterior, rows: Rows, responses: Sequence[str]) -> tuple[Replication, ...]:
-    rows, rng = rows.sample(1000), np.random.default_rng(0)
-    replicas = [function.observe(rows.x, rng) for function in posterior_functions(posterior, 100, rng)]
+    if rows.censoring is not None:  # The real table's statistics are unknown.
+        return ()
+    rows, rng = rows.repeated().sample(1000), np.random.default_rng(0)
+    replicas = [
+        function.observe(rows.x, rng, rows.sizes) for function in posterior_functions(posterior, 100, rng)
+    ]
     statistics = posterior.outcome.statistics(np.array([rows.y, *replicas]), responses)
     return tuple(
         Replication(name, float(values[0]), *np.quantile(values[1:], [0.01, 0.99]).tolist())
@@ -56,6 +63,14 @@ def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> 
     """Typical held-out error over what this very fit expects: refits cannot show its noise collapsing."""
     if not posterior.outcome.has_noise:
         return 1.0
+    outcome, held_out = posterior.outcome, cast(NumberForecast, held_out)
+    if not isinstance(outcome, Continuous) or outcome.heaps or held_out.censoring is not None:
+        # Distances from the mean say little of lopsided noise, so errors are read from their quantiles.
+        errors = np.quantile(np.abs(normal_scores(held_out.pit)), 0.68, axis=1) * np.median(
+            held_out.sd, axis=1
+        )
+        claimed = np.median(posterior.moments(fresh)[1], axis=1)
+        return float(np.max(errors / np.maximum(claimed, 0.01 * held_out.y.std(axis=1) + 1e-300)))
     claimed = posterior.per_target(
         fresh, lambda mixture: (mixture.quantile(0.84) - mixture.quantile(0.16)) / 2
     )

@@ -122,6 +122,6 @@ def _held_out(
                 folds = make_folds(rows, targets.strata(rows.y), 10, seed)
                 forecast, held = forecast.at(np.argsort(held)[held_out_rows(folds)]), held_out_rows(folds)
     forecast = forecast or refit()
-    error = mean_and_error(forecast.row_log_density, rows.take(held).groups)[1]
+    error = mean_and_error(forecast.row_log_density, rows.take(held).groups, forecast.weights)[1]
     baselines = score_baselines(rows, folds, forecast, fitted.posterior.outcome, workers)
     return HeldOut(method, forecast.scores(targets.names), error, baselines, bad, independent, held, forecast)

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from ppl_models.cli import compare, crossval, decide, demo, fit, inspect, predict, report, score
+from ppl_models.cli import compare, crossval, decide, demo, fit, inspect, predict, quantiles, report, score
 from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
 
@@ -25,6 +25,7 @@ app = typer.Typer(
 for _command in (
     fit.fit,
     predict.predict,
+    quantiles.quantiles,
     score.score,
     inspect.inspect,
     report.report,

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,7 +27,7 @@ def decide(
     over: Annotated[float | None, typer.Option(help="Numbers: the cost of each unit too high.")] = None,
     under: Annotated[float | None, typer.Option(help="Numbers: the cost of each unit too low.")] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="Numbers: give the probability of passing this value.")
+        str | None, typer.Option(help="Numbers or ratings: give the probability of passing this value.")
     ] = None,
     moderation: flags.Moderation = "standard",
     base_rates: flags.BaseRates = None,
@@ -56,5 +57,8 @@ def decide(
             )
         )
     if threshold is not None:
-        frames.append(fit.probability_above(rows, threshold))
+        value: Any = threshold
+        with suppress(ValueError):
+            value = threshold if fit.classes else float(threshold)
+        frames.append(fit.probability_above(rows, value))
     emit(csv_text(pd.concat(frames, axis=1)), out)

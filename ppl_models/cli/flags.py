@@ -42,14 +42,22 @@ ROLES: Flags = {
     "keep": (_NAMES, "Columns to use although they look like identifiers or constants."),
     "groups": (str, "A column whose groups are held out whole."),
     "time": (str, "A column of times; later rows are then predicted from earlier ones."),
+    "order": (_NAMES, "A rating's levels, lowest first."),
+    "trials": (str, "A column with each row's number of trials; the target counts successes."),
+    "exposure": (str, "A column, such as years at risk, to which the target's mean is proportional."),
+    "row_weights": (str, "A column with the number of times that each row counts."),
+    "event": (str, "A column: true or 1 where the target was seen, false or 0 where it is larger."),
+    "censored": (str, "A column of left, right or blank: the side on which the target is censored."),
 }
 FITTING: Flags = {
     "method": (str, "nuts (default) or laplace."),
     "hidden": (str, "auto (default), none, or widths such as 16,16."),
     "likelihood": (
         str,
-        "auto (default), normal, student, laplace, power, poisson, negative-binomial or gamma.",
+        "auto (default), normal, student, laplace, power, poisson, negative-binomial, gamma, hurdle, beta,"
+        " binomial or ordinal.",
     ),
+    "bounds": (str, "LOW,HIGH that the target cannot pass; either may be none."),
     "noise": (str, "auto (default), constant, varying, or a known sd."),
     "effort": (str, "quick, standard (default) or thorough."),
     "chains": (int, "NUTS chains; by default set by --effort."),
@@ -120,11 +128,10 @@ def training_table(
         ]
 
     table = read_table(data, options["reading"], [part for name in target for part in name.split(",")])
-    return (
-        table,
-        split(target),
-        {name: split(value) if isinstance(value, list) else value for name, value in options.items()},
-    )
+    lists = {name: split(value) for name, value in options.items() if isinstance(value, list)}
+    if len(options.get("order", ())) > 1:  # Levels that hold commas are given one at a time.
+        del lists["order"]
+    return table, split(target), options | lists
 
 
 def model_file(model: Path) -> Path:

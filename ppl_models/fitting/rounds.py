@@ -64,7 +64,7 @@ class Run:
         rows = self.description.prepare(self.rows.sample(_COMPARED_ROWS))
         fits = {
             at: [
-                self.description.log_likelihood(*point, rows).mean()
+                self.description.log_likelihood(*point, rows).sum() / rows.counts.sum()
                 for point in zip(each.weights[:, -1], each.hyper[:, -1], strict=True)
             ]
             for at, each in self.kept.items()

@@ -20,6 +20,7 @@ from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, winner
+from ppl_models.selection.recognition import what_auto_chose, with_seen_bounds
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import Fold, affordable
 
@@ -55,7 +56,10 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
     return FitRecord(
         plan.training,
         plan.rows,
-        plan.inspection,
+        replace(
+            plan.inspection,
+            hints=(*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints),
+        ),
         _candidates(plan, choice, committee, checks),
         committee,
         whole.draws(schedule) if whole.kept else None,
@@ -69,7 +73,7 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
 
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
     options, assumed = plan.options, plan.options.assumed
-    base = assumed.plain_recipe(plan.layout, plan.rows.y, plan.budget.hidden)
+    base = assumed.plain_recipe(plan.layout, plan.rows, plan.budget.hidden)
     try_starts = "if precise" if plan.budget.tight_starts and options.start == "auto" else "never"
     if options.method == "nuts" and options.start == "laplace":
         try_starts = "always"
@@ -78,6 +82,7 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
             base = choose_basis(
                 options.basis, replace(base, hidden=(), flexible=False), plan.layout, plan.rows
             )[0]
+        base = with_seen_bounds(assumed, base, plan.rows)
         require_known_priors(plan.describe(assumed.fullest(base)).hyper_names, assumed.priors)
         training = Training("loose", plan.budget.member_rounds, polish=1, rough=True, compact=True)
         trials = _trials(

@@ -17,10 +17,9 @@ _ROWS_PER_WEIGHT = 0.7  # Under this, the rows-by-rows form is the quicker.
 
 def _root_blocks(problem: Problem, weights: Array) -> Iterator[Array]:
     description = problem.description
-    _, noise, tail = description.split(problem.hyper)
     for chunk in row_chunks(len(problem.rows), description.network.rows_per_chunk):
         run = problem.run(weights, chunk)
-        for root in description.outcome.information_roots(run.outputs, noise, tail):
+        for root in problem.likelihood_at(chunk).information_roots(run.outputs):
             yield description.network.pull_back(run, root, by_row=True)
 
 
@@ -79,7 +78,8 @@ def gradient_difference(problem: Problem, weights: Array, direction: Array, step
 
 
 def hessian(problem: Problem, weights: Array, method: str) -> Array:
-    product = hessian_product if method == "exact" else gradient_difference
+    # Censored values' chances take no complex outputs.
+    product = hessian_product if method == "exact" and problem.rows.censoring is None else gradient_difference
     matrix = np.array([product(problem, weights, direction) for direction in np.eye(len(weights))])
     return (matrix + matrix.T) / 2
 

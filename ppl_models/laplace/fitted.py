@@ -88,7 +88,9 @@ class LaplaceFit(Predictor):
                 total[diagonal] = outcome.moments(mixture)[1] ** 2
             return total
 
-        return self._posterior.collect(self._encode(rows, reading)[0], compute).transpose(2, 0, 1)
+        return self._posterior.collect(
+            self._encoder.encode(self._encoder.table(rows, reading))[0], compute
+        ).transpose(2, 0, 1)
 
     def perturbed(self, count: int = 50, seed: int = 0) -> Predictor:
         """An ensemble of refits to perturbed targets and prior means; for a linear model, exact draws."""

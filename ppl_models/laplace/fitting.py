@@ -43,6 +43,13 @@ def fit(
     ignore: Any = (),
     categorical: Any = (),
     keep: Any = (),
+    bounds: Any = None,
+    order: Any = None,
+    trials: str | None = None,
+    exposure: str | None = None,
+    row_weights: str | None = None,
+    event: str | None = None,
+    censored: str | None = None,
     reading: Reading | None = None,
     cores: int | None = None,
     seed: int = 0,
@@ -62,13 +69,14 @@ def fit(
     require_number("tolerance", 1 if tolerance is None else tolerance, 0)
     for name, value in dict(initial or {}).items():
         require_number(name, value, 0)
-    assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors, flexible)
-    dataset = load_dataset(
-        data, target, Roles.of(task, ignore, categorical, keep), reading, unskew=assumed.hidden != ()
+    assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors, flexible, bounds)
+    roles = Roles.of(
+        task, ignore, categorical, keep, None, None, order, trials, exposure, row_weights, event, censored
     )
+    dataset = load_dataset(data, target, roles, reading, assumed.hidden != (), likelihood == "ordinal")
     dataset.inspection.warn()
     rows, layout = dataset.rows, layout_of(dataset.encoder)
-    recipe = assumed.plain_recipe(layout, rows.y)
+    recipe = assumed.plain_recipe(layout, rows)
     description = describe(recipe, layout, rows)
     require_known_priors(description.hyper_names, {**recipe.priors, **(initial or {})})
     tolerance = tolerance or (0.05 if recipe.hidden else 1e-4)

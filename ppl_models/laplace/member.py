@@ -200,7 +200,7 @@ def _starting_damping(problem: Problem) -> float:
     outcome = problem.description.outcome
     if outcome.is_gaussian and not problem.description.network.hidden:
         return 0.0  # One Newton step is exact.
-    return len(problem.rows) / (1000 if outcome.saturates else 10)
+    return problem.rows.counts.sum() / (1000 if outcome.saturates else 10)
 
 
 def _starting_weights(description: Description, start: Start, seed: int) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 from ppl_models.errors import InputError
 from ppl_models.laplace.optimiser import Position, minimise
 from ppl_models.laplace.problem import Problem
+from ppl_models.outcomes import Continuous
+from ppl_models.outcomes.base import UNBOUNDED
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.rows import Rows
 
@@ -14,15 +16,19 @@ from ppl_models.rows import Rows
 def perturbation_draws(members: Ensemble, rows: Rows, count: int, rng: np.random.Generator) -> Ensemble:
     """Exact for a linear normal model. The members take turns to lend their start and hyperparameters."""
     description = members.description
-    if not description.outcome.noise_can_vary:
-        raise InputError("Draws by perturbation need a continuous target, whose noise adds to its mean.")
+    outcome = description.outcome
+    if not isinstance(outcome, Continuous) or outcome.censoring(rows) is not None:
+        raise InputError(
+            "Draws by perturbation need a continuous, uncensored target, whose noise adds to its mean."
+        )
+    unbounded = replace(outcome, bounds=UNBOUNDED)
     turns, refits = np.arange(count) % len(members.weights), []
     for weights, hyper in zip(members.weights[turns], members.hyper[turns], strict=True):
         problem = Problem.of(description, rows, hyper)
         f = problem.outputs(weights)
         f[: len(rows.y)] = 0
-        noise = description.outcome.to_model(description.outcome.draw(f, *description.split(hyper)[1:], rng))
-        noisy = replace(problem.rows, y=problem.rows.y + noise)
+        noise = outcome.to_model(unbounded.draw(f, *description.split(hyper)[1:], rng))
+        noisy = replace(problem.rows, y=problem.rows.y + noise / np.sqrt(rows.counts))
         problem = replace(
             problem, rows=noisy, prior_mean=description.to_raw(description.draw_weights(hyper, rng), hyper)
         )

@@ -9,6 +9,7 @@ from ppl_models.arrays import Array, row_chunks
 from ppl_models.model import heavy_tails
 from ppl_models.model.description import Description
 from ppl_models.model.network import Pass
+from ppl_models.outcomes.likelihood import Likelihood
 from ppl_models.rows import Rows
 
 _CHUNK_ROWS = 2048
@@ -52,6 +53,15 @@ class Problem:
             weights.astype(np.float32) if self.rough else weights, self.rows.x[:, rows]
         )
 
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return self.description.likelihood_of(self.rows, self.hyper)
+
+    def likelihood_at(self, chunk: slice) -> Likelihood:
+        if chunk.stop - chunk.start == len(self.rows):
+            return self.likelihood
+        return self.description.likelihood_of(self.rows.take(chunk), self.hyper)
+
     def take(self, indices: Array | slice) -> "Problem":
         return replace(self, rows=self.rows.take(indices), blur=self.blur[:, indices])
 
@@ -61,27 +71,18 @@ class Problem:
 
     def log_likelihood(self, weights: Array) -> float:
         """In the targets' own units."""
-        outcome, (_, noise, tail) = self.description.outcome, self.description.split(self.hyper)
-        scaled = outcome.log_density(self.outputs(weights), self.rows.y, noise, tail)
-        return float(scaled.sum() + outcome.log_jacobian(self.rows.y).sum())
+        scaled = self.likelihood.log_density(self.outputs(weights))
+        return float(scaled.sum() + self.description.log_jacobian(self.rows).sum())
 
     def misfit(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:
         """Minus the log likelihood, and its gradient, which is left unfinished above `ceiling`."""
-        network, outcome = self.description.network, self.description.outcome
-        _, noise, tail = self.description.split(self.hyper)
         total, gradient = 0.0, np.zeros_like(weights)
         for chunk in row_chunks(len(self.rows), _CHUNK_ROWS):
-            run = self.run(weights, chunk)
-            arguments = (
-                run.outputs.astype(weights.dtype),
-                self.rows.y[:, chunk],
-                noise,
-                tail,
-                self.blur[:, chunk],
-            )
-            total -= outcome.log_density(*arguments).real.sum()
+            run, likelihood, blur = self.run(weights, chunk), self.likelihood_at(chunk), self.blur[:, chunk]
+            f = run.outputs.astype(weights.dtype)
+            total -= likelihood.log_density(f.real, blur).sum()
             if chunk.stop < len(self.rows) or not total > ceiling:
-                gradient -= network.pull_back(run, outcome.slope(*arguments))
+                gradient -= self.description.network.pull_back(run, likelihood.slope(f, blur))
         return total, gradient
 
     def objective(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:

@@ -53,25 +53,18 @@ def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) 
     squares = [network.sum_by_class(in_squares * raw**2)]
     count = [np.maximum(network.sum_by_class(in_count * determined), 0)]
     f, blur = problem.outputs(weights), np.zeros(problem.rows.y.shape)
-    _, noise, tail = description.split(problem.hyper)
+    tallies = []
     if outcome.has_noise:
         if factor is not None and outcome.outputs == 1:
-            blur += gamma / outcome.information_roots(f, noise, tail)[0] ** 2 / len(problem.rows)
+            blur += problem.likelihood.even_blur(f, gamma)
         elif factor is not None:
             blur = _output_variance(problem, weights, factor, rows)
-        noise_squares, noise_count = outcome.noise_tally(f, problem.rows.y, noise, tail, blur)
-        squares.append(noise_squares)
-        count.append(noise_count)
+        tallies.append(problem.likelihood.noise_tally(f, blur))
     if outcome.tail_prior_scale:
-        step = 1e-2
-        below, at, above = (
-            outcome.log_density(f, problem.rows.y, noise, tail * np.exp(shift), blur).sum(axis=1)
-            for shift in (-step, 0, step)
-        )
-        # Matched to the slope and bend of the log likelihood, so that tails share the scales' update.
-        slope = (above - below) / (2 * step)
-        count.append(np.maximum((2 * at - above - below) / step**2 / 2, 0) + np.abs(slope))
-        squares.append(count[-1] + slope)
+        tallies.append(problem.likelihood.tail_tally(f, blur))
+    for own_squares, own_count in tallies:
+        squares.append(own_squares)
+        count.append(own_count)
     return Tally(np.concatenate(squares), np.concatenate(count), blur, gamma)
 
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
 from ppl_models.model.network import MOST_WEIGHTS
 from ppl_models.model.recipe import Layout, Recipe
 from ppl_models.model.terms.base import REGULARISATIONS
 from ppl_models.model.terms.direct import DIRECT_CONNECTIONS
-from ppl_models.outcomes import CLASSES, LIKELIHOODS
+from ppl_models.outcomes import CLASSES, LIKELIHOODS, OUTCOMES, Request
+from ppl_models.outcomes.requests import Bounds, read_bounds, request_for
+from ppl_models.rows import Rows
 
 DEFAULT_HIDDEN = (16, 16)
 _MOST_FIRST_LAYER_WEIGHTS = 16_000  # So that `auto` stays within the limit on the widest table.
@@ -72,6 +73,7 @@ class Assumptions:
     weight_power: float = 2.0
     priors: Mapping[str, Hyperprior] = field(default_factory=dict)
     flexible: bool | None = None
+    bounds: Bounds | None = None
 
     @classmethod
     def of(
@@ -84,6 +86,7 @@ class Assumptions:
         weight_power: float,
         priors: Any,
         flexible: bool | None = False,
+        bounds: Any = None,
     ) -> "Assumptions":
         require_choice("likelihood", likelihood, ("auto", *LIKELIHOODS))
         require_choice("regularisation", regularisation, REGULARISATIONS)
@@ -107,31 +110,41 @@ class Assumptions:
             float(weight_power),
             read_priors(priors),
             None if flexible is None else bool(flexible),
+            read_bounds(bounds),
         )
 
-    def plain_recipe(self, layout: Layout, y: Array, hidden: tuple[int, ...] = DEFAULT_HIDDEN) -> Recipe:
+    def _request(self, layout: Layout, rows: Rows) -> Request:
+        if not layout.labels:
+            request = request_for(self.likelihood, self.bounds, layout.size_role, rows, layout.targets)
+            OUTCOMES[request.family].require_noise(request.family, self.noise)
+            return request
+        if (
+            self.likelihood not in ("auto", "normal", "ordinal")
+            or self.noise not in ("auto", "constant")
+            or self.bounds
+        ):
+            raise InputError(
+                f"{layout.targets[0]!r} holds classes, so likelihood, noise and bounds do not apply. If it"
+                " holds"
+                " numbers, give task='regression'."
+            )
+        return Request("ordinal" if layout.ordered and len(layout.labels) > 2 else CLASSES)
+
+    def plain_recipe(self, layout: Layout, rows: Rows, hidden: tuple[int, ...] = DEFAULT_HIDDEN) -> Recipe:
         """With the plainest choice for everything that is `auto`."""
-        family = "normal" if self.likelihood == "auto" else self.likelihood
-        if layout.labels:
-            if family != "normal" or self.noise not in ("auto", "constant"):
-                raise InputError(
-                    f"{layout.targets[0]!r} holds classes, so likelihood and noise do not apply. If it holds"
-                    " numbers, give task='regression'."
-                )
-            family = CLASSES
+        request = self._request(layout, rows)
         first = min(hidden[0], _MOST_FIRST_LAYER_WEIGHTS // len(layout.column_of_feature))
         hidden = (first, *hidden[1:]) if self.hidden is None else self.hidden
         recipe = Recipe(
             hidden=hidden,
             flexible=bool(hidden) and self.weight_power == 2 if self.flexible is None else self.flexible,
-            family=family,
             noise="constant" if self.noise == "auto" else self.noise,
             regularisation=self.regularisation,
             direct=self.direct,
             weight_power=self.weight_power,
             priors=self.priors,
         )
-        return recipe.floored(y)
+        return recipe.asking(request).floored(rows.repeated().y)
 
     def fullest(self, base: Recipe) -> Recipe:
         """The model with the most hyperparameters that `auto` could choose."""

@@ -10,16 +10,13 @@ from ppl_models.model import heavy_tails
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
 from ppl_models.model.network import Network
 from ppl_models.outcomes import Outcome
+from ppl_models.outcomes.likelihood import Likelihood
 from ppl_models.rows import Rows
 
 
 def hyperparameter_names(network: Network, outcome: Outcome, targets: tuple[str, ...]) -> list[str]:
-    kinds = [
-        kind
-        for kind, present in (("noise", outcome.has_noise), ("tail", outcome.tail_prior_scale))
-        if present
-    ]
-    return [*network.classes, *(f"{kind}:{target}" for kind in kinds for target in targets)]
+    noises = (f"noise:{target}" for target in targets if outcome.has_noise)
+    return [*network.classes, *noises, *(f"tail:{label}" for label in outcome.tail_labels(targets))]
 
 
 @dataclass(frozen=True)
@@ -61,12 +58,21 @@ class Description:
 
     def prepare(self, rows: Rows) -> Rows:
         """As the terms and the outcome's density take them."""
-        return replace(rows, x=self.network.prepare(rows.x), y=self.outcome.to_model(rows.y))
+        x, y = self.network.prepare(rows.x), self.outcome.to_model(rows.y)
+        return replace(rows, x=x, y=y, censoring=self.outcome.censoring(rows))
+
+    def likelihood_of(self, prepared: Rows, hyper: Array) -> Likelihood:
+        return Likelihood(self.outcome, prepared, *self.split(hyper)[1:])
 
     def log_likelihood(self, weights: Array, hyper: Array, prepared: Rows) -> Array:
         """Each row's, in the model's units."""
         f = self.network.run(weights, prepared.x).outputs
-        return self.outcome.log_density(f, prepared.y, *self.split(hyper)[1:]).sum(axis=0)
+        return self.likelihood_of(prepared, hyper).log_density(f).sum(axis=0)
+
+    def log_jacobian(self, prepared: Rows) -> Array:
+        """For each row, what turns its log likelihood into one in the targets' own units."""
+        counted = 1 if prepared.censoring is None else prepared.censoring == 0
+        return np.sum(counted * self.outcome.log_jacobian(prepared.y), axis=0) * prepared.counts
 
     def draw_hyperparameters(self, rng: np.random.Generator) -> Array:
         return np.array([prior.quantile(rng.uniform(1e-9, 1 - 1e-9)) for prior in self.priors])

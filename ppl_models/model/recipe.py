@@ -11,7 +11,7 @@ from ppl_models.model.hyperpriors import Fixed, HalfStudentT, Hyperprior
 from ppl_models.model.network import Network
 from ppl_models.model.terms import Basis, Blueprint
 from ppl_models.model.terms.base import NOISE_CLASS
-from ppl_models.outcomes import OUTCOMES, Outcome, Request
+from ppl_models.outcomes import OUTCOMES, Outcome, Request, learn_outcome
 from ppl_models.rows import Rows
 
 _NOISE_PRIOR = HalfStudentT(3, 0.5)
@@ -25,6 +25,8 @@ class Layout:
     column_of_feature: tuple[int, ...]
     targets: tuple[str, ...]
     labels: tuple[str, ...] = ()
+    ordered: bool = False
+    size_role: str = ""  # exposure or trials, if rows have a size.
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,18 @@ class Recipe(Request):
         noise = "constant" if self.noise == "varying" else self.noise
         return replace(self, flexible=False, weight_power=2.0, noise=noise)
 
+    def asking(self, other: Request) -> "Recipe":
+        """With the other's kind of outcome."""
+        names = ("family", "logarithmic", "bounds", "heaps", "hurdled", "spikes")
+        return replace(self, **{name: getattr(other, name) for name in names})
+
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":
         return replace(self, floor=self.outcome.floor_for(self, y, typical))
 
 
 def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
     request = replace(recipe, floor=(0.0,) * len(rows.y)) if recipe.fixes_noise else recipe
-    outcome = recipe.outcome.learn(request, rows, layout.labels or layout.targets)
+    outcome = learn_outcome(request, rows, layout.labels or layout.targets)
     shape = (recipe.hidden, outcome.outputs, outcome.noise_outputs, recipe.regularisation, recipe.direct)
     network = Network.of(
         Blueprint(
@@ -76,7 +83,7 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
             recipe.basis,
             recipe.flexible,
             recipe.shares_scales,
-            rows.x,
+            rows.repeated().x,
         )
     )
     overrides = dict(recipe.priors)

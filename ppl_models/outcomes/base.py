@@ -6,8 +6,8 @@ A response is what predictions are of: a target's mean, or a class's probability
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
+
+UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Request:
     noise: str | float = "constant"  # constant, varying, or a known sd in the target's units
     logarithmic: tuple[int, ...] = ()  # Positions of the targets that are taken on a log scale.
     floor: tuple[float, ...] = ()  # For each target, the least noise scale.
+    bounds: tuple[float, float] = UNBOUNDED
+    heaps: tuple[float, ...] = ()  # The bounds on which rows lie.
+    hurdled: bool = False  # Each heap's chance has an output of its own. Otherwise the noise spills onto it.
+    spikes: tuple[tuple[float, float], ...] = ()  # For each target, a one-sided tail's chance and reach.
+
+    def inside(self, y: Array) -> list[Array]:
+        """Each target's values that its family must describe."""
+        return [values[~np.isin(values, self.heaps if self.hurdled else ())] for values in y]
 
 
 @dataclass(frozen=True)
@@ -38,17 +48,34 @@ class Components:
     share: Array  # (component, row), or one column for all rows
     covariance: Array | None = None  # (component, output, output, row), where components are Gaussians.
 
+    def of_outputs(self, outcome: "Outcome", outputs: Array) -> "Components":
+        """As an outcome that reads only these outputs sees them."""
+        covariance = None if self.covariance is None else self.covariance[:, outputs][:, :, outputs]
+        return replace(self, outcome=outcome, f=self.f[:, outputs], covariance=covariance)
+
+    def variance(self, output: int) -> Array:
+        """(component, row)."""
+        if self.covariance is None:
+            return np.zeros((1, 1))
+        return np.maximum(self.covariance[:, output, output], 0)
+
 
 class Outcome(ABC):
     kind: ClassVar[str]  # numbers or classes, which decides the columns and figures that users get.
     # Its density is a probability, so it cannot be mixed with a true density.
-    discrete: ClassVar[bool] = False
-    has_noise: ClassVar[bool] = False  # Each target has a hyperparameter `noise`.
+    discrete: bool = False
+    has_noise: bool = False  # Each target has a hyperparameter `noise`.
     noise_can_vary: ClassVar[bool] = False
+    can_be_censored: ClassVar[bool] = False
+    size_role: ClassVar[str] = ""  # exposure or trials, if rows may have a size.
+    tail_dimension: ClassVar[str] = "target"
+    first_tail: ClassVar[float] = 0.03  # Where explorers start.
     saturates: ClassVar[bool] = False  # A close fit takes large outputs, not small noise.
     gap_unit: ClassVar[str]  # Of `gaps`.
     close_gap: ClassVar[float]
     family: str
+    size: Any = 1.0  # That of a typical training row, until `sized` gives each row's own.
+    heaps: tuple[float, ...] = ()
 
     # Recognising it, and its transform.
 
@@ -64,16 +91,23 @@ class Outcome(ABC):
         return ()
 
     @classmethod
-    @abstractmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
         """`responses` names the targets, or the classes."""
+        raise NotImplementedError
 
     def to_model(self, y: Array) -> Array:
         return y
 
     def log_jacobian(self, scaled: Array) -> Array:
-        """For each row, what turns a log density in the model's units into one in the targets' own."""
-        return np.zeros(scaled.shape[1])
+        """(target, row): what turns a log density in the model's units into one in the targets' own."""
+        return np.zeros(scaled.shape)
+
+    def sized(self, sizes: Array | None) -> Self:
+        return replace(self, size=sizes) if self.size_role and sizes is not None else self  # type: ignore[type-var]
+
+    def censoring(self, rows: Rows) -> Array | None:
+        """Which values only limit what the density describes, and on which side."""
+        return rows.censoring
 
     # Its outputs and hyperparameters.
 
@@ -90,6 +124,9 @@ class Outcome(ABC):
     def tail_prior_scale(self) -> float | None:
         """None unless each target has a hyperparameter `tail`."""
         return None
+
+    def tail_labels(self, targets: Sequence[str]) -> list[str]:
+        return list(targets) if self.tail_prior_scale else []
 
     def noise_of_sd(self, sd: float) -> Array:
         """Each target's `noise` for a known sd, where `require_noise` allows one."""
@@ -130,8 +167,17 @@ class Outcome(ABC):
         """(root, output, row): the roots' outer products sum to each row's Fisher information."""
 
     def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
-        """Each target's squares and count, whose difference is d log evidence / d log noise."""
-        return np.zeros(0), np.zeros(0)
+        """Squares and counts, (target, row), whose difference is d log evidence / d log noise."""
+        raise NotImplementedError
+
+    def log_beyond(self, f: Array, y: Array, noise: Array, tail: Array, side: Array) -> Array:
+        """If it `can_be_censored`: the log chance of a value above y where `side` is 1, and
+        below where -1."""
+        raise NotImplementedError
+
+    def residuals(self, f: Array, y: Array) -> Array:
+        """(target, row), in the units of `noise`; NaN in rows that say nothing of it."""
+        return np.zeros(y.shape)
 
     # Its predictions, in the targets' own units.
 
@@ -149,7 +195,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def forecast(
-        self, mixture: Sequence[Components], y: Array, level: float, rng: np.random.Generator
+        self, mixture: Sequence[Components], rows: Rows, level: float, rng: np.random.Generator
     ) -> Forecast: ...
 
     # What the checks watch.

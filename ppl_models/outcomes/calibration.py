@@ -40,18 +40,18 @@ def normal_scores(pit: Array) -> Array:
     return special.ndtri(np.clip(pit, 1e-3, 1 - 1e-3))
 
 
-def coverage(target: str, region: str, scores: Array, searched: int = 1) -> Coverage:
-    rows, missed = len(scores), int(np.sum(np.abs(scores) > special.ndtri(0.95)))
-    by_misses = special.bdtrc(missed - 1, rows, _NEARLY_RIGHT_MISSES) if missed else 1.0
-    by_size = special.chdtrc(rows, scores @ scores / _NEARLY_RIGHT_SPREAD**2)
-    return Coverage(
-        target,
-        region,
-        rows,
-        1 - missed / rows,
-        float(np.sqrt(scores @ scores / rows)),
-        float(min(1.0, 2 * searched * min(by_misses, by_size))),
-    )
+def coverage(
+    target: str, region: str, scores: Array, searched: int = 1, weights: Array | None = None
+) -> Coverage:
+    """Unequal weights leave fewer rows' worth of evidence (Kish's effective size)."""
+    missed = float(np.average(np.abs(scores) > special.ndtri(0.95), weights=weights))
+    square = float(np.average(scores**2, weights=weights))
+    rows = len(scores) if weights is None else round(weights.sum() ** 2 / (weights @ weights))
+    misses = round(missed * rows)
+    by_misses = special.bdtrc(misses - 1, rows, _NEARLY_RIGHT_MISSES) if misses else 1.0
+    by_size = special.chdtrc(rows, rows * square / _NEARLY_RIGHT_SPREAD**2)
+    chance = float(min(1.0, 2 * searched * min(by_misses, by_size)))
+    return Coverage(target, region, len(scores), 1 - missed, square**0.5, chance)
 
 
 def neighbour_correlation(x: Array, scores: Array) -> float:

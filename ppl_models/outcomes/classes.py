@@ -1,9 +1,9 @@
 """Class labels: one logit for two classes, a softmax for more."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy import special
@@ -28,7 +28,7 @@ class Classes(Outcome):
 
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
-        counts = np.bincount(rows.y[0].astype(int), minlength=len(responses))
+        counts = np.bincount(rows.y[0].astype(int), rows.weights, len(responses))
         return cls(
             "bernoulli" if len(counts) == 2 else "categorical", tuple((counts / counts.sum()).tolist())
         )
@@ -61,11 +61,18 @@ class Classes(Outcome):
         return np.sqrt(probability)[:, None] * (np.eye(self.outputs)[:, :, None] - probability)
 
     def responses(self, components: Components) -> Array:
-        return self.moderated(components.f, None)
+        return self.averaged(replace(components, covariance=None))
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         logs = self.log_probabilities(f)
         return (logs + rng.gumbel(size=logs.shape)).argmax(axis=0)[None]
+
+    def averaged(self, components: Components, as_ratios: bool = False) -> Array:
+        """(component, class, row). `as_ratios` moderates likelihood ratios, which gives equal base rates."""
+        trained, offset = np.maximum(self.frequencies, 1e-300), np.zeros((1, 1))
+        if as_ratios:
+            offset = np.log(trained[1] / trained[0] if self.family == "bernoulli" else trained[:, None])
+        return self.moderated(components.f - offset, components.covariance)
 
     def moderated(self, f: Array, covariance: Array | None) -> Array:
         """(component, class, row): each one's probabilities, averaged over its Gaussian if it has one."""
@@ -84,17 +91,12 @@ class Classes(Outcome):
         self, mixture: Sequence[Components], moderation: str = "standard", base_rates: Array | None = None
     ) -> Array:
         """(class, row). Without moderation, Gaussian members are taken at their most probable weights."""
-        trained = np.maximum(self.frequencies, 1e-300)
-        factors, offset = trained if base_rates is None else base_rates, np.zeros((1, 1))
-        if moderation == "base-rate":  # The logits become log likelihood ratios.
-            offset = np.log(trained[1] / trained[0] if self.family == "bernoulli" else trained[:, None])
-        else:
-            factors = factors / trained
+        trained, as_ratios = np.maximum(self.frequencies, 1e-300), moderation == "base-rate"
+        factors = (trained if base_rates is None else base_rates) / (1 if as_ratios else trained)
+        if moderation == "none":
+            mixture = [replace(each, covariance=None) for each in mixture]
         total = sum(
-            (
-                each.share[:, None]
-                * self.moderated(each.f - offset, None if moderation == "none" else each.covariance)
-            ).sum(axis=0)
+            (each.share[:, None] * cast(Classes, each.outcome).averaged(each, as_ratios)).sum(axis=0)
             for each in mixture
         )
         weighted = np.maximum(total, 1e-300) * factors[:, None]
@@ -105,9 +107,9 @@ class Classes(Outcome):
         return np.array([p, np.sqrt(np.maximum(p * (1 - p), _LEAST_VARIANCE)), np.zeros_like(p)])
 
     def forecast(
-        self, mixture: Sequence[Components], y: Array, level: float, rng: np.random.Generator
+        self, mixture: Sequence[Components], rows: Rows, level: float, rng: np.random.Generator
     ) -> ClassForecast:
-        return ClassForecast.of(y, self.probabilities(mixture))
+        return ClassForecast.of(rows.y, self.probabilities(mixture), rows.weights)
 
     def locations(self, f: Array) -> Array:
         return f if self.family == "bernoulli" else f - f.mean(axis=-2, keepdims=True)

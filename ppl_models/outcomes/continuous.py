@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.outcomes.base import Components, Request
+from ppl_models.outcomes.base import UNBOUNDED, Components, Request
 from ppl_models.outcomes.continuous_part import ContinuousPart
 from ppl_models.outcomes.numbers import Numbers
 from ppl_models.outcomes.shapes import SHAPES, Normal
@@ -26,8 +26,10 @@ class Continuous(Numbers):
     warps: tuple[Warp, ...]
     floor: tuple[float, ...]  # For each target, the least noise scale.
     varying: bool = False
+    bounds: tuple[float, float] = UNBOUNDED  # What would pass one is seen on it.
+    heaps: tuple[float, ...] = ()  # A training row on one of these bounds counts as censored.
 
-    has_noise = noise_can_vary = True
+    has_noise = noise_can_vary = can_be_censored = True
 
     @classmethod
     def require_noise(cls, family: str, noise: str | float) -> None:
@@ -42,7 +44,8 @@ class Continuous(Numbers):
         rounding, unless the residuals are smaller still, as they are for values on an exact grid."""
         if request.family == "normal" and request.noise != "varying":
             return ()
-        floor = np.array(list(map(rounding_sd, y, learn_warps(y, request.logarithmic))))
+        inside = request.inside(y)
+        floor = np.array(list(map(rounding_sd, inside, learn_warps(inside, request.logarithmic))))
         if typical is not None:
             floor = floor * np.minimum(typical / np.maximum(floor, 1e-300), 1) ** 2
             floor = np.clip(floor, *np.outer(_FLOOR_SHARES, typical))
@@ -51,15 +54,21 @@ class Continuous(Numbers):
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
         floor = request.floor or (LEAST_NOISE,) * len(rows.y)
-        return cls(
-            request.family, learn_warps(rows.y, request.logarithmic), floor, request.noise == "varying"
-        )
+        warps = learn_warps(request.inside(rows.y), request.logarithmic)
+        limits = (UNBOUNDED, ()) if request.hurdled else (request.bounds, request.heaps)
+        return cls(request.family, warps, floor, request.noise == "varying", *limits)
+
+    def censoring(self, rows: Rows) -> Array | None:
+        if not self.heaps:
+            return rows.censoring
+        heaped = np.isin(rows.y, self.heaps) * np.where(rows.y == self.bounds[0], -1, 1)
+        return heaped if rows.censoring is None else np.where(rows.censoring, rows.censoring, heaped)
 
     def to_model(self, y: Array) -> Array:
         return np.array([warp.to_model(values) for warp, values in zip(self.warps, y, strict=True)])
 
     def log_jacobian(self, scaled: Array) -> Array:
-        return -np.log([warp.stretch(z) for warp, z in zip(self.warps, scaled, strict=True)]).sum(axis=0)
+        return -np.log([warp.stretch(z) for warp, z in zip(self.warps, scaled, strict=True)])
 
     def noise_of_sd(self, sd: float) -> Array:
         return sd / np.sqrt(self.shape.variance(np.zeros(1))) / np.array([warp.scale for warp in self.warps])
@@ -82,7 +91,7 @@ class Continuous(Numbers):
 
     @property
     def is_gaussian(self) -> bool:
-        return self.family == "normal" and not self.varying
+        return self.family == "normal" and not self.varying and not self.heaps
 
     @property
     def is_logarithmic(self) -> bool:
@@ -95,12 +104,18 @@ class Continuous(Numbers):
     @property
     def title(self) -> str:
         parts = {self.family: True, "varying noise": self.varying, "log scale": self.is_logarithmic}
+        parts |= {f"heaped at {heap:g}": True for heap in self.heaps}
         return ", ".join(part for part, holds in parts.items() if holds)
 
     @property
     def notes(self) -> list[str]:
         floors = ", ".join(f"{floor:.2g}" for floor in self.floor)
-        return [self.shape.tail_meaning, f"noise is in units of the target's sd, with a floor of {floors}"]
+        kept = "" if self.bounds == UNBOUNDED else "values are kept from {:g} to {:g}".format(*self.bounds)
+        return [
+            self.shape.tail_meaning,
+            f"noise is in units of the target's sd, with a floor of {floors}",
+            kept,
+        ]
 
     def noise_variance(self, f: Array, noise: Array) -> tuple[Array, Array]:
         """The squared noise scale, and the share of it that lies above the floor."""
@@ -135,7 +150,14 @@ class Continuous(Numbers):
         variance, share = self.noise_variance(f, noise)
         square = (y - f[: self.targets]) ** 2
         weight = self.shape.precision((square + blur) / variance, tail[:, None]) / variance
-        return (share * weight * square).sum(axis=1), np.maximum((share * (1 - weight * blur)).sum(axis=1), 0)
+        return share * weight * square, share * (1 - weight * blur)
+
+    def log_beyond(self, f: Array, y: Array, noise: Array, tail: Array, side: Array) -> Array:
+        z = side * (f[: self.targets] - y) / np.sqrt(self.noise_variance(f, noise)[0])
+        return self.shape.log_cdf(z, tail[:, None])
+
+    def residuals(self, f: Array, y: Array) -> Array:
+        return y - f[: self.targets]
 
     def part(self, components: Components, target: int) -> ContinuousPart:
         return ContinuousPart(self, components, target)
@@ -143,7 +165,12 @@ class Continuous(Numbers):
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         standard = self.shape.draw(tail[:, None], (self.targets, f.shape[1]), rng)
         z = f[: self.targets] + np.sqrt(self.noise_variance(f, noise)[0]) * standard
-        return np.array([warp.to_user(values) for warp, values in zip(self.warps, z, strict=True)])
+        return self.to_user(z)
+
+    def to_user(self, z: Array) -> Array:
+        return np.clip(
+            [warp.to_user(values) for warp, values in zip(self.warps, z, strict=True)], *self.bounds
+        )
 
     def dispersion(self, f: Array, noise: Array, tail: Array) -> Array:
         return np.log(self.noise_variance(f, noise)[0]).mean(axis=2)

@@ -7,7 +7,8 @@ from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.outcomes.base import Components
-from ppl_models.outcomes.standard_noise import NODE_SHARES, standard_noise
+from ppl_models.outcomes.parts import Part
+from ppl_models.outcomes.standard_noise import standard_noise
 
 if TYPE_CHECKING:
     from ppl_models.outcomes.continuous import Continuous
@@ -17,12 +18,14 @@ _THREE_SHARES = np.array([1, 4, 1]) / 6
 _WIDEST_LOG_NOISE = 1.0  # Far from the data the linearised sd of log noise grows without meaning.
 
 
-class ContinuousPart:
+class ContinuousPart(Part):
     """Arrays are (node, component, row); nodes integrate over a Gaussian member's uncertain log noise."""
 
     def __init__(self, outcome: "Continuous", components: Components, target: int) -> None:
         f, covariance = components.f, components.covariance
-        self.warp = outcome.warps[target]
+        self.warp, (self.low, self.high) = outcome.warps[target], outcome.bounds
+        least = -np.inf if self.warp.knee is None else 0
+        self.atoms = tuple(bound for bound in outcome.bounds if least < bound < np.inf)
         self.noise = standard_noise(outcome.family, tuple(components.tail[:, target].tolist()))
         self.location, self.share = f[None, :, target], components.share[None]
         self.blur: Array = np.zeros((1, 1, 1))
@@ -45,38 +48,45 @@ class ContinuousPart:
 
     def moments(self) -> tuple[Array, Array, Array]:
         """Each component's mean, the variance of a new observation, and the variance of the function."""
-        if self.warp.knee is None:
+        if self.warp.knee is None and not self.atoms:
             blur = self.blur * self.warp.scale**2
             return self.warp.to_user(self.location), blur + self.noise_variance * self.warp.scale**2, blur
         mean, square, stretch = np.zeros((3, *self.scale.shape))
-        for node, share in zip(self.noise.nodes, NODE_SHARES, strict=True):
+        for node, share in self.noise.nodes(kinked=bool(self.atoms)):
             z = self.location + self.scale * node
-            y = self.warp.to_user(z)
+            y = self.warp.to_user(z).clip(self.low, self.high) if self.atoms else self.warp.to_user(z)
             mean += share * y
             square += share * y * y
             if self.blur.any():
-                stretch += share * self.warp.stretch(z)
+                stretch += share * self.warp.stretch(z) * ((self.low < y) & (y < self.high))
         return mean, np.maximum(square - mean**2, 0), self.blur * stretch**2
 
     def log_density(self, y: Array) -> Array:
         z = self.warp.to_model(y)
         each = self.noise.log_density((z - self.location) / self.scale) - np.log(self.scale)
         total = special.logsumexp(each, axis=(0, 1), b=self.share) - np.log(self.warp.stretch(z))
-        return total if self.warp.knee is None else np.where(y > 0, total, -np.inf)
+        possible = (self.low <= y) & (y <= self.high) & ((y > 0) | (self.warp.knee is None))
+        return np.where(possible, total, -np.inf)
+
+    def mass(self, value: float) -> Array | float:
+        if value not in self.atoms:
+            return 0.0
+        z = (self.warp.to_model(np.array(value)) - self.location) / self.scale
+        return (self.share * self.noise.cdf_and_density(z if value == self.low else -z)[0]).sum(axis=(0, 1))
 
     def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
-        z, scale = self.warp.to_model(y), self.scale[..., rows]
-        share = self.share if self.share.shape[-1] == 1 else self.share[..., rows]
+        z, scale, share = self.warp.to_model(y), self.scale[..., rows], self.share_at(rows)
         cdf, density = self.noise.cdf_and_density((z - self.location[..., rows]) / scale)
+        if self.atoms or self.warp.knee is not None:
+            cdf = np.where(
+                y >= self.high, 1.0, cdf * ((y >= self.low) & ((y > 0) | (self.warp.knee is None)))
+            )
         return (share * cdf).sum(axis=(0, 1)), (share * density / scale).sum(axis=(0, 1)) / self.warp.stretch(
             z
         )
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
         """The least, a typical and the greatest of the components' quantiles."""
-        each = self.location + self.scale * self.noise.quantile(probability)
-        typical = (self.share * each).sum(axis=(0, 1)) / self.share.sum(axis=(0, 1))
-        low, middle, high = self.warp.to_user(
-            np.array([each.min(axis=(0, 1)), typical, each.max(axis=(0, 1))])
-        )
+        ends = np.array(self.range_of(self.location + self.scale * self.noise.quantile(probability)))
+        low, middle, high = self.warp.to_user(ends).clip(self.low, self.high)
         return low, middle, high

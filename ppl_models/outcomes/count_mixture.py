@@ -1,5 +1,8 @@
 """Predictive distributions on whole numbers."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from ppl_models.arrays import Array
@@ -9,6 +12,9 @@ _MOST_BINS = 100
 
 
 class CountMixture(Mixture):
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self.parts, self.atoms = parts, []
+
     def cdf(self, y: Array) -> Array:
         return np.clip(sum(part.cdf(y) for part in self.parts), 0, 1)
 
@@ -29,7 +35,7 @@ class CountMixture(Mixture):
             middle = np.ceil((low + high) / 2)
             reached = self.cdf(middle) >= probability
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return high
+        return high + 0.0  # Never -0.0.
 
     def outcomes(self) -> tuple[Array, Array]:
         """Single counts, or equal runs of them when there are very many."""
@@ -45,8 +51,4 @@ class CountMixture(Mixture):
         )
 
     def crps(self, y: Array) -> Array:
-        values, masses = self.outcomes()
-        cdfs = masses.cumsum(axis=0)[:-1]
-        return (masses * np.abs(values - y)).sum(axis=0) - (cdfs * (1 - cdfs) * np.diff(values, axis=0)).sum(
-            axis=0
-        )
+        return self.crps_by_outcomes(y)

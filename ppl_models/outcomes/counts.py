@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.outcomes.base import Components, Request
-from ppl_models.outcomes.count_mixture import CountMixture
-from ppl_models.outcomes.numbers import Numbers, log_link, log_link_nodes, require_values
+from ppl_models.outcomes.numbers import (
+    Numbers,
+    diagonal_roots,
+    log_link,
+    output_nodes,
+    require_values,
+    typical_rates,
+    typical_size,
+)
+from ppl_models.outcomes.parts import Part
 from ppl_models.rows import Rows
 
 _LEAST_TYPICAL = 1e-3
@@ -23,15 +31,19 @@ def is_count(values: Array) -> Array:
 @dataclass(frozen=True)
 class Counts(Numbers):
     family: str
-    typical: tuple[float, ...]  # For each target, the mean count when its output is zero.
+    typical: tuple[float, ...]  # For each target, the mean count when its output is zero and its exposure 1.
+    size: Any = 1.0
+    truncated: bool = False  # Behind a hurdle, a negative binomial count is never zero.
 
-    discrete, mixture = True, CountMixture
+    discrete, size_role = True, "exposure"
 
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
         need = f"The {request.family} likelihood needs whole numbers from 0 up"
         require_values(is_count(rows.y), need, rows, responses)
-        return cls(request.family, tuple(np.maximum(rows.y.mean(axis=1), _LEAST_TYPICAL).tolist()))
+        size = typical_size(rows)
+        typical = np.maximum(typical_rates(request, rows), _LEAST_TYPICAL / size)
+        return cls(request.family, tuple(typical.tolist()), size, request.hurdled)
 
     @property
     def targets(self) -> int:
@@ -46,13 +58,22 @@ class Counts(Numbers):
         return [] if self.family == "poisson" else ["variance = mean + tail * mean^2"]
 
     def mean(self, f: Array) -> Array:
-        return np.array(self.typical)[:, None] * log_link(f)
+        """Before any truncation."""
+        return np.array(self.typical)[:, None] * self.size * log_link(f)
+
+    def kept(self, mean: Array, tail: Array) -> Array | float:
+        """The probability that truncation leaves."""
+        return -np.expm1(-np.log1p(tail * mean) / tail) if self.truncated else 1.0
+
+    def mean_and_variance(self, mean: Array, tail: Array) -> tuple[Array, Array]:
+        kept = self.kept(mean, tail)
+        return mean / kept, np.maximum(mean * (1 + mean * (tail + 1 - 1 / kept)) / kept, 0)
 
     def log_mass(self, y: Array, mean: Array, tail: Array) -> Array:
         if self.family == "poisson":
             return y * np.log(mean) - mean - special.gammaln(y + 1)
         size = 1 / tail
-        ways = -special.betaln(size, y + 1) - np.log(size + y)
+        ways = -special.betaln(size, y + 1) - np.log((size + y) * self.kept(mean, tail))
         return ways + y * np.log(tail * mean) - (y + size) * np.log1p(tail * mean)
 
     def cdf(self, y: Array, mean: Array, tail: Array) -> Array:
@@ -60,40 +81,50 @@ class Counts(Numbers):
             below = special.betainc(1 / tail, np.maximum(y, 0) + 1, 1 / (1 + tail * mean))
         else:
             below = special.pdtr(np.maximum(y, 0), mean)
-        return np.where(y < 0, 0.0, below)
+        below = 1 - (1 - below) / self.kept(mean, tail) if self.truncated else below
+        return np.where(y < self.truncated, 0.0, below)
 
     def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
         return self.log_mass(y, self.mean(f), tail[:, None])
 
     def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
         mean = self.mean(f)
-        return (y - mean) / (1 + tail[:, None] * mean)
+        return (y - mean / self.kept(mean, tail[:, None])) / (1 + tail[:, None] * mean)
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
         mean = self.mean(f)
-        return np.eye(self.outputs)[:, :, None] * np.sqrt(mean / (1 + tail[:, None] * mean))
+        return diagonal_roots(
+            self.mean_and_variance(mean, tail[:, None])[1] / (1 + tail[:, None] * mean) ** 2, f
+        )
 
     def part(self, components: Components, target: int) -> "CountPart":
         return CountPart(self, components, target)
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
+        mean, tail = self.mean(f), tail[:, None]
         if self.family == "poisson":
-            return rng.poisson(self.mean(f))
-        return rng.poisson(rng.gamma(1 / tail[:, None], tail[:, None] * self.mean(f)))
+            return rng.poisson(mean)
+        if not self.truncated:
+            return rng.poisson(rng.gamma(1 / tail, tail * mean))
+        from scipy.stats import nbinom
+
+        beyond = rng.uniform(1e-12, 1, f.shape) * self.kept(mean, tail)
+        return np.maximum(nbinom.isf(beyond, 1 / tail, 1 / (1 + tail * mean)), 1).astype(int)
 
 
-class CountPart:
+class CountPart(Part):
     def __init__(self, outcome: Counts, components: Components, target: int) -> None:
-        factor, self.share = log_link_nodes(components, target)
-        self.outcome, self.mean = outcome, outcome.typical[target] * factor
+        f, self.share = output_nodes(components, target)
+        self.outcome, self.mean = outcome, outcome.typical[target] * outcome.size * log_link(f)
         self.tail = components.tail[:, target, None]
 
     def moments(self) -> tuple[Array, Array, Array]:
-        return self.mean, self.mean * (1 + self.tail * self.mean), np.zeros((1, 1, 1))
+        return *self.outcome.mean_and_variance(self.mean, self.tail), np.zeros((1, 1, 1))
 
     def log_density(self, y: Array) -> Array:
         each = self.outcome.log_mass(np.maximum(y, 0), self.mean, self.tail)
-        return np.where(is_count(y), special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
+        possible = is_count(y - self.outcome.truncated)
+        return np.where(possible, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
 
     def cdf(self, y: Array) -> Array:
         return (self.share * self.outcome.cdf(np.floor(y), self.mean, self.tail)).sum(axis=(0, 1))

@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.outcomes.calibration import Calibration, coverage, neighbour_correlation, normal_scores
+from ppl_models.outcomes.ranking import concordance, ranking_scores
+
+if TYPE_CHECKING:
+    from ppl_models.outcomes.base import Outcome
 
 _TRIMMED_TO = 0.9
 
@@ -23,23 +27,35 @@ class Forecast(ABC):
     y: Array  # (target, row)
     log_density: Array  # (target, row)
     mean: Array  # (response, row)
+    weights: Array | None = field(default=None, kw_only=True)
 
     @staticmethod
     def joined[T: Forecast](pieces: Sequence[T]) -> T:
-        return type(pieces[0])(*map(np.hstack, zip(*(vars(piece).values() for piece in pieces), strict=True)))
+        present = [name for name, array in vars(pieces[0]).items() if array is not None]
+        return type(pieces[0])(
+            **{name: np.hstack([getattr(each, name) for each in pieces]) for name in present}
+        )
 
     def at(self, rows: Array) -> Self:
-        return type(self)(*(array[:, rows] for array in vars(self).values()))
+        return type(self)(**{name: each[..., rows] for name, each in vars(self).items() if each is not None})
 
     @property
     def row_log_density(self) -> Array:
         return self.log_density.sum(axis=0)
 
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(self.y.shape[1]) if self.weights is None else self.weights
+
+    def average(self, values: Array) -> Any:
+        """Over the rows, by their weights."""
+        return np.average(values, axis=-1, weights=self.weights)
+
     def scores(self, targets: Sequence[str]) -> dict[str, float]:
-        return {"rows": self.y.shape[1], "log_density": float(self.row_log_density.mean())}
+        return {"rows": self.y.shape[1], "log_density": float(self.average(self.row_log_density))}
 
     @abstractmethod
-    def rival(self, mean: Array, discrete: bool) -> tuple[Array, dict[str, Any]]:
+    def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
         """For a baseline that predicts only `mean`: each row's log density, and its plainest score."""
 
     @abstractmethod
@@ -60,56 +76,82 @@ class NumberForecast(Forecast):
     lower: Array
     upper: Array
     pit: Array
+    censoring: Array | None = field(default=None, kw_only=True)
 
-    def scores(self, targets: Sequence[str], crps: Array | None = None) -> dict[str, float]:
-        summary = super().scores(targets)
-        for at, prefix in enumerate(prefixes(targets)):
-            y = self.y[at]
-            errors = np.sort(np.abs(y - self.mean[at]))
+    @property
+    def sides(self) -> Array:
+        return np.zeros(self.y.shape, int) if self.censoring is None else self.censoring
+
+    def errors(self, predicted: Array | None = None) -> Array:
+        """A censored row's counts only as far as the prediction is on the wrong side of its limit."""
+        errors = self.y - (self.mean if predicted is None else predicted)
+        return np.where(self.sides * errors < 0, 0.0, errors)
+
+    def covered(self, level: float = 0.9) -> Array:
+        """By the intervals, whose `level` this is. A censored row is judged by its PIT."""
+        inside = (self.lower <= self.y) & (self.y <= self.upper)
+        return np.where(self.sides == 0, inside, np.abs(self.pit - 0.5) <= level / 2)
+
+    def scores(
+        self, targets: Sequence[str], crps: Array | None = None, level: float = 0.9
+    ) -> dict[str, float]:
+        summary, weights = super().scores(targets), self.row_weights
+        for at, (prefix, errors) in enumerate(zip(prefixes(targets), np.abs(self.errors()), strict=True)):
+            order = np.argsort(errors)
+            scaled = weights[order] * max(1, 1 / weights.mean())
+            kept = np.diff(np.minimum(scaled.cumsum(), np.ceil(_TRIMMED_TO * scaled.sum())), prepend=0)
             own = {
-                "log_density": self.log_density[at].mean(),
-                "rmse": np.sqrt(np.mean(errors**2)),
-                "mae": errors.mean(),
-                "trimmed_mse": np.mean(errors[: int(np.ceil(_TRIMMED_TO * len(y)))] ** 2),
-                **({} if crps is None else {"crps": crps[at].mean()}),
-                "coverage": np.mean((self.lower[at] <= y) & (y <= self.upper[at])),
+                "log_density": self.average(self.log_density[at]),
+                "rmse": np.sqrt(self.average(errors**2)),
+                "mae": self.average(errors),
+                "trimmed_mse": np.average(errors[order] ** 2, weights=kept),
+                **({} if crps is None else {"crps": self.average(crps[at])}),
+                "coverage": self.average(self.covered(level)[at]),
             }
+            if self.censoring is not None:
+                own["censored"] = self.average(self.censoring[at] != 0)
+                own["concordance"] = concordance(self.y[at], self.censoring[at], self.mean[at], weights)
             summary |= {prefix + name: float(value) for name, value in own.items()}
         return summary
 
-    def rival(self, mean: Array, discrete: bool) -> tuple[Array, dict[str, Any]]:
+    def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
         """Its noise is normal, with the sd of these very errors, which if anything flatters it."""
-        errors = np.abs(self.y - mean)
-        rmse = np.sqrt(np.mean(errors**2, axis=1))
-        sd = np.maximum(rmse, 1e-150)[:, None]
-        if discrete:
-            logs = np.log(
-                np.maximum(special.ndtr((0.5 - errors) / sd) - special.ndtr((-0.5 - errors) / sd), 1e-300)
-            )
-        else:
-            logs = -((errors / sd) ** 2) / 2 - np.log(sd * np.sqrt(2 * np.pi))
-        return logs.sum(axis=0), {"rmse": tuple(rmse.tolist())}
+        rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
+        sd, sides = np.maximum(rmse, 1e-150)[:, None], self.sides
+        if outcome.discrete:
+            mass = special.ndtr((0.5 - np.abs(errors)) / sd) - special.ndtr((-0.5 - np.abs(errors)) / sd)
+            return np.log(np.maximum(mass, 1e-300)).sum(axis=0), {"rmse": tuple(rmse.tolist())}
+        # Where our score is a probability, so is its: that of reaching the heap or the limit.
+        sides = np.where(np.isin(self.y, outcome.heaps), np.where(self.y > self.y.min(), 1, -1), sides)
+
+        def logs(sd: Array) -> Array:
+            exact = -((errors / sd) ** 2) / 2 - np.log(sd * np.sqrt(2 * np.pi))
+            return np.where(sides == 0, exact, special.log_ndtr(-sides * errors / sd)).sum(axis=0)
+
+        tried = (logs(sd * factor) for factor in (np.geomspace(0.5, 4, 25) if sides.any() else [1]))
+        return max(tried, key=self.average), {"rmse": tuple(rmse.tolist())}
 
     def calibration(
         self, targets: Sequence[str], regions: dict[str, Array], x: Array, clusters: Array | None
     ) -> Calibration:
-        scores = normal_scores(self.pit)
+        scores, weights = normal_scores(self.pit), self.row_weights
         named = list(zip(targets, scores, strict=True))
         parts = [
-            coverage(target, name, values[rows], len(regions) * len(named))
+            coverage(target, name, values[rows], len(regions) * len(named), weights[rows])
             for target, values in named
             for name, rows in regions.items()
         ]
+        standard = np.where(self.sides == 0, (self.y - self.mean) / np.maximum(self.sd, 1e-150), scores)
         return Calibration(
-            overall=tuple(coverage(target, "overall", values) for target, values in named),
+            overall=tuple(coverage(target, "overall", values, 1, weights) for target, values in named),
             worst_region=min(parts, key=lambda part: (part.chance, part.coverage), default=None),
-            central=tuple(np.mean(np.abs(self.pit - 0.5) < 0.25, axis=1).tolist()),
-            chi_squared=tuple(np.mean(((self.y - self.mean) / self.sd) ** 2, axis=1).tolist()),
+            central=tuple(self.average(np.abs(self.pit - 0.5) < 0.25).tolist()),
+            chi_squared=tuple(self.average(standard**2).tolist()),
             neighbour_correlation=neighbour_correlation(x, scores),
         )
 
     def least_expected(self, responses: Sequence[Any], numbers: Array, count: int) -> list[dict[str, Any]]:
-        beyond = np.abs(self.y - self.mean) / (self.upper - self.lower + 1e-3 * self.sd)
+        beyond = np.abs(self.errors()) / (self.upper - self.lower + 1e-3 * self.sd)
         shown = {"observed": self.y, "predicted": self.mean, "90% from": self.lower, "to": self.upper}
         return [
             {"row": numbers[row]}
@@ -124,9 +166,9 @@ class NumberForecast(Forecast):
 @dataclass(frozen=True)
 class ClassForecast(Forecast):
     @classmethod
-    def of(cls, y: Array, probabilities: Array) -> Self:
+    def of(cls, y: Array, probabilities: Array, weights: Array | None = None) -> Self:
         observed = np.take_along_axis(probabilities, y.astype(int), axis=0)
-        return cls(y, np.log(np.maximum(observed, 1e-300)), probabilities)
+        return cls(y, np.log(np.maximum(observed, 1e-300)), probabilities, weights=weights)
 
     @property
     def happened(self) -> Array:
@@ -139,22 +181,33 @@ class ClassForecast(Forecast):
 
     def confusion(self) -> Array:
         """(observed class, predicted class)."""
-        return self.happened.astype(int) @ np.eye(len(self.mean), dtype=int)[self.mean.argmax(axis=0)]
+        happened = self.happened * (1 if self.weights is None else self.weights)
+        return happened @ np.eye(len(self.mean), dtype=int)[self.mean.argmax(axis=0)]
 
     def scores(self, targets: Sequence[str]) -> dict[str, float]:
         squares = (self.mean - self.happened) ** 2
         # Two classes are scored on one probability, as scikit-learn does.
-        brier = squares[1].mean() if len(squares) == 2 else squares.sum(axis=0).mean()
-        return super().scores(targets) | {"accuracy": float(self.right.mean()), "brier": float(brier)}
+        scored = [1] if len(squares) == 2 else range(len(squares))
+        ranked = np.array(
+            [ranking_scores(self.mean[at], self.happened[at], self.row_weights) for at in scored]
+        )
+        ranked = ranked[~np.isnan(ranked[:, 0])]
+        own = {"accuracy": self.average(self.right), "brier": self.average(squares[scored].sum(axis=0))}
+        own |= zip(
+            ("roc_auc", "average_precision"),
+            ranked.mean(axis=0) if len(ranked) else [np.nan] * 2,
+            strict=True,
+        )
+        return super().scores(targets) | {name: float(value) for name, value in own.items()}
 
-    def rival(self, mean: Array, discrete: bool) -> tuple[Array, dict[str, Any]]:
+    def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
         other = self.of(self.y, mean)
-        return other.row_log_density, {"accuracy": float(other.right.mean())}
+        return other.row_log_density, {"accuracy": float(self.average(other.right))}
 
     def calibration(
         self, targets: Sequence[str], regions: dict[str, Array], x: Array, clusters: Array | None
     ) -> Calibration:
-        excess, error = mean_and_error(self.mean.max(axis=0) - self.right, clusters)
+        excess, error = mean_and_error(self.mean.max(axis=0) - self.right, clusters, self.weights)
         return Calibration(overconfidence=excess, overconfidence_error=error)
 
     def least_expected(self, responses: Sequence[Any], numbers: Array, count: int) -> list[dict[str, Any]]:

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.outcomes.base import Components, Request
-from ppl_models.outcomes.numbers import Numbers, log_link, log_link_nodes, require_values
+from ppl_models.outcomes.numbers import (
+    Numbers,
+    diagonal_roots,
+    log_link,
+    output_nodes,
+    require_values,
+    typical_rates,
+    typical_size,
+)
+from ppl_models.outcomes.parts import Part
 from ppl_models.rows import Rows
 
 
@@ -20,20 +29,23 @@ def _log_density(ratio: Array, shape: Array) -> Array:
 
 @dataclass(frozen=True)
 class Gamma(Numbers):
-    typical: tuple[float, ...]  # For each target, the mean when its output is zero.
+    typical: tuple[float, ...]  # For each target, the mean when its output is zero and its exposure 1.
+    size: Any = 1.0
 
-    family, has_noise = "gamma", True
+    family, size_role = "gamma", "exposure"
+    has_noise = can_be_censored = True
 
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
-        require_values(rows.y > 0, "The gamma likelihood needs numbers above 0", rows, responses)
-        return cls(tuple(rows.y.mean(axis=1).tolist()))
+        need = "The gamma likelihood needs numbers above 0 (hurdle allows zeros)"
+        require_values((rows.y > 0) | request.hurdled, need, rows, responses)
+        return cls(tuple(typical_rates(request, rows).tolist()), typical_size(rows))
 
     def to_model(self, y: Array) -> Array:
         return y / np.array(self.typical)[:, None]
 
     def log_jacobian(self, scaled: Array) -> Array:
-        return np.full(scaled.shape[1], -np.log(self.typical).sum())
+        return np.zeros(scaled.shape) - np.log(self.typical)[:, None]
 
     @property
     def targets(self) -> int:
@@ -44,33 +56,43 @@ class Gamma(Numbers):
         return ["sd = noise * mean"]
 
     def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
-        mean = log_link(f)
+        mean = self.size * log_link(f)
         return _log_density(y / mean, noise[:, None] ** -2) - np.log(mean)
 
     def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
-        return (y / log_link(f) - 1) / noise[:, None] ** 2
+        return self.residuals(f, y) / noise[:, None] ** 2
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
-        return np.eye(self.outputs)[:, :, None] * np.broadcast_to(1 / noise[:, None], f.shape)
+        return diagonal_roots(noise[:, None] ** -2, f)
+
+    def residuals(self, f: Array, y: Array) -> Array:
+        return y / (self.size * log_link(f)) - 1
+
+    def log_beyond(self, f: Array, y: Array, noise: Array, tail: Array, side: Array) -> Array:
+        shape = noise[:, None] ** -2
+        reach = shape * y / (self.size * log_link(f))
+        chance = np.where(side > 0, special.gammaincc(shape, reach), special.gammainc(shape, reach))
+        return np.log(np.maximum(chance, 1e-300))
 
     def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
         """The deviance, against what each row would add to it less what the weights have absorbed."""
-        shape, ratio = noise[:, None] ** -2, y / log_link(f)
+        shape, ratio = noise[:, None] ** -2, y / (self.size * log_link(f))
         count = shape * (2 * (np.log(shape) - special.digamma(shape)) - blur)
-        return (2 * shape * (ratio - 1 - np.log(ratio))).sum(axis=1), np.maximum(count.sum(axis=1), 0)
+        return 2 * shape * (ratio - 1 - np.log(ratio)), count + np.zeros(y.shape)
 
     def part(self, components: Components, target: int) -> "GammaPart":
         return GammaPart(self, components, target)
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         shape = noise[:, None] ** -2
-        return rng.gamma(shape, np.array(self.typical)[:, None] * log_link(f) / shape)
+        return rng.gamma(shape, np.array(self.typical)[:, None] * self.size * log_link(f) / shape)
 
 
-class GammaPart:
+class GammaPart(Part):
     def __init__(self, outcome: Gamma, components: Components, target: int) -> None:
-        factor, self.share = log_link_nodes(components, target)
-        self.mean, self.shape = outcome.typical[target] * factor, components.noise[:, target, None] ** -2
+        f, self.share = output_nodes(components, target)
+        self.mean = outcome.typical[target] * outcome.size * log_link(f)
+        self.shape = components.noise[:, target, None] ** -2
 
     def moments(self) -> tuple[Array, Array, Array]:
         return self.mean, self.mean**2 / self.shape, np.zeros((1, 1, 1))
@@ -80,7 +102,7 @@ class GammaPart:
         return np.where(y > 0, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
 
     def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
-        mean, share = self.mean[..., rows], np.broadcast_to(self.share, self.mean.shape)[..., rows]
+        mean, share = self.mean[..., rows], self.share_at(rows)
         ratio = np.maximum(y / mean, 1e-300)
         cdf, density = (
             special.gammainc(self.shape, self.shape * ratio),
@@ -89,6 +111,4 @@ class GammaPart:
         return (share * cdf).sum(axis=(0, 1)), (share * density / mean).sum(axis=(0, 1))
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
-        each = self.mean * special.gammaincinv(self.shape, probability) / self.shape
-        typical = (self.share * each).sum(axis=(0, 1)) / self.share.sum(axis=(0, 1))
-        return each.min(axis=(0, 1)), typical, each.max(axis=(0, 1))
+        return self.range_of(self.mean * special.gammaincinv(self.shape, probability) / self.shape)

@@ -11,13 +11,18 @@ from ppl_models.arrays import Array
 
 _TOLERANCE = 1e-6  # Of the distribution's width. Newton's last step then leaves about its square.
 _MOST_STEPS = 100
+_LEAST_CHANCE = 1e-16  # A distribution function resolves no less.
+
+
+def _log(chance: Array) -> Array:
+    return np.log(np.maximum(chance, _LEAST_CHANCE))
 
 
 class Mixture:
     """`parts` give each ensemble's share-weighted terms. Shares sum to one over all of them."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
-        self.parts = parts
+        self.parts, self.atoms = parts, sorted({atom for part in parts for atom in part.atoms})
 
     @cached_property
     def moments(self) -> tuple[Array, Array, Array]:
@@ -30,18 +35,33 @@ class Mixture:
         return np.asarray(mean), np.sqrt(between + observed), np.sqrt(between + function)
 
     def log_density(self, y: Array) -> Array:
-        return special.logsumexp([part.log_density(y) for part in self.parts], axis=0)
+        """At an atom, the log of its probability."""
+        logs = special.logsumexp([part.log_density(y) for part in self.parts], axis=0)
+        return np.where(np.isin(y, self.atoms), _log(self.mass(y)), logs) if self.atoms else logs
+
+    def mass(self, y: Array) -> Array:
+        each = ((y == atom) * part.mass(atom) for atom in self.atoms for part in self.parts)
+        return sum(each, np.zeros(len(y)))
+
+    def log_beyond(self, y: Array, side: Array) -> Array:
+        """The log chance of a value above y where `side` is 1, and below where -1."""
+        return _log(np.where(side > 0, 1 - self.cdf(y), self.cdf(y)))
 
     def cdf(self, y: Array) -> Array:
         return np.clip(sum(part.cdf_and_density(y)[0] for part in self.parts), 0, 1)
 
     def pit(self, y: Array, rng: np.random.Generator) -> Array:
-        return self.cdf(y)
+        """Randomised within an atom's own step, which makes it uniform."""
+        return self.cdf(y) - rng.uniform(0, 1, len(y)) * self.mass(y) if self.atoms else self.cdf(y)
 
     def quantile(self, probability: float) -> Array:
         """Newton's method inside a shrinking bracket. Each row stops by itself, whatever its batch."""
         lows, middles, highs = zip(*(part.bracket(probability) for part in self.parts), strict=True)
         low, y, high = np.min(lows, axis=0), np.mean(middles, axis=0), np.max(highs, axis=0)
+        for atom in self.atoms:
+            up_to = self.cdf(there := np.full(len(y), atom))
+            on_it = (up_to - self.mass(there) <= probability) & (probability <= up_to)
+            low[on_it] = y[on_it] = high[on_it] = atom
         rows = np.flatnonzero(high > low)
         for number in range(_MOST_STEPS):
             if not len(rows):
@@ -63,10 +83,21 @@ class Mixture:
     @cached_property
     def _core(self) -> tuple[Array, Array]:
         low, high = self.quantile(0.25), self.quantile(0.75)
-        return (low + high) / 2, (high - low) / 2
+        width = np.where(high > low, (high - low) / 2, self.moments[1] / 2 + 1e-150)
+        return (low + high) / 2, width
+
+    def crps_by_outcomes(self, y: Array, side: Array | int = 0) -> Array:
+        """The integral of (cdf - step at y)^2, over the values at which censoring leaves that step known."""
+        values, masses = self.outcomes()
+        cdfs = masses.cumsum(axis=0)[:-1]
+        below = (cdfs**2 * np.diff(np.minimum(values, y), axis=0)).sum(axis=0) + np.maximum(y - values[-1], 0)
+        above = ((1 - cdfs) ** 2 * np.diff(np.maximum(values, y), axis=0)).sum(axis=0)
+        return below * (side >= 0) + (above + np.maximum(values[0] - y, 0)) * (side <= 0)
 
     def crps(self, y: Array) -> Array:
         """E|Y - y| - E|Y - Y'| / 2, by quadrature on a sinh-spaced grid, which reaches into heavy tails."""
+        if self.atoms:
+            return self.crps_by_outcomes(y)
         centre, width = self._core
         steps = np.linspace(-6, 6, 31)
         cdfs = np.array([self.cdf(centre + width * np.sinh(step)) for step in steps])
@@ -82,7 +113,10 @@ class Mixture:
     def outcomes(self) -> tuple[Array, Array]:
         """Values and their probabilities, each (outcome, row), for expectations of any cost."""
         centre, width = self._core
-        ends = [np.arcsinh((self.quantile(probability) - centre) / width) for probability in (1e-5, 1 - 1e-5)]
-        edges = centre + width * np.sinh(np.linspace(ends[0], ends[1], 202))
+        low, high = self.quantile(1e-5), self.quantile(1 - 1e-5)
+        first, last = np.arcsinh((np.array([low, high]) - centre) / width)
+        edges = centre + width * np.sinh(np.linspace(first, last, 202))
+        if self.atoms:  # They lie at the ends, and get cells with no width.
+            edges[:2], edges[-2], edges[-1] = low, np.nextafter(high, low), high
         cdfs = [self.cdf(edge) for edge in edges[1:-1]]
         return (edges[1:] + edges[:-1]) / 2, np.maximum(np.diff(cdfs, axis=0, prepend=0.0, append=1.0), 0)

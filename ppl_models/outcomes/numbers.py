@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.outcomes.base import Components, Outcome
+from ppl_models.outcomes.base import Components, Outcome, Request
+from ppl_models.outcomes.count_mixture import CountMixture
 from ppl_models.outcomes.forecast import NumberForecast
 from ppl_models.outcomes.mixture import Mixture
 from ppl_models.rows import Rows
@@ -22,7 +23,6 @@ _STATISTICS: dict[str, Any] = {"mean": np.mean, "sd": np.std, "minimum": np.min,
 class Numbers(Outcome):
     kind = "numbers"
     gap_unit, close_gap = "predictive sd", 0.5
-    mixture: ClassVar[type[Mixture]] = Mixture
 
     @property
     @abstractmethod
@@ -38,7 +38,9 @@ class Numbers(Outcome):
 
     def mixtures(self, mixture: Sequence[Components]) -> list[Mixture]:
         return [
-            self.mixture([cast(Numbers, each.outcome).part(each, target) for each in mixture])
+            (CountMixture if self.discrete else Mixture)(
+                [cast(Numbers, each.outcome).part(each, target) for each in mixture]
+            )
             for target in range(self.targets)
         ]
 
@@ -49,14 +51,19 @@ class Numbers(Outcome):
         return np.stack([each.moments for each in self.mixtures(mixture)], axis=1)
 
     def forecast(
-        self, mixture: Sequence[Components], y: Array, level: float, rng: np.random.Generator
+        self, mixture: Sequence[Components], rows: Rows, level: float, rng: np.random.Generator
     ) -> NumberForecast:
-        ends = (1 - level) / 2, (1 + level) / 2
-        by_target = [
-            [each.log_density(values), *each.moments[:2], *map(each.quantile, ends), each.pit(values, rng)]
-            for each, values in zip(self.mixtures(mixture), y, strict=True)
-        ]
-        return NumberForecast(y, *np.stack(by_target, axis=1))
+        ends, by_target = ((1 - level) / 2, (1 + level) / 2), []
+        for target, (each, y) in enumerate(zip(self.mixtures(mixture), rows.y, strict=True)):
+            logs, pit = each.log_density(y), each.pit(y, rng)
+            if rows.censoring is not None:  # The PIT is drawn from the part of its range that is left open.
+                side = rows.censoring[target]
+                logs = np.where(side == 0, logs, each.log_beyond(y, side))
+                pit = pit + side * rng.uniform(0, 1, len(y)) * np.where(side > 0, 1 - pit, pit)
+            by_target.append([logs, *each.moments[:2], *map(each.quantile, ends), pit])
+        return NumberForecast(
+            rows.y, *np.stack(by_target, axis=1), weights=rows.weights, censoring=rows.censoring
+        )
 
     def statistics(self, tables: Array, responses: Sequence[str]) -> dict[str, Array]:
         return {
@@ -88,11 +95,29 @@ def log_link(f: Array) -> Array:
     return np.exp(np.clip(f, -LOG_MEAN_LIMIT, LOG_MEAN_LIMIT))
 
 
-def log_link_nodes(components: Components, target: int) -> tuple[Array, Array]:
-    """`log_link` and shares, (node, component, row). Nodes integrate over a Gaussian member's doubt."""
-    f, share = components.f[None, :, target], components.share[None]
+def logit_link(f: Array) -> Array:
+    return 1 / (1 + log_link(-f))
+
+
+def output_nodes(components: Components, output: int) -> tuple[Array, Array]:
+    """Values and shares, (node, component, row). Nodes integrate over a Gaussian member's doubt."""
+    f, share = components.f[None, :, output], components.share[None]
     if components.covariance is not None:
         nodes = _LOG_MEAN_NODES[:, None, None]
-        f = f + nodes * np.sqrt(np.maximum(components.covariance[:, target, target], 0))
-        share = share * special.softmax(-(nodes**2) / 2)
-    return log_link(f), share
+        f, share = f + nodes * np.sqrt(components.variance(output)), share * special.softmax(-(nodes**2) / 2)
+    return f, share
+
+
+def typical_size(rows: Rows) -> float:
+    return 1.0 if rows.sizes is None else float(np.quantile(rows.sizes, 0.5, method="higher"))
+
+
+def typical_rates(request: Request, rows: Rows) -> Array:
+    """Each target's mean for a row of size 1."""
+    return np.array([values.mean() for values in request.inside(rows.y)]) / (
+        1 if rows.sizes is None else rows.sizes.mean()
+    )
+
+
+def diagonal_roots(information: Array, f: Array) -> Array:
+    return np.eye(len(f))[:, :, None] * np.broadcast_to(np.sqrt(information), f.shape)

@@ -29,6 +29,9 @@ class Normal:
     def cdf(self, z: Array, tail: Array) -> Array:
         return special.ndtr(z)
 
+    def log_cdf(self, z: Array, tail: Array) -> Array:
+        return special.log_ndtr(z) if type(self) is Normal else np.log(np.maximum(self.cdf(z, tail), 1e-300))
+
     def quantile(self, probability: Array | float, tail: Array) -> Array:
         return special.ndtri(probability) * np.ones_like(tail)
 

@@ -10,8 +10,9 @@ from ppl_models.outcomes.shapes import SHAPES, Normal
 
 _CELLS = 256  # On each side of zero; interpolation is then good to about 2e-5.
 _BEND = 2.0
-_NORMAL_NODES, _NODE_SHARES = np.polynomial.hermite_e.hermegauss(13)
-NODE_SHARES = _NODE_SHARES / _NODE_SHARES.sum()
+_SMOOTH_RULE = np.polynomial.hermite_e.hermegauss(13)
+_EVEN = np.linspace(-4.5, 4.5, 31)
+_KINKED_RULE = _EVEN, np.exp(-(_EVEN**2) / 2)
 
 
 class StandardNoise:
@@ -33,10 +34,10 @@ class StandardNoise:
             self._quantiles[probability] = self.shape.quantile(probability, self.tail)
         return self._quantiles[probability]
 
-    @cached_property
-    def nodes(self) -> Array:
-        """(node, component, 1): points whose average under NODE_SHARES is an expectation."""
-        return np.array([self.quantile(probability) for probability in special.ndtr(_NORMAL_NODES)])
+    def nodes(self, kinked: bool) -> list[tuple[Array, float]]:
+        """Points, each (component, 1), and their shares in the expectation of a function."""
+        points, shares = _KINKED_RULE if kinked else _SMOOTH_RULE
+        return list(zip(map(self.quantile, special.ndtr(points)), shares / shares.sum(), strict=True))
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:

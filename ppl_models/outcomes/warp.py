@@ -1,5 +1,6 @@
 """The change of variable between a target's own units and the model's."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,7 @@ class Warp:
         return self.scale * self.knee * special.expit(self.centre + self.scale * z)
 
 
-def learn_warps(y: Array, logarithmic: tuple[int, ...]) -> tuple[Warp, ...]:
+def learn_warps(y: Iterable[Array], logarithmic: tuple[int, ...]) -> tuple[Warp, ...]:
     return tuple(learn_warp(values, target in logarithmic) for target, values in enumerate(y))
 
 

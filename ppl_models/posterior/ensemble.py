@@ -65,9 +65,11 @@ class Ensemble:
             covariance /= np.sqrt(shrink[:, :, None] * shrink[:, None])
         return covariance
 
-    def components(self, f: Array, covariance: Array | None = None) -> Components:
+    def components(self, f: Array, covariance: Array | None = None, sizes: Array | None = None) -> Components:
         _, noise, tail = self.description.split(self.hyper)
-        return Components(self.description.outcome, f, noise, tail, self.share[:, None], covariance)
+        return Components(
+            self.description.outcome.sized(sizes), f, noise, tail, self.share[:, None], covariance
+        )
 
     def responses(self, x: Array) -> Array:
         """(component, response, row), at each component's own weights."""

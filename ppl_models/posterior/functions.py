@@ -25,14 +25,16 @@ class Function:
             dtype=float,
         )
 
-    def response(self, x: Array) -> Array:
+    def response(self, x: Array, sizes: Array | None = None) -> Array:
         """Expected values as (target, row), or probabilities as (class, row)."""
-        return self.single.description.outcome.responses(self.single.components(self.outputs(x)[None]))[0]
+        components = self.single.components(self.outputs(x)[None], None, sizes)
+        return components.outcome.responses(components)[0]
 
-    def observe(self, x: Array, rng: np.random.Generator) -> Array:
+    def observe(self, x: Array, rng: np.random.Generator, sizes: Array | None = None) -> Array:
         """(target, row): new observations."""
         description = self.single.description
-        return description.outcome.draw(self.outputs(x), *description.split(self.single.hyper[0])[1:], rng)
+        _, noise, tail = description.split(self.single.hyper[0])
+        return description.outcome.sized(sizes).draw(self.outputs(x), noise, tail, rng)
 
 
 def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[Function]:

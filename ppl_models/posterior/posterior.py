@@ -19,6 +19,12 @@ from ppl_models.rows import Rows
 @dataclass(frozen=True)
 class Posterior:
     ensembles: tuple[Ensemble, ...]
+    sizes: Array | None = (
+        None  # Exposure or trials of the rows that will be asked of; otherwise typical ones.
+    )
+
+    def sized(self, sizes: Array | None) -> "Posterior":
+        return replace(self, sizes=sizes)
 
     @property
     def description(self) -> Description:
@@ -31,10 +37,13 @@ class Posterior:
 
     def by_chunks(self, x: Array) -> Iterator[tuple[slice, list[Components]]]:
         for chunk in row_chunks(x.shape[1], min(ensemble.rows_per_chunk for ensemble in self.ensembles)):
-            rows = x[:, chunk]
+            rows, sizes = x[:, chunk], None if self.sizes is None else self.sizes[chunk]
             yield (
                 chunk,
-                [each.components(each.outputs(rows), each.covariance(rows)) for each in self.ensembles],
+                [
+                    each.components(each.outputs(rows), each.covariance(rows), sizes)
+                    for each in self.ensembles
+                ],
             )
 
     def collect(self, x: Array, compute: Callable[[list[Components]], Array]) -> Array:
@@ -47,10 +56,10 @@ class Posterior:
     def forecast(self, rows: Rows, level: float = 0.9, row_shares: Array | None = None) -> Forecast:
         """`row_shares` is (component, row): each row's own weights, as in leave-one-out."""
         rng, pieces = np.random.default_rng(0), []
-        for chunk, mixture in self.by_chunks(rows.x):
+        for chunk, mixture in self.sized(rows.sizes).by_chunks(rows.x):
             if row_shares is not None:
                 mixture = [replace(each, share=row_shares[:, chunk]) for each in mixture]
-            pieces.append(self.outcome.forecast(mixture, rows.y[:, chunk], level, rng))
+            pieces.append(self.outcome.forecast(mixture, rows.take(chunk), level, rng))
         return Forecast.joined(pieces)
 
     def per_target(self, x: Array, compute: Callable[..., Any], *values: Array) -> Array:

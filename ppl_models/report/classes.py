@@ -1,16 +1,20 @@
 """Figures for a target of classes."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.outcomes.forecast import ClassForecast
+from ppl_models.outcomes.ranking import above_thresholds
 from ppl_models.report.canvas import MAIN, MUTED, Panel, canvas, class_colour, diagonal, dots, label, legend
 from ppl_models.report.effects import effect
-from ppl_models.report.fit_view import FitView
+from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.report.surfaces import contour_caption, surface, training_points
 from ppl_models.tables.columns import Number
+
+_MOST_CURVES = 6
+_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
 def _shown(by_class: Array) -> Array:
@@ -22,8 +26,9 @@ def calibration(view: FitView, target: str | None = None) -> Panel:
     forecast = cast(ClassForecast, view.unseen[0])
     stated, happened = _shown(forecast.mean), _shown(forecast.happened)
     bins = np.unique(np.minimum(stated * 8, 7).astype(int), return_inverse=True)[1]
-    counts = np.bincount(bins)
-    means, shares = np.bincount(bins, stated) / counts, np.bincount(bins, happened) / counts
+    weights = np.resize(forecast.row_weights / forecast.row_weights.mean(), len(stated))
+    counts = np.bincount(bins, weights)
+    means, shares = (np.bincount(bins, weights * each) / counts for each in (stated, happened))
     figure, axes = canvas(
         f"stated probability of {label(view.fit.classes[1])}"
         if len(forecast.mean) == 2
@@ -47,6 +52,51 @@ def calibration(view: FitView, target: str | None = None) -> Panel:
         f" {view.unseen_name} they are off by {np.average(np.abs(means - shares), weights=counts):.1%} on"
         " average.",
     )
+
+
+def lift(view: FitView) -> Panel:
+    forecast, classes = cast(ClassForecast, view.unseen[0]), view.fit.classes
+    shares = forecast.average(forecast.happened)
+    shown = [at for at in np.argsort(shares, kind="stable") if shares[at]][
+        : 1 if len(classes) == 2 else _MOST_CURVES
+    ]
+    figure, axes = canvas("share of rows taken, likeliest first", "share of the class found")
+    entries, found = [], []
+    for number, at in enumerate(shown):
+        _, true, false = above_thresholds(forecast.mean[at], forecast.happened[at], forecast.row_weights)
+        taken, caught = np.r_[0, true + false] / (true + false)[-1], np.r_[0, true] / true[-1]
+        entries.append((axes.plot(taken, caught, color=class_colour(number))[0], classes[at]))
+        found.append(np.interp(0.1, taken, caught))
+    diagonal(axes, [0, 1])
+    legend(axes, entries)
+    return Panel(
+        figure,
+        f"The tenth of {view.unseen_name} that are likeliest to be {classes[shown[0]]} hold {found[0]:.0%}"
+        " of that"
+        f" class: a lift of {10 * found[0]:.1f} over taking rows at random.",
+    )
+
+
+def thresholds(view: FitView) -> dict[str, Any]:
+    """What comes of flagging rows as the rarest class at each probability."""
+    forecast = cast(ClassForecast, view.unseen[0])
+    shares = forecast.average(forecast.happened)
+    if np.count_nonzero(shares) < 2:
+        raise NothingToShow("These rows hold only one class.")
+    at = int(np.argmin(np.where(shares > 0, shares, np.inf)))
+    flagged, happened = forecast.mean[at] >= np.array(_THRESHOLDS)[:, None], forecast.happened[at]
+    true, false = forecast.average(flagged & happened), forecast.average(flagged & ~happened)
+    rows = [
+        (
+            level,
+            hit + miss,
+            hit / (hit + miss) if hit + miss else None,
+            1 - hit / shares[at],
+            miss / (1 - shares[at]),
+        )
+        for level, hit, miss in zip(_THRESHOLDS, true, false, strict=True)
+    ]
+    return {"label": view.fit.classes[at], "rows": rows}
 
 
 def cross_check(view: FitView, target: str | None = None) -> Panel:

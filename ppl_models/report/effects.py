@@ -97,9 +97,12 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
             entries.append(axes.plot(x, mean, color=colour)[0])
     if len(shown) > 1:
         legend(axes, list(zip(entries, shown, strict=True)))
+    per = {"exposure": " for each unit of exposure", "trials": " for each trial", "": ""}[
+        view.record.training.encoder.observing.size_role
+    ]
     low, high = _as_text(means.idxmin()), _as_text(means.idxmax())
     return Panel(
         figure,
-        f"With the other inputs as observed, {series[widest]} averages from {means.min():.4g}, where"
+        f"With the other inputs as observed, {series[widest]}{per} averages from {means.min():.4g}, where"
         f" {table.index.name} is {low}, to {means.max():.4g}, where it is {high}.",
     )

@@ -13,6 +13,8 @@ def _fitted(view: FitView, target: str | None = None) -> Panel:
     columns = [each for each in view.ranked_columns if isinstance(each, Number) and each.high > each.low]
     if len(columns) > 1:
         return draw("contours", view, columns[:2], view.target_position(target))
+    if len(view.fit.inputs) == 1 and view.record.posterior.outcome.size != 1:
+        return effects.effect(view, view.fit.inputs[0], target)
     if len(view.fit.inputs) > 1 or not columns:
         raise NothingToShow("This figure needs one numeric input alone, or two or more. See plot_effect.")
     return draw("curve", view, columns[0], view.target_position(target))

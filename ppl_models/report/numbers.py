@@ -7,12 +7,14 @@ import numpy as np
 from ppl_models.arrays import random_rows
 from ppl_models.outcomes.calibration import normal_scores
 from ppl_models.outcomes.forecast import NumberForecast
+from ppl_models.outcomes.ranking import share_above
 from ppl_models.report.canvas import MAIN, MUTED, SECOND, Panel, canvas, diagonal, dots, label, legend
-from ppl_models.report.fit_view import FitView
+from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.report.surfaces import contour_caption, surface, training_points
 from ppl_models.tables.columns import Number
 
 _MOST_POINTS = 500
+_LOPSIDED = 30  # The largest value over the median, beyond which axes are logarithmic.
 
 
 def _numbers(view: FitView, target: str | None) -> tuple[NumberForecast, int, str]:
@@ -22,9 +24,11 @@ def _numbers(view: FitView, target: str | None) -> tuple[NumberForecast, int, st
 
 def predictions(view: FitView, target: str | None = None) -> Panel:
     whole, at, name = _numbers(view, target)
-    inside = (whole.lower[at] <= whole.y[at]) & (whole.y[at] <= whole.upper[at])
+    inside = whole.covered()[at]
     rows = random_rows(len(inside), _MOST_POINTS)
-    forecast, shown = whole.at(rows), inside[rows]
+    forecast, shown, exact = whole.at(rows), inside[rows], whole.sides[at, rows] == 0
+    kinds = [(shown & exact, MAIN, "inside its interval"), (~shown & exact, SECOND, "outside")]
+    kinds += [] if exact.all() else [(~exact, MUTED, "censored, at its limit")]
     figure, axes = canvas(f"observed {name}", f"predicted {name}")
     axes.vlines(
         forecast.y[at],
@@ -39,15 +43,24 @@ def predictions(view: FitView, target: str | None = None) -> Panel:
         axes,
         [
             (dots(axes, forecast.y[at][mask], forecast.mean[at][mask], colour), text)
-            for mask, colour, text in ((shown, MAIN, "inside its interval"), (~shown, SECOND, "outside"))
+            for mask, colour, text in kinds
         ],
     )
     diagonal(axes, forecast.y[at], forecast.mean[at])
-    rmse = np.sqrt(np.mean((whole.y[at] - whole.mean[at]) ** 2))
+    if forecast.y[at].min() >= 0 and np.median(forecast.y[at]) < forecast.y[at].max() / _LOPSIDED:
+        linear = np.median(forecast.y[at][forecast.y[at] > 0]) / 10
+        axes.set_xscale("symlog", linthresh=linear, linscale=0.5)
+        axes.set_yscale("symlog", linthresh=linear, linscale=0.5)
+        axes.set(xlim=(-linear / 2, None), ylim=(-linear / 2, None))
+    rmse, guess = (
+        np.sqrt(whole.average(whole.errors(each)[at] ** 2))
+        for each in (whole.mean, whole.average(whole.y)[:, None])
+    )
     return Panel(
         figure,
-        f"Predictions for {view.unseen_name} are off by {rmse:.3g} (RMSE), against {whole.y[at].std():.3g}"
-        f" for guessing the mean. Lines are 90% intervals; {inside.mean():.0%} hold the observed value.",
+        f"Predictions for {view.unseen_name} are off by {rmse:.3g} (RMSE), against {guess:.3g}"
+        f" for guessing the mean. Lines are 90% intervals; {whole.average(inside):.0%} hold the observed"
+        " value.",
     )
 
 
@@ -71,7 +84,13 @@ def residuals(view: FitView, target: str | None = None) -> Panel:
 def pit(view: FitView, target: str | None = None) -> Panel:
     forecast, at, name = _numbers(view, target)
     figure, axes = canvas(f"quantile at which {name} fell", "rows")
-    counts = axes.hist(forecast.pit[at], np.linspace(0, 1, 11), color=MAIN, edgecolor="white")[0]
+    counts = axes.hist(
+        forecast.pit[at],
+        np.linspace(0, 1, 11),
+        weights=forecast.row_weights / forecast.row_weights.mean(),
+        color=MAIN,
+        edgecolor="white",
+    )[0]
     expected = counts.mean()
     margin = 2 * np.sqrt(0.9 * expected)
     axes.axhspan(max(expected - margin, 0), expected + margin, color=MUTED, alpha=0.3, linewidth=0)
@@ -85,7 +104,7 @@ def pit(view: FitView, target: str | None = None) -> Panel:
 def calibration(view: FitView, target: str | None = None) -> Panel:
     forecast, at, name = _numbers(view, target)
     levels = np.linspace(0, 1, 21)
-    covered = np.mean(2 * np.abs(forecast.pit[at] - 0.5) <= levels[:, None], axis=1)
+    covered = forecast.average(2 * np.abs(forecast.pit[at] - 0.5) <= levels[:, None])
     margin = 2 * np.sqrt(levels * (1 - levels) / forecast.y.shape[1])
     figure, axes = canvas(f"stated level of intervals for {name}", "share of rows covered")
     axes.fill_between(levels, levels - margin, levels + margin, color=MUTED, alpha=0.3, linewidth=0)
@@ -94,6 +113,38 @@ def calibration(view: FitView, target: str | None = None) -> Panel:
         figure,
         "Honest intervals stay in the grey band; below it they are too narrow. 50% intervals cover"
         f" {covered[10]:.0%} of {view.unseen_name}, and 95% intervals {covered[19]:.0%}.",
+    )
+
+
+def distribution(view: FitView, target: str | None = None) -> Panel:
+    at, rows = view.target_position(target), view.record.rows
+    if rows is None:
+        raise NothingToShow("This figure needs the training rows, and the model was saved without them.")
+    rows, name = rows.repeated(), view.fit.targets[at]
+    y, sides = rows.y[at], np.zeros(len(rows)) if rows.censoring is None else rows.censoring[at]
+    grid, sample = (
+        np.unique(np.quantile(y, np.linspace(0, 0.99, 50), method="lower")),
+        rows.sample(_MOST_POINTS // 2),
+    )
+    above = view.record.posterior.sized(sample.sizes).per_target(
+        sample.x, lambda mixture: [1 - mixture.cdf(np.array([value])) for value in grid]
+    )
+    predicted, observed = above[at].mean(axis=1), share_above(y, sides, grid)
+    figure, axes = canvas(label(name), "share of rows above")
+    style = "steps-post" if view.record.posterior.outcome.discrete else "default"
+    entries = [
+        (
+            axes.plot(grid, observed, color=SECOND, drawstyle=style)[0],
+            "Kaplan-Meier" if sides.any() else "observed",
+        ),
+        (axes.plot(grid, predicted, color=MAIN, drawstyle=style)[0], "predicted"),
+    ]
+    axes.set_ylim(0, 1.02)
+    legend(axes, entries)
+    return Panel(
+        figure,
+        f"The share of the training rows in which {name} passes each value. The model's curve is within"
+        f" {np.abs(predicted - observed).max():.1%} of the observed one.",
     )
 
 

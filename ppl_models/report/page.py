@@ -68,10 +68,14 @@ def render(view: FitView) -> str:
 
     targets, few_inputs = view.fit.targets[:_MOST_TARGETS], len(view.fit.inputs) <= 2
     curved = [column.name for column in view.ranked_columns[: _MOST_EFFECTS // min(len(targets), 2)]]
-    kinds = ("predictions", "calibration", "residuals", "pit")[: 4 if len(targets) == 1 else 3]
+    kinds = ("predictions", "calibration", "residuals", "pit", "distribution")[
+        : 5 if len(targets) == 1 else 3
+    ]
     responses = view.record.training.encoder.targets.responses
     figures = {
-        "accuracy": panels(*((name, target) for target in targets for name in kinds), ("moderation",)),
+        "accuracy": panels(
+            *((name, target) for target in targets for name in kinds), ("lift",), ("moderation",)
+        ),
         "relevance": panels(("relevance",), *(("fitted", target) for target in targets if few_inputs)),
         "effects": panels(
             *(
@@ -97,6 +101,7 @@ def render(view: FitView) -> str:
                 lambda: view.unseen[0].least_expected(responses, view.unseen[1], _LEAST_EXPECTED)
             ),
             confusion=_if_any(draw, "confusion", view),
+            thresholds=_if_any(draw, "thresholds", view),
             priors=str(view.record.posterior.description),
             targets_shown=len(targets),
         )

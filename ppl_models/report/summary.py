@@ -106,7 +106,10 @@ def as_text(view: FitView) -> str:
     ]
     if record.checks:
         held_out, scores = record.checks.held_out, record.checks.held_out.scores
-        shown = ["log_density", *(name for name in scores if name.endswith(("accuracy", "rmse")))]
+        shown = [
+            "log_density",
+            *(name for name in scores if name.endswith(("accuracy", "rmse", "roc_auc", "concordance"))),
+        ]
         lines.append(
             f"Held out ({held_out.method}): " + ", ".join(f"{name} {scores[name]:.4g}" for name in shown)
         )
@@ -114,4 +117,4 @@ def as_text(view: FitView) -> str:
         "Most relevant: "
         + ", ".join(f"{name} ({effect:.2f})" for name, effect in fit.relevance()["effect"].head(5).items())
     )
-    return "\n".join([*lines, record.verdict.explain()])
+    return "\n".join([*lines, *record.inspection.hints, record.verdict.explain()])

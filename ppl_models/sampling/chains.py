@@ -66,7 +66,11 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
     """
     first = [
-        _FIRST_SHAPE if name == NOISE_CLASS or name.startswith("tail:") else 1.0
+        description.outcome.first_tail
+        if name.startswith("tail:")
+        else _FIRST_SHAPE
+        if name == NOISE_CLASS
+        else 1.0
         for name in description.hyper_names
     ]
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])

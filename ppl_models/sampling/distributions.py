@@ -7,6 +7,19 @@ import pymc as pm
 import pytensor.tensor as pt
 
 
+class Law:
+    """A PyMC distribution with its parameters, as a variable or as a log density."""
+
+    def __init__(self, kind: Any, /, *arguments: Any, **keywords: Any) -> None:
+        self.kind, self.arguments, self.keywords = kind, arguments, keywords
+
+    def variable(self, name: str, **options: Any) -> Any:
+        return self.kind(name, *self.arguments, **self.keywords, **options)
+
+    def log_density(self, value: Any) -> Any:
+        return pm.logp(self.kind.dist(*self.arguments, **self.keywords), value, warn_rvs=False)
+
+
 def _power_log_density(value: Any, mean: Any, scale: Any, p: Any) -> Any:
     constant = np.log(2) + pt.log(p) / p + pt.gammaln(1 + 1 / p)
     return -constant - pt.log(scale) - (((value - mean) / scale) ** 2 + 1e-100) ** (p / 2) / p
@@ -17,8 +30,8 @@ def _power_draw(mean: Any, scale: Any, p: Any, rng: Any = None, size: Any = None
     return mean + scale * rng.choice([-1.0, 1.0], size) * (p * rng.gamma(1 / p, size=size)) ** (1 / p)
 
 
-def power_distribution(name: str, mean: Any, scale: Any, p: Any, **options: Any) -> Any:
-    return pm.CustomDist(name, mean, scale, p, logp=_power_log_density, random=_power_draw, **options)
+def power_law(mean: Any, scale: Any, p: Any) -> Law:
+    return Law(pm.CustomDist, mean, scale, p, logp=_power_log_density, random=_power_draw)
 
 
 def student_constant(freedom: Any) -> Any:
@@ -35,5 +48,5 @@ def _student(freedom: Any, mean: Any, scale: Any, size: Any) -> Any:
     return pm.StudentT.dist(freedom, mu=mean, sigma=scale, size=size)
 
 
-def student_distribution(name: str, freedom: Any, mean: Any, scale: Any, **options: Any) -> Any:
-    return pm.CustomDist(name, freedom, mean, scale, logp=_student_log_density, dist=_student, **options)
+def student_law(freedom: Any, mean: Any, scale: Any) -> Law:
+    return Law(pm.CustomDist, freedom, mean, scale, logp=_student_log_density, dist=_student)

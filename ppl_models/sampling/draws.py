@@ -95,7 +95,7 @@ class Draws:
         description, prepared = self.description, self.description.prepare(rows)
         points = zip(self.ensemble.weights, self.ensemble.hyper, strict=True)
         scaled = np.array([description.log_likelihood(*point, prepared) for point in points])
-        return self.by_chain(scaled) + description.outcome.log_jacobian(prepared.y)
+        return self.by_chain(scaled) + description.log_jacobian(prepared)
 
     def log_hyperprior(self) -> Array:
         """(chain, draw): the log density of the hyperparameters' logarithms."""

@@ -4,11 +4,16 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
+from ppl_models.outcomes import Outcome
 from ppl_models.rows import Rows
 from ppl_models.sampling import outcomes, priors, terms
+from ppl_models.sampling.censoring import log_beyond
+from ppl_models.sampling.distributions import Law
+from ppl_models.sampling.outcomes import Given
 from ppl_models.sampling.wiring import wire, worth_indexing
 
 
@@ -18,11 +23,11 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
     prepared, coords = description.prepare(rows), {"target": description.targets, "row": np.arange(len(rows))}
     with pm.Model(coords=coords, check_bounds=False, model=None) as model:
         weights = priors.weights(network, description.priors[parts["scale"]], description.weight_power)
+        if outcome.tail_dimension != "target":
+            model.add_coord(outcome.tail_dimension, outcome.tail_labels(description.targets))
         noise, tail = (
-            priors.hyperparameters(name, group, "target")
-            if (group := description.priors[parts[name]])
-            else None
-            for name in ("noise", "tail")
+            priors.hyperparameters(name, group, dim) if (group := description.priors[parts[name]]) else None
+            for name, dim in (("noise", "target"), ("tail", outcome.tail_dimension))
         )
         y = pm.Data("y_data", prepared.y.astype(int if outcome.discrete else float), dims=("target", "row"))
         x, wiring, indexed = prepared.x, None, np.zeros(0, int)
@@ -34,12 +39,36 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             x = _single_precision_data("x", np.delete(x, indexed, axis=0))
         else:
             x = pm.Data("x", x, dims=("feature", "row"))
-        if wiring and alone and outcome.family in outcomes.FUSED:
+        plain = prepared.weights is None and prepared.censoring is None
+        if wiring and alone and plain and outcome.family in outcomes.FUSED:
             outcomes.FUSED[outcome.family](outcome, weights, noise, tail, y, x, *wiring)
         else:
-            f = terms.outputs(network, weights, x, wiring)
-            outcomes.TWINS[type(outcome)](outcome, f, noise, tail, observed=y, dims=("target", "row"))
+            _observe(outcome, Given(y, terms.outputs(network, weights, x, wiring), noise, tail), prepared)
     return model
+
+
+def _observe(outcome: Outcome, at: Given, rows: Rows) -> None:
+    """Adds `y`: an observed variable where PyMC has the distribution, and otherwise a potential."""
+    if rows.sizes is not None:
+        sizes = rows.sizes.astype(int if outcome.size_role == "trials" else float)
+        at = at._replace(size=pm.Data(outcome.size_role, sizes, dims="row"))
+    if rows.weights is None and rows.censoring is None:
+        twin = outcomes.TWINS[type(outcome)](outcome, at)
+        if isinstance(twin, Law):
+            twin.variable("y", observed=at.y, dims=("target", "row"))
+        else:
+            pm.Potential("y", twin.sum())
+        return
+    sides = np.zeros(rows.y.shape) if rows.censoring is None else rows.censoring.astype(float)
+    total = pt.sum(pm.Data("exact_weights", rows.counts * (sides == 0)) * outcomes.log_density(outcome, at))
+    if len(censored := np.flatnonzero(sides.any(axis=0))):
+        which, sides = pm.Data("censored_rows", censored), sides[:, censored]
+        there = at._replace(
+            y=at.y[:, which], f=at.f[:, which], size=1.0 if rows.sizes is None else at.size[which]
+        )
+        beyond = log_beyond(outcome, there, pm.Data("censored_sides", sides))
+        total += pt.sum(pm.Data("censored_weights", rows.counts[censored] * (sides != 0)) * beyond)
+    pm.Potential("y", total)
 
 
 def _single_precision_data(name: str, values: Array) -> Any:

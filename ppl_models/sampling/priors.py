@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 
 from ppl_models.model.hyperpriors import Hyperprior
 from ppl_models.model.network import Network
-from ppl_models.sampling.distributions import power_distribution
+from ppl_models.sampling.distributions import power_law
 
 
 def by_family(priors: Sequence[Hyperprior]) -> dict[str, list[int]]:
@@ -53,7 +53,7 @@ def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix
         raw = pm.Normal(f"{prefix}weight_raw", dims=f"{prefix}weight")
     else:
         exponent = pm.Data(f"{prefix}weight_power", float(power))
-        raw = power_distribution(f"{prefix}weight_raw", 0.0, 1.0, exponent, dims=f"{prefix}weight")
+        raw = power_law(0.0, 1.0, exponent).variable(f"{prefix}weight_raw", dims=f"{prefix}weight")
     scale = hyperparameters(f"{prefix}scale", priors, f"{prefix}weight_class")
     if network.heavy.any():
         # With these, one expression serves heavy and normal weights, and classes with a parent or none.

@@ -20,7 +20,7 @@ _PYMC_NAMES = {
 
 
 def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.DataTree:
-    description = draws.description
+    description, outcome = draws.description, draws.description.outcome
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, draws.shape, strict=True)}
     scale, noise, tail = (draws.hyper[..., part] for part in description.hyper_slices.values())
     raw = description.to_raw(draws.weights, draws.hyper).astype(draws.weights.dtype)
@@ -30,8 +30,8 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
         "scale": ((*_SAMPLE, "weight_class"), scale),
     }
     variables |= {
-        name: ((*_SAMPLE, "target"), values)
-        for name, values in (("noise", noise), ("tail", tail))
+        name: ((*_SAMPLE, dimension), values)
+        for name, dimension, values in (("noise", "target", noise), ("tail", outcome.tail_dimension, tail))
         if values.size
     }
     coords = {
@@ -39,6 +39,8 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
         "weight_class": list(description.network.classes),
         "target": list(description.targets),
     }
+    if tail.size:
+        coords[outcome.tail_dimension] = outcome.tail_labels(description.targets)
     groups = {
         "posterior": xr.Dataset(variables, sample | coords),
         "sample_stats": xr.Dataset(
@@ -58,9 +60,13 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
 
 def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str, xr.Dataset]:
     kept, ensemble, rng = random_rows(len(rows), MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
-    x, y = rows.x[:, kept], rows.y[:, kept]
+    rows = rows.take(kept)
+    y = rows.y
     replicas = np.array(
-        [Function(ensemble.component(index)).observe(x, rng) for index in range(len(ensemble.share))]
+        [
+            Function(ensemble.component(index)).observe(rows.x, rng, rows.sizes)
+            for index in range(len(ensemble.share))
+        ]
     )
     cells = {"target": list(draws.description.targets), "row": kept}
     observed = xr.Dataset({"y": (tuple(cells), y.astype(replicas.dtype))}, cells)
@@ -70,6 +76,6 @@ def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str,
     if len(y) == 1:
         observed, replicated = observed.squeeze("target", drop=True), replicated.squeeze("target", drop=True)
     log_likelihood = xr.Dataset(
-        {"y": ((*_SAMPLE, "row"), draws.log_likelihood(rows.take(kept)))}, sample | {"row": kept}
+        {"y": ((*_SAMPLE, "row"), draws.log_likelihood(rows))}, sample | {"row": kept}
     )
     return {"observed_data": observed, "posterior_predictive": replicated, "log_likelihood": log_likelihood}

@@ -1,6 +1,7 @@
 """From each earlier format's JSON to the next one's. Fields that a step does not know pass through it, so
 that the schema refuses them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -25,13 +26,18 @@ def _from_version_1(record: Json, kind: str) -> None:
     targets["type"] = "classes" if targets["labels"] else "numbers"
     if not targets["labels"]:
         del targets["labels"], targets["label_type"]
+    else:
+        targets["ordered"] = False
+    encoder["observing"] = dict.fromkeys(("trials", "exposure", "row_weights", "event", "censored"))
+    if kind == "fit":
+        record["inspection"]["hints"] = []
     if record.get("draws"):
         record["draws"]["gradients"], record["draws"]["sampler"]["adapts"] = None, True
     if record.get("rows"):
-        record["rows"] |= {"groups": None, "times": None}
+        record["rows"] |= dict.fromkeys(("groups", "times", "weights", "sizes", "censoring"))
     if forecast := record.get("checks") and record["checks"]["held_out"]["forecast"]:
-        forecast["type"] = targets["type"]
-        for name in ("sd", "lower", "upper", "pit") if targets["type"] == "classes" else ():
+        forecast |= {"type": targets["type"], "weights": None, "censoring": None}
+        for name in ("sd", "lower", "upper", "pit", "censoring") if targets["type"] == "classes" else ():
             del forecast[name]
     if kind == "average":
         holders = record["posterior"]["ensembles"]
@@ -54,9 +60,11 @@ def _split_description(description: Json) -> None:
         prior["type"] = prior.pop("family")
     outcome, warps = description.pop("likelihood"), description.pop("warps")
     if "floor" in outcome:
-        outcome |= {"type": "continuous", "warps": warps}
+        outcome |= {"type": "continuous", "warps": warps, "bounds": [-math.inf, math.inf], "heaps": []}
+    elif "typical" in outcome:
+        outcome |= {"type": "counts", "size": 1.0, "truncated": False}
     else:
-        outcome["type"] = "counts" if "typical" in outcome else "classes"
+        outcome["type"] = "classes"
     layers, basis = description["network"], description.pop("expansion")
     layers |= {"flexible": False, "shared_scales": False}
     direct, terms = layers.pop("direct"), [layers | {"type": "layers"}]

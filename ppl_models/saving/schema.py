@@ -18,10 +18,9 @@ from ppl_models.model.hyperpriors import Fixed, GammaPrecision, HalfStudentT, Lo
 from ppl_models.model.network import Network
 from ppl_models.model.spread import Spread
 from ppl_models.model.terms import Basis, Direct, InputWarp, Layers
-from ppl_models.outcomes import Classes, Continuous, Counts
+from ppl_models.outcomes import Beta, Binomial, Classes, Continuous, Counts, Gamma, Hurdle, Ordinal, Skewed
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
-from ppl_models.outcomes.gamma import Gamma
 from ppl_models.outcomes.warp import Warp
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
@@ -52,6 +51,7 @@ from ppl_models.tables.calendar import CYCLES, SPECIAL_DAYS
 from ppl_models.tables.columns import Category, Date, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
+from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Labels, Targets
 
 FORMAT_VERSION = 2
@@ -89,15 +89,44 @@ _TARGETS = OneOf(
     {
         "numbers": Record(Targets, names=TEXTS, units=TEXTS),
         "classes": Record(
-            Labels, names=TEXTS, units=TEXTS, labels=TEXTS, label_type=Word("text", "number", "boolean")
+            Labels,
+            names=TEXTS,
+            units=TEXTS,
+            labels=TEXTS,
+            label_type=Word("text", "number", "boolean"),
+            ordered=FLAG,
         ),
     }
 )
+_OBSERVING = Record(
+    Observing,
+    trials=Maybe(TEXT),
+    exposure=Maybe(TEXT),
+    row_weights=Maybe(TEXT),
+    event=Maybe(TEXT),
+    censored=Maybe(TEXT),
+)
 _ENCODER = Record(
-    Encoder, columns=Many(_COLUMN), targets=_TARGETS, source_columns=TEXTS, whitener=ARRAY, reach=NUMBER
+    Encoder,
+    columns=Many(_COLUMN),
+    targets=_TARGETS,
+    source_columns=TEXTS,
+    whitener=ARRAY,
+    reach=NUMBER,
+    observing=_OBSERVING,
 )
 _TRAINING = Record(TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
-_ROWS = Record(Rows, x=ARRAY, y=ARRAY, numbers=ARRAY, groups=Maybe(ARRAY), times=Maybe(ARRAY))
+_ROWS = Record(
+    Rows,
+    x=ARRAY,
+    y=ARRAY,
+    numbers=ARRAY,
+    groups=Maybe(ARRAY),
+    times=Maybe(ARRAY),
+    weights=Maybe(ARRAY),
+    sizes=Maybe(ARRAY),
+    censoring=Maybe(ARRAY),
+)
 _INSPECTION = Record(
     Inspection,
     rows=COUNT,
@@ -106,23 +135,35 @@ _INSPECTION = Record(
     notes=TEXTS,
     warnings=TEXTS,
     dialect=TEXT,
+    hints=TEXTS,
 )
 
 # The model.
 _WARP = Record(Warp, centre=NUMBER, scale=NUMBER, knee=Maybe(NUMBER))
-_OUTCOME = OneOf(
-    {
-        "continuous": Record(
-            Continuous,
-            family=Word("normal", "student", "laplace", "power"),
-            warps=Many(_WARP),
-            floor=NUMBERS,
-            varying=FLAG,
-        ),
-        "counts": Record(Counts, family=Word("poisson", "negative-binomial"), typical=NUMBERS),
-        "gamma": Record(Gamma, typical=NUMBERS),
-        "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
-    }
+_CONTINUOUS = Record(
+    Continuous,
+    family=Word("normal", "student", "laplace", "power"),
+    warps=Many(_WARP),
+    floor=NUMBERS,
+    varying=FLAG,
+    bounds=NUMBERS,
+    heaps=NUMBERS,
+)
+_OUTCOMES = {
+    "continuous": _CONTINUOUS,
+    "skewed": Record(Skewed, core=_CONTINUOUS, spikes=Many(NUMBERS)),
+    "counts": Record(
+        Counts, family=Word("poisson", "negative-binomial"), typical=NUMBERS, size=NUMBER, truncated=FLAG
+    ),
+    "gamma": Record(Gamma, typical=NUMBERS, size=NUMBER),
+    "beta": Record(Beta, offsets=NUMBERS, low=NUMBER, high=NUMBER),
+    "binomial": Record(Binomial, offsets=NUMBERS, size=NUMBER),
+    "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
+    "ordinal": Record(Ordinal, family=Word("ordinal"), frequencies=NUMBERS),
+}
+_OUTCOME = OneOf(_OUTCOMES)
+_OUTCOMES["hurdle"] = Record(
+    Hurdle, inner=_OUTCOME, value=NUMBER, mark=NUMBER, offsets=NUMBERS, usual_size=NUMBER, size=NUMBER
 )
 _LAYERS = Record(
     Layers,
@@ -241,8 +282,10 @@ _FORECAST = OneOf(
             lower=ARRAY,
             upper=ARRAY,
             pit=ARRAY,
+            weights=Maybe(ARRAY),
+            censoring=Maybe(ARRAY),
         ),
-        "classes": Record(ClassForecast, y=ARRAY, log_density=ARRAY, mean=ARRAY),
+        "classes": Record(ClassForecast, y=ARRAY, log_density=ARRAY, mean=ARRAY, weights=Maybe(ARRAY)),
     }
 )
 _HELD_OUT = Record(

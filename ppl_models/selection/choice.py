@@ -9,8 +9,7 @@ from ppl_models.arrays import Array, mean_and_error
 from ppl_models.laplace.member import Training
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe, describe
-from ppl_models.outcomes.counts import is_count
-from ppl_models.outcomes.warp import is_skewed_positive
+from ppl_models.selection.recognition import first_candidates, keeping_the_mean
 from ppl_models.selection.trials import Trial, Trials
 
 PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
@@ -25,6 +24,7 @@ _SHARPER = 0.05  # Nats, for the median row.
 _NEAR_ENOUGH = 1.1  # A tight member's errors, over a loose one's.
 _LEAST_NOISE = 0.55  # A tight member's noise, over its errors.
 _FAR_BEHIND = 0.3  # Nats a row.
+_BIASED, _SURELY_BIASED = 2.0, 3.0  # Standard errors of the mean residual.
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,10 @@ class Choice:
 def beats(challenger: Trial, holder: Trial, errors: float) -> bool:
     """Each is mixed with a little of the other, as a committee would soften one member's worst rows."""
     ahead, behind = np.maximum(challenger.comparable, -1e9), np.maximum(holder.comparable, -1e9)
-    gain, error = mean_and_error(np.logaddexp(ahead, behind - 5) - np.logaddexp(behind, ahead - 5))
-    return bool(gain > errors * (error + 0.005) and np.mean(ahead - behind) > -0.05)
+    gain, error = mean_and_error(
+        np.logaddexp(ahead, behind - 5) - np.logaddexp(behind, ahead - 5), None, holder.forecast.weights
+    )
+    return bool(gain > errors * (error + 0.005) and holder.forecast.average(ahead - behind) > -0.05)
 
 
 def winner(trials: Sequence[Trial], errors: float) -> Trial:
@@ -62,7 +64,7 @@ def winner(trials: Sequence[Trial], errors: float) -> Trial:
 def lines(assumed: Assumptions, recipe: Recipe, y: Array) -> list[Recipe]:
     """Linear models of the recipe's outcome, the plainest first."""
     line = replace(recipe.plain(), hidden=(), flexible=recipe.flexible and not recipe.hidden)
-    if assumed.likelihood == "auto" and line.outcome.noise_can_vary:
+    if assumed.likelihood == "auto" and line.family == "student":
         line = replace(line, family="normal").floored(y)
     own_scales = any(name.startswith("input:") for name in line.priors)
     if assumed.hidden is None and line.basis is None and line.regularisation == "ard" and not own_scales:
@@ -78,7 +80,10 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
     recipe, best, tried = base, None, [line, *probed]
     if probed:
         best = _best_outcome(probed, y)
-        recipe = replace(base, family=best.recipe.family, logarithmic=best.recipe.logarithmic)
+        if len(probed) > 1 or best.recipe.family != base.family:
+            best, more = _keep_the_mean(assumed, best, probed, trials)
+            tried += more
+        recipe = base.asking(best.recipe)
     starter, plain = None, _hierarchy(assumed, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
@@ -102,25 +107,36 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
 
 def _probes(assumed: Assumptions, base: Recipe, trials: Trials) -> list[Recipe]:
     """Small networks, one for each outcome that the target's values allow. They also size its noise."""
-    if not base.outcome.has_noise or base.basis is not None:
+    if not (base.outcome.has_noise or (base.hurdled and base.hidden)) or base.basis is not None:
         return []
     y, units = trials.rows.y, int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())
-    if assumed.likelihood != "auto" or probe.fixes_noise:
-        return [probe.floored(y)]
-    probes = [replace(probe, family="student")]
-    if skewed := tuple(at for at, values in enumerate(y) if is_skewed_positive(values)):
-        probes.append(replace(probes[0], logarithmic=skewed))
-    if is_count(y).all() and assumed.noise == "auto":
-        probes.append(replace(probe, family="negative-binomial"))
-    return [each.floored(y) for each in probes]
+    return [each.floored(y) for each in first_candidates(assumed, probe, trials.rows)]
 
 
 def _best_outcome(probed: list[Trial], y: Array) -> Trial:
-    best = winner([trial for trial in probed if not trial.recipe.outcome.discrete], 0.5)
+    best = winner([trial for trial in probed if not trial.recipe.outcome.discrete] or probed, 0.5)
     # Large whole numbers are mostly measurements, so there a count model must clearly win.
     errors = 0 if np.median(y) < _FEW_COUNTS else 2
     return winner([best, *(trial for trial in probed if trial.recipe.outcome.discrete)], errors)
+
+
+def _keep_the_mean(
+    assumed: Assumptions, best: Trial, probed: list[Trial], trials: Trials
+) -> tuple[Trial, list[Trial]]:
+    """The best density may discard a one-sided tail, and so miss the total. Also returns further trials."""
+    if trials.rows.censoring is not None or best.bias < _BIASED:
+        return best, []
+    y, known = trials.rows.y, [trial.description.title for trial in probed]
+    recipes = keeping_the_mean(assumed, best.recipe, best.residuals, trials.rows)
+    more = [
+        each
+        for each in trials.run([(each.floored(y), PROBING) for each in recipes])
+        if each.description.title not in known
+    ]
+    unbiased = [trial for trial in (*probed, *more) if trial.bias < _BIASED]
+    other = _best_outcome(unbiased, y) if unbiased else min((*probed, *more), key=lambda trial: trial.bias)
+    return best if best.bias < _SURELY_BIASED and beats(best, other, 2) else other, more
 
 
 def _hierarchy(assumed: Assumptions, recipe: Recipe, best: Trial | None, y: Array) -> Recipe:
@@ -132,7 +148,11 @@ def _hierarchy(assumed: Assumptions, recipe: Recipe, best: Trial | None, y: Arra
         y, typical
     )
     # On a few whole-number levels, heavy tails let the noise shrink onto the commonest.
-    if assumed.likelihood == "auto" and np.any(np.array(recipe.floor) > _COARSE * typical):
+    if (
+        assumed.likelihood == "auto"
+        and recipe.family == "student"
+        and np.any(np.array(recipe.floor) > _COARSE * typical)
+    ):
         return replace(recipe, family="normal").floored(y, typical)
     return recipe
 

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from ppl_models.arrays import Array, derive_seed
+from ppl_models.arrays import Array, derive_seed, mean_and_error
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.forecast import Forecast
+from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.tables.folds import Fold, held_out_rows
 
 _LEAST_MASS = 1e-4  # Below it, a difference of distribution functions is mostly rounding.
+_SLIGHT = 0.02  # Of the target's sd.
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,43 @@ class Trial:
     rows: Array  # Those held out.
     forecast: Forecast
     comparable: Array  # Each one's log density, or its log probability if the target is a count.
+    fits: tuple[tuple[Posterior, Rows, Rows], ...]  # Each fold's, with its training rows and its test rows.
 
     @property
     def title(self) -> str:
         return self.description.title + (f", {self.training.start} start" if self.recipe.hidden else "")
 
+    @cached_property
+    def residuals(self) -> Array:
+        """(target, held-out row), in the units of the noise; NaN where a value says nothing of it."""
+        pieces = []
+        for posterior, _, test in self.fits:
+            prepared, f = (
+                posterior.description.prepare(test),
+                posterior.ensembles[0].outputs(test.x).mean(axis=0),
+            )
+            residuals = posterior.outcome.sized(test.sizes).residuals(f, prepared.y)
+            pieces.append(
+                residuals if prepared.censoring is None else np.where(prepared.censoring, np.nan, residuals)
+            )
+        return np.hstack(pieces)
+
     @property
     def typical_residual(self) -> Array:
-        """For each target, a robust sd of the held-out residuals in the model's units."""
-        scale = self.description.outcome.to_model
-        return np.quantile(np.abs(scale(self.forecast.y) - scale(self.forecast.mean)), 0.68, axis=1)
+        """For each target, a robust sd of those."""
+        known = (np.abs(values[~np.isnan(values)]) for values in self.residuals)
+        return np.array([np.quantile(values, 0.68) if len(values) else 1.0 for values in known])
+
+    @cached_property
+    def bias(self) -> float:
+        """How far its means miss the total of its own training rows, in standard errors. Slight
+        misses are 0."""
+        posterior, train, _ = self.fits[-1]
+        misses = train.y - posterior.sized(train.sizes).moments(train.x)[0]
+        means, errors = np.transpose([mean_and_error(each, None, train.weights) for each in misses])
+        return float(
+            np.max(np.abs(means) / (errors + 1e-300) * (np.abs(means) > _SLIGHT * train.y.std(axis=1)))
+        )
 
 
 @dataclass(frozen=True)
@@ -73,14 +102,19 @@ class Trials:
 
     def _score(self, recipe: Recipe, training: Training, by_fold: list[list[Member]]) -> Trial:
         descriptions = [describe(recipe, self.layout, self.rows.take(fold.train)) for fold in self.folds]
-        forecasts, comparable, evidences = [], [], []
+        forecasts, comparable, evidences, fits = [], [], [], []
         for fold, description, members in zip(self.folds, descriptions, by_fold, strict=True):
             posterior, test = Committee.of(description, members).posterior, self.rows.take(fold.test)
             forecasts.append(posterior.forecast(test))
+            fits.append((posterior, self.rows.take(fold.train), test))
             logs = forecasts[-1].log_density
-            if not description.outcome.discrete and is_count(self.rows.y).all():
+            if (
+                not description.outcome.discrete
+                and is_count(self.rows.y).all()
+                and self.rows.censoring is None
+            ):
                 # A density can spike on whole numbers; a count model is scored on the mass around them.
-                mass = posterior.per_target(
+                mass = posterior.sized(test.sizes).per_target(
                     test.x, lambda each, y: each.cdf(y + 0.5) - each.cdf(y - 0.5), test.y
                 )
                 logs = np.where(mass > _LEAST_MASS, np.log(np.maximum(mass, _LEAST_MASS)), logs)
@@ -96,4 +130,5 @@ class Trials:
             float(np.mean(evidences)),
             held_out_rows(self.folds),
             *scores,
+            tuple(fits),
         )

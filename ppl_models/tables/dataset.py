@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, repeats
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files import limits
 from ppl_models.files.reading import as_frame, read_table
@@ -16,10 +16,19 @@ from ppl_models.files.text import distinct_texts, fold, spread_over_rows
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
 from ppl_models.tables.encoder import Encoder
-from ppl_models.tables.inspection import Inspection, inspect_table
+from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
 from ppl_models.tables.numbers import read_numbers
+from ppl_models.tables.observing import Observing
 from ppl_models.tables.roles import is_numeric, learn_column
-from ppl_models.tables.targets import learn_targets
+from ppl_models.tables.targets import Targets, is_ordered, learn_targets, put_in_order
+
+_GIVEN = {
+    "trials": "the trials",
+    "exposure": "the exposure",
+    "row_weights": "the rows' weights",
+    "event": "which targets were seen",
+    "censored": "which targets are censored",
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,12 @@ class Roles:
     keep: tuple[str, ...] = ()
     groups: str | None = None
     time: str | None = None
+    order: tuple[Any, ...] | None = None
+    trials: str | None = None
+    exposure: str | None = None
+    row_weights: str | None = None
+    event: str | None = None
+    censored: str | None = None
 
     @classmethod
     def of(
@@ -40,9 +55,42 @@ class Roles:
         keep: Any,
         groups: str | None = None,
         time: str | None = None,
+        order: Any = None,
+        trials: str | None = None,
+        exposure: str | None = None,
+        row_weights: str | None = None,
+        event: str | None = None,
+        censored: str | None = None,
     ) -> "Roles":
         require_choice("task", task, ("auto", "regression", "classification"))
-        return cls(task, as_names(ignore), as_names(categorical), as_names(keep), groups, time)
+        columns = Observing(trials, exposure, row_weights, event, censored)
+        for role, name in vars(columns).items():
+            if not isinstance(name, str | int | None):
+                raise InputError(f"{role} takes the name of a column; got a {type(name).__name__}.")
+        if trials is not None and exposure is not None:
+            raise InputError("Give trials or exposure, not both.")
+        if order is not None:
+            if isinstance(order, str | set) or not isinstance(order, Iterable):
+                raise InputError(f"order must be a list of the target's levels, lowest first; got {order!r}.")
+            order = tuple(level.item() if isinstance(level, np.generic) else level for level in order)
+        return cls(
+            task,
+            as_names(ignore),
+            as_names(categorical),
+            as_names(keep),
+            groups,
+            time,
+            order,
+            **vars(columns),
+        )
+
+    def observing(self, table: Table, targets: list[str]) -> Observing:
+        given = {role: getattr(self, role) for role in vars(Observing())}
+        found = {role: table.find(name) for role, name in given.items() if name is not None}
+        for role, name in found.items():
+            if name in targets:
+                raise InputError(f"{name!r} is a target, so it cannot also give the {role}.")
+        return Observing(**found)
 
 
 @dataclass(frozen=True)
@@ -87,42 +135,95 @@ def table_and_targets(data: Any, target: Any, reading: Reading | None) -> tuple[
 
 
 def load_dataset(
-    data: Any, target: Any, roles: Roles, reading: Reading | None = None, unskew: bool = True
+    data: Any,
+    target: Any,
+    roles: Roles,
+    reading: Reading | None = None,
+    unskew: bool = True,
+    ordinal: bool = False,
 ) -> Dataset:
     table, names = table_and_targets(data, target, reading)
     table = replace(table, notes=list(table.notes))
     _require_rows(len(table.frame))
     categorical, keep = ([table.find(name) for name in group] for group in (roles.categorical, roles.keep))
-    targets = learn_targets(table, names, roles.task, categorical)
-    known = ~np.isnan(targets.read(table)).any(axis=0)
-    if not known.all():
-        table.notes.append(
-            f"Left out {np.sum(~known):,} rows with a blank target, the first in row"
-            f" {table.row_name(int(known.argmin()))}."
-        )
-        table = table.at(np.flatnonzero(known))
-        _require_rows(len(table.frame))
-        targets = learn_targets(replace(table, notes=[]), names, targets.task, [])
+    observing = roles.observing(table, names)
+    table, targets = _targets(table, names, roles, observing, ordinal)
 
     others = tuple(name for name in table.frame.columns if name not in names)
-    excluded = {table.find(name): "ignored on request" for name in roles.ignore}
+    excluded = {table.find(name): IGNORED for name in roles.ignore}
     if roles.groups is not None and table.find(roles.groups) not in keep:
-        excluded[table.find(roles.groups)] = "defines the groups"
+        excluded[table.find(roles.groups)] = f"{GIVES} the groups"
+    excluded |= {
+        name: f"{GIVES} {_GIVEN[role]}"
+        for name, role in observing.roles.items()
+        if name not in keep or role in ("event", "censored")
+    }
+    # A row of weight 2 shapes the inputs' scales as two rows would.
+    weights = observing.weights(table)
+    repeated = None if weights is None else table.at(repeats(weights))
     learned = {
-        name: excluded.get(name) or learn_column(table, name, name in categorical, name in keep, unskew)
+        name: excluded.get(name)
+        or learn_column(table, name, name in categorical, name in keep, unskew, repeated)
         for name in others
     }
     columns = tuple(column for column in learned.values() if not isinstance(column, str))
     if not columns:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in learned.items())
         raise InputError(f"No column can be an input ({reasons or 'the table has only the target'}).")
-    encoder = Encoder(columns, targets, others)
+    encoder = Encoder(columns, targets, others, observing=observing)
     limits.require_at_most(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )
-    x, y = encoder.encode(table)[0], targets.read(table)
-    rows = Rows(x, y, table.row_numbers, _groups(table, roles), _times(table, roles))
-    return Dataset(encoder.with_familiar_region(x), rows, table, inspect_table(table, learned, encoder, rows))
+    rows = replace(encoder.rows(table), groups=_groups(table, roles), times=_times(table, roles))
+    for name, sides in zip(names, () if rows.censoring is None else rows.censoring, strict=False):
+        if sides.all():
+            raise InputError(
+                f"{name!r} is censored in every row, from row {table.row_name(0)} on, so there is no value"
+                " to learn"
+                " from. An event column is true or 1 where the target was seen."
+            )
+    return Dataset(
+        encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows)
+    )
+
+
+def _targets(
+    table: Table, names: list[str], roles: Roles, observing: Observing, ordinal: bool
+) -> tuple[Table, Targets]:
+    """And the table without the rows that say nothing of them."""
+    cells, task = table.frame[names[0]], roles.task
+    ordinal = ordinal or roles.order is not None
+    if ordinal and (task == "regression" or len(names) > 1):
+        raise InputError(
+            "An ordinal target is one column of classes, so it takes no other, nor task='regression'."
+        )
+    if ordinal:
+        task = "classification"
+    elif task == "auto" and observing.needs_numbers and is_numeric(cells):
+        task = "regression"
+    targets = learn_targets(table, names, task, [table.find(name) for name in roles.categorical])
+    if targets.labels and observing.needs_numbers:
+        raise InputError(f"{names[0]!r} holds classes, which take no trials, exposure or censoring.")
+    whole = len(table.frame)
+    table = _without(table, np.isnan(targets.read(table)).any(axis=0), "a blank target")
+    if (weights := observing.weights(table)) is not None:
+        table = _without(table, weights == 0, "a weight of 0")
+    if (sizes := observing.sizes(table, zero_allowed=True)) is not None:
+        table = _without(table, (sizes == 0) & ~targets.read(table).any(axis=0), f"no {observing.size_role}")
+    if len(table.frame) < whole:
+        _require_rows(len(table.frame))
+        targets = learn_targets(replace(table, notes=[]), names, targets.task, [])
+    if ordinal or (task == "auto" and is_ordered(cells) and len(targets.labels) > 2):
+        targets = put_in_order(table, targets, roles.order)
+    return table, targets
+
+
+def _without(table: Table, unwanted: Array, cause: str) -> Table:
+    if not unwanted.any():
+        return table
+    first = table.row_name(int(unwanted.argmax()))
+    table.notes.append(f"Left out {np.sum(unwanted):,} rows with {cause}, the first in row {first}.")
+    return table.at(np.flatnonzero(~unwanted))
 
 
 def _require_rows(rows: int) -> None:
@@ -170,9 +271,16 @@ def inspect(
     keep: Any = (),
     groups: str | None = None,
     time: str | None = None,
+    order: Any = None,
+    trials: str | None = None,
+    exposure: str | None = None,
+    row_weights: str | None = None,
+    event: str | None = None,
+    censored: str | None = None,
     reading: Reading | None = None,
 ) -> Inspection:
     """How each column would be read and used. Fits nothing."""
-    return load_dataset(
-        data, target, Roles.of(task, ignore, categorical, keep, groups, time), reading
-    ).inspection
+    roles = Roles.of(
+        task, ignore, categorical, keep, groups, time, order, trials, exposure, row_weights, event, censored
+    )
+    return load_dataset(data, target, roles, reading).inspection

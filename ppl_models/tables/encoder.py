@@ -13,7 +13,9 @@ from ppl_models.files import limits
 from ppl_models.files.reading import as_frame, read_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
+from ppl_models.rows import Rows
 from ppl_models.tables.columns import Column, Number
+from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Targets
 
 _RIDGE = 0.02  # Variance granted to every direction, so that exact collinearity is not a hair trigger.
@@ -26,6 +28,7 @@ class Encoder:
     source_columns: tuple[str, ...]  # Every column but the targets, in order, for arrays without names.
     whitener: Array = field(default_factory=lambda: np.zeros((0, 0)))
     reach: float = 0.0  # Mahalanobis distance beyond which a row is unfamiliar.
+    observing: Observing = field(default_factory=Observing)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -78,6 +81,22 @@ class Encoder:
             x[self.column_of_feature == position] = column.encode(values)
             unfamiliar |= column.strange(values)
         return x, unfamiliar | (self._distance(x) > self.reach)
+
+    def rows(self, table: Table) -> Rows:
+        """Of a table whose targets are all known."""
+        x, y, names, observing = (
+            self.encode(table)[0],
+            self.targets.read(table),
+            self.targets.names,
+            self.observing,
+        )
+        sizes = observing.sizes(table)
+        if observing.trials and sizes is not None:
+            observing.require_successes(table, names, y, sizes)
+        censoring = None if self.targets.labels else observing.censoring(table, names)
+        return Rows(
+            x, y, table.row_numbers, weights=observing.weights(table), sizes=sizes, censoring=censoring
+        )
 
     def _numeric(self, x: Array) -> Array:
         numbers = [position for position, column in enumerate(self.columns) if isinstance(column, Number)]

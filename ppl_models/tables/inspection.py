@@ -1,6 +1,6 @@
 """What was made of each column, and what the user should know about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from ppl_models.files.text import distinct_texts
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.hints import hints_for
+
+IGNORED, GIVES = "ignored on request", "defines"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Inspection:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     dialect: str  # Empty unless the table was a text file.
+    hints: tuple[str, ...] = ()  # What only the user can settle, and in a fit what `auto` chose.
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
@@ -50,7 +54,14 @@ class Inspection:
             f"{note.column:<{width}}  {note.role:<9} {note.blanks:>6}  {note.summary}"
             for note in self.columns
         ]
-        return "\n".join([*lines, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)])
+        return "\n".join(
+            [
+                *lines,
+                *self.notes,
+                *(f"Warning: {warning}" for warning in self.warnings),
+                *(f"Hint: {hint}" for hint in self.hints),
+            ]
+        )
 
 
 def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encoder, rows: Rows) -> Inspection:
@@ -59,6 +70,11 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
         ColumnNote(name, "target", 0, targets.summary(values))
         for name, values in zip(targets.names, rows.y, strict=True)
     ]
+    if rows.censoring is not None:
+        notes = [
+            replace(note, summary=f"{note.summary}; {np.count_nonzero(sides):,} censored")
+            for note, sides in zip(notes, rows.censoring, strict=True)
+        ]
     for name, column in learned.items():
         if isinstance(column, str):
             notes.append(
@@ -69,7 +85,7 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
                     column,
                 )
             )
-            if column not in ("ignored on request", "defines the groups"):
+            if not column.startswith((IGNORED, GIVES)):
                 table.notes.append(
                     f"Left out {name!r}: {column}." + ("" if column == "all blank" else " --keep uses it.")
                 )
@@ -86,7 +102,13 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
         if _repeats(column, sample.x[encoder.column_of_feature == position], values, bool(targets.labels))
     ]
     return Inspection(
-        len(rows), targets.task, tuple(notes), tuple(dict.fromkeys(table.notes)), tuple(repeats), dialect
+        len(rows),
+        targets.task,
+        tuple(notes),
+        tuple(dict.fromkeys(table.notes)),
+        tuple(repeats),
+        dialect,
+        hints_for(table, encoder, rows),
     )
 
 

@@ -1,6 +1,7 @@
 """Decide what each input column is, or why it is left out."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -27,8 +28,18 @@ def is_numeric(cells: pd.Series) -> bool:
     return not pd.api.types.is_datetime64_any_dtype(cells) and numeric_share(cells) > 0.6
 
 
-def learn_column(table: Table, name: str, categorical: bool, keep: bool, unskew: bool) -> Column | str:
-    """The column's role, or the reason to leave it out."""
+def learn_column(
+    table: Table, name: str, categorical: bool, keep: bool, unskew: bool, repeated: Table | None = None
+) -> Column | str:
+    """The column's role, or the reason to leave it out. `repeated` has each row as often as its weight."""
+    column = _learn(table, name, categorical, keep, unskew)
+    if repeated is None or isinstance(column, str):
+        return column
+    weighted = _learn(replace(repeated, notes=[]), name, categorical, keep, unskew)
+    return weighted if type(weighted) is type(column) else column
+
+
+def _learn(table: Table, name: str, categorical: bool, keep: bool, unskew: bool) -> Column | str:
     cells = table.frame[name]
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
     if not declared and is_numeric(cells):

@@ -1,6 +1,6 @@
 """What is predicted: numbers, or the labels of one column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from ppl_models.outcomes.forecast import prefixes
 from ppl_models.tables import dates
 from ppl_models.tables.columns import match_labels, merge_spellings
 from ppl_models.tables.numbers import read_numbers
+from ppl_models.tables.observing import split_limits
 from ppl_models.tables.roles import is_numeric
 
 # As a class, "none" is an answer and "-" is the opposite of "+".
@@ -32,6 +33,7 @@ class Targets:
     task, dimension = "regression", "target"
     effect_unit = "predictions, in sds of the target"
     labels: ClassVar[tuple[str, ...]] = ()
+    ordered: ClassVar[bool] = False
 
     @property
     def responses(self) -> list[Any]:
@@ -58,7 +60,7 @@ class Targets:
 
     def strata(self, y: Array) -> Array:
         """What folds should share out evenly."""
-        return np.zeros(y.shape[1])
+        return y[0] == 0
 
     def sd(self, y: Array) -> Array:
         """For each response, the unit of its effects."""
@@ -69,8 +71,8 @@ class Targets:
 
     def read(self, table: Table) -> Array:
         """(target, row), NaN where blank."""
-        named = zip(self.names, self.units, strict=True)
-        return np.array([read_numbers(table, table.find(name), unit)[0] for name, unit in named])
+        named = zip(map(table.find, self.names), self.units, strict=True)
+        return np.array([read_numbers(split_limits(table, name)[0], name, unit)[0] for name, unit in named])
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Labels(Targets):
 
     labels: tuple[str, ...] = ()  # type: ignore[misc]
     label_type: str = "text"  # text, number or boolean
+    ordered: bool = False  # type: ignore[misc]
 
     task, dimension, effect_unit = "classification", "class", "probabilities"
 
@@ -146,7 +149,50 @@ def learn_targets(table: Table, names: list[str], task: str, categorical: list[s
     return Targets(tuple(names), tuple(targets.units[0] for targets in learned))
 
 
+def put_in_order(table: Table, targets: Targets, order: tuple[Any, ...] | None) -> Labels:
+    """By `order`, or else as an ordered Categorical has them, or else as numbers."""
+    name, cells = targets.names[0], table.frame[targets.names[0]]
+    assert isinstance(targets, Labels)
+    if order is None and is_ordered(cells):
+        order = tuple(cells.cat.remove_unused_categories().cat.categories)
+    if order is None:
+        if targets.label_type == "text":
+            raise InputError(
+                f"Give order: the levels of {name!r}, lowest first. They are {listed(targets.labels)}."
+            )
+        return replace(targets, ordered=True)
+    texts = [tidy(level) for level in order]
+    found = match_labels(texts, targets.labels)
+    labels = tuple(text if at < 0 else targets.labels[at] for text, at in zip(texts, found, strict=True))
+    if len(set(labels)) < len(labels):
+        raise InputError(f"order names a level twice: {listed(texts)}.")
+    for at in sorted(set(range(len(targets.labels))) - set(found))[:1]:
+        raise table.fault(
+            name, np.argmax(targets.read(table)[0] == at), f"is not in order, which has {listed(texts)}."
+        )
+    if (
+        targets.label_type != "text"
+        and -1 in found
+        and pd.to_numeric(pd.Series(labels), errors="coerce").hasnans
+    ):
+        raise InputError(f"order names {texts[found.index(-1)]!r}, which {name!r} cannot hold.")
+    return replace(targets, labels=labels, ordered=True)
+
+
+def is_ordered(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.dtype.ordered)
+
+
 def _learn_target(table: Table, name: str, task: str) -> Targets:
+    stripped, sides = split_limits(table, name)
+    exact = table.frame[name][sides == 0]
+    # Labels such as <50 and >=50 are classes; limits come among measured values.
+    if (
+        sides.any()
+        and task != "classification"
+        and (task == "regression" or (is_numeric(exact) and len(distinct_texts(exact)[1]) > 1))
+    ):
+        table, task = stripped, "regression"
     cells = table.frame[name]
     if task == "regression" or is_numeric(cells):
         values, unit = read_numbers(table, name)

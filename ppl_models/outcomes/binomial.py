@@ -1,0 +1,77 @@
+"""Successes in a known number of trials, with a logit link."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+from ppl_models.outcomes.base import Components, Request
+from ppl_models.outcomes.counts import is_count
+from ppl_models.outcomes.numbers import Numbers, diagonal_roots, logit_link, output_nodes, typical_size
+from ppl_models.outcomes.parts import Part
+from ppl_models.rows import Rows
+
+
+def _log_mass(y: Array, trials: Array, chance: Array) -> Array:
+    ways = -np.log(trials + 1) - special.betaln(y + 1, trials - y + 1)
+    return ways + y * np.log(chance) + (trials - y) * np.log1p(-chance)
+
+
+@dataclass(frozen=True)
+class Binomial(Numbers):
+    offsets: tuple[float, ...]  # For each target, the logit when its output is zero.
+    size: Any = 1.0
+
+    family, size_role, discrete = "binomial", "trials", True
+
+    @classmethod
+    def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
+        assert rows.sizes is not None
+        shares = (rows.y.sum(axis=1) + 0.5) / (rows.sizes.sum() + 1)
+        return cls(tuple(special.logit(shares).tolist()), typical_size(rows))
+
+    @property
+    def targets(self) -> int:
+        return len(self.offsets)
+
+    def chance(self, f: Array) -> Array:
+        return logit_link(f + np.array(self.offsets)[:, None])
+
+    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+        return _log_mass(y, self.size, self.chance(f))
+
+    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+        return y - self.size * self.chance(f)
+
+    def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
+        chance = self.chance(f)
+        return diagonal_roots(self.size * chance * (1 - chance), f)
+
+    def part(self, components: Components, target: int) -> "BinomialPart":
+        return BinomialPart(self, components, target)
+
+    def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
+        return rng.binomial(np.asarray(self.size, int), self.chance(f))
+
+
+class BinomialPart(Part):
+    def __init__(self, outcome: Binomial, components: Components, target: int) -> None:
+        f, self.share = output_nodes(components, target)
+        self.trials, self.chance = outcome.size, logit_link(f + outcome.offsets[target])
+
+    def moments(self) -> tuple[Array, Array, Array]:
+        mean = self.trials * self.chance
+        return mean, mean * (1 - self.chance), np.zeros((1, 1, 1))
+
+    def log_density(self, y: Array) -> Array:
+        each = _log_mass(np.clip(y, 0, self.trials), self.trials, self.chance)
+        possible = is_count(y) & (y <= self.trials)
+        return np.where(possible, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
+
+    def cdf(self, y: Array) -> Array:
+        within = np.clip(np.floor(y), 0, self.trials - 1)
+        each = special.betainc(self.trials - within, within + 1, 1 - self.chance)
+        return (self.share * np.where(y >= self.trials, 1.0, each * (y >= 0))).sum(axis=(0, 1))

@@ -1,0 +1,101 @@
+"""One ensemble's terms of a predictive mixture. Arrays are (node, component, row), and weighted
+by `share`."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+
+_NONE = np.zeros((1, 1, 1))
+
+
+class Part:
+    """A part has `moments` and `log_density`; then `cdf` for counts, or `cdf_and_density` and `bracket`."""
+
+    share: Array
+    atoms: tuple[float, ...] = ()  # Values that have a probability, though their neighbours have a density.
+
+    def mass(self, value: float) -> Array | float:
+        """That probability, in each row."""
+        return 0.0
+
+    def share_at(self, rows: Array | slice) -> Array:
+        return self.share if self.share.shape[-1] == 1 else self.share[..., rows]
+
+    def range_of(self, each: Array) -> tuple[Array, Array, Array]:
+        """The least, a typical and the greatest of the components' values."""
+        typical = (self.share * each).sum(axis=(0, 1)) / self.share.sum(axis=(0, 1))
+        return each.min(axis=(0, 1)), typical, each.max(axis=(0, 1))
+
+
+class Atom(Part):
+    def __init__(self, value: float, share: Array) -> None:
+        self.value, self.atoms, self.share, self.total = value, (value,), share[None], share.sum(axis=0)
+
+    def mass(self, value: float) -> Array:
+        return self.total * (value == self.value)
+
+    def moments(self) -> tuple[Array, Array, Array]:
+        return _NONE + self.value, _NONE, _NONE
+
+    def log_density(self, y: Array) -> Array:
+        return np.where(y == self.value, np.log(self.total), -np.inf)
+
+    def cdf(self, y: Array) -> Array:
+        return self.total * (y >= self.value)
+
+    def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        return self.total[rows] * (y >= self.value), np.zeros_like(self.total[rows])
+
+    def bracket(self, probability: float) -> tuple[Array, Array, Array]:
+        return self.range_of(np.full(self.share.shape, self.value))
+
+
+def moderated_chance(logit: Array, variance: Array) -> tuple[Array, Array]:
+    """The mean and variance of a probability whose logit is Gaussian. It is never quite 0 or 1."""
+    chance = special.expit(np.clip(logit / np.sqrt(1 + np.pi * variance / 8), -30, 30))
+    spread = chance * (1 - chance)
+    return chance, spread * (1 - 1 / (1 + spread * variance))
+
+
+class Blend(Part):
+    """In each component, `rare` has a `chance` and `usual` has the rest. Their shares already say so."""
+
+    def __init__(self, share: Array, chance: Array, chance_variance: Array, usual: Any, rare: Any) -> None:
+        self.share, self.chance, self.chance_variance = share[None], chance, chance_variance
+        self.parts, self.atoms = (usual, rare), (*usual.atoms, *rare.atoms)
+
+    def mass(self, value: float) -> Array:
+        return self.parts[0].mass(value) + self.parts[1].mass(value)
+
+    def moments(self) -> tuple[Array, Array, Array]:
+        (mean, variance, doubt), (other, other_variance, other_doubt) = map(_over_nodes, self.parts)
+        p, gap = self.chance, other - mean
+        # The two parts' doubts are taken to move together, as those of a core and its tail do.
+        doubts = ((1 - p) * np.sqrt(doubt) + p * np.sqrt(other_doubt)) ** 2 + self.chance_variance * gap**2
+        variances = (1 - p) * variance + p * other_variance + p * (1 - p) * gap**2
+        return (mean + p * gap)[None], variances[None], doubts[None]
+
+    def log_density(self, y: Array) -> Array:
+        return np.logaddexp(*(part.log_density(y) for part in self.parts))
+
+    def cdf(self, y: Array) -> Array:
+        return self.parts[0].cdf(y) + self.parts[1].cdf(y)
+
+    def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        usual, rare = (part.cdf_and_density(y, rows) for part in self.parts)
+        return usual[0] + rare[0], usual[1] + rare[1]
+
+    def bracket(self, probability: float) -> tuple[Array, Array, Array]:
+        usual, rare = (part.bracket(probability) for part in self.parts)
+        return np.minimum(usual[0], rare[0]), usual[1], np.maximum(usual[2], rare[2])
+
+
+def _over_nodes(part: Any) -> tuple[Array, Array, Array]:
+    means, variances, doubts = part.moments()
+    share = part.share / np.maximum(part.share.sum(axis=0), 1e-300)
+    mean = (share * means).sum(axis=0)
+    between = (share * (means - mean) ** 2).sum(axis=0)
+    return mean, between + (share * variances).sum(axis=0), between + (share * doubts).sum(axis=0)

@@ -1,0 +1,111 @@
+"""From the user's options to a request that the targets can meet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.outcomes import LIKELIHOODS
+from ppl_models.outcomes.base import UNBOUNDED, Request
+from ppl_models.outcomes.counts import is_count
+from ppl_models.outcomes.numbers import require_values
+from ppl_models.rows import Rows
+
+type Bounds = tuple[float | None, float | None]
+
+NEVER_NEGATIVE = (0.0, np.inf)
+_FEWEST_INSIDE = 3
+
+
+def read_bounds(bounds: Any) -> Bounds | None:
+    """A pair, or text such as `0,100` or `0,none`."""
+    if bounds is None:
+        return None
+    try:
+        ends = bounds
+        if isinstance(bounds, str):
+            texts = [text.strip().lower() for text in bounds.strip("()[] ").split(",")]
+            ends = [None if text in ("", "none") else float(text) for text in texts]
+        low, high = (limit if end is None else end for end, limit in zip(ends, UNBOUNDED, strict=True))
+        if not (isinstance(low, Real) and isinstance(high, Real) and float(low) < float(high)):
+            raise ValueError
+    except (TypeError, ValueError):
+        raise InputError(
+            f"bounds must be a low and a higher number, either of which may be None; got {bounds!r}."
+        ) from None
+    return (
+        float(low) if np.isfinite(float(low)) else None,
+        float(high) if np.isfinite(float(high)) else None,
+    )
+
+
+def heaps_in(y: Array, bounds: tuple[float, float], least_share: float = 0.0) -> tuple[float, ...]:
+    return tuple(bound for bound in bounds if np.mean(y == bound, axis=1).max() > least_share)
+
+
+def beta_request(y: Array, bounds: tuple[float, float]) -> Request:
+    heaps = heaps_in(y, bounds)
+    return Request("beta", bounds=bounds, heaps=heaps, hurdled=bool(heaps))
+
+
+def hurdle_request(family: str) -> Request:
+    return Request(family, bounds=NEVER_NEGATIVE, heaps=(0.0,), hurdled=True)
+
+
+def has_values_inside(request: Request, y: Array) -> bool:
+    return not request.hurdled or min(map(len, request.inside(y))) >= _FEWEST_INSIDE
+
+
+def request_for(
+    likelihood: str, given: Bounds | None, size_role: str, rows: Rows, targets: Sequence[str]
+) -> Request:
+    """For numbers. `auto` gets the plainest family that suits the rows' sizes."""
+    family = _plainest(size_role, rows.y) if likelihood == "auto" else likelihood
+    _require_fit(family, size_role, rows)
+    usual = {"beta": (0.0, 1.0), "hurdle": NEVER_NEGATIVE}.get(family, UNBOUNDED)
+    low, high = (own if end is None else end for end, own in zip(given or (None, None), usual, strict=True))
+    need = f"Values must lie within the bounds {low:g} and {high:g}"
+    if given is None:
+        need = {
+            "beta": "The beta likelihood needs shares from 0 to 1, or other bounds such as bounds=(0, 100)",
+            "hurdle": "The hurdle likelihood needs numbers from 0 up",
+        }.get(family, need)
+    require_values((low <= rows.y) & (rows.y <= high), need, rows, targets)
+    request = Request(family)
+    if LIKELIHOODS[family].noise_can_vary:
+        request = replace(request, bounds=(low, high), heaps=heaps_in(rows.y, (low, high)))
+    elif family == "beta":
+        request = beta_request(rows.y, (low, high))
+    elif low > 0 or high < np.inf:
+        raise InputError(
+            f"The {family} likelihood has bounds of its own. Leave out bounds, or use beta or normal."
+        )
+    elif family == "hurdle":
+        request = hurdle_request("negative-binomial" if is_count(rows.y).all() else "gamma")
+    if not has_values_inside(request, rows.y):
+        raise InputError(
+            f"The {family} likelihood needs at least {_FEWEST_INSIDE} values that are not on a bound."
+        )
+    return request
+
+
+def _plainest(size_role: str, y: Array) -> str:
+    if size_role == "exposure":
+        return "negative-binomial" if is_count(y).all() else "gamma" if y.min() > 0 else "hurdle"
+    return "binomial" if size_role else "normal"
+
+
+def _require_fit(family: str, size_role: str, rows: Rows) -> None:
+    kind = LIKELIHOODS[family]
+    if family == "binomial" and size_role != "trials":
+        raise InputError("The binomial likelihood needs trials: the column with each row's number of trials.")
+    if size_role and kind.size_role != size_role:
+        suited = ", ".join(name for name, other in LIKELIHOODS.items() if other.size_role == size_role)
+        raise InputError(f"The {family} likelihood takes no {size_role}. These do: {suited}.")
+    if rows.censoring is not None and not kind.can_be_censored:
+        suited = ", ".join(name for name, other in LIKELIHOODS.items() if other.can_be_censored)
+        raise InputError(f"The {family} likelihood takes no censored values. These do: {suited}.")

@@ -1,0 +1,181 @@
+"""Numbers with a one-sided tail: normal noise, and in some rows a further step in one direction.
+
+Outputs are the locations, the logits of a step's chance, the logs of its reach, and any noise outputs.
+A step's sd is `tail` times its reach. Unlike heavy symmetric tails, this leaves the steps in the mean.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from ppl_models.arrays import Array
+from ppl_models.outcomes.base import Components, Request
+from ppl_models.outcomes.continuous import Continuous
+from ppl_models.outcomes.numbers import Numbers, log_link, logit_link
+from ppl_models.outcomes.parts import Blend, moderated_chance
+from ppl_models.rows import Rows
+
+_NODES, _NODE_SHARES = np.polynomial.hermite_e.hermegauss(9)
+_FAR, _CHANCES = 2.0, (0.02, 0.4)
+
+
+def find_spike(residuals: Array) -> tuple[float, float]:
+    """A first guess at the steps' chance and reach, from a robust fit's residuals."""
+    residuals = residuals[~np.isnan(residuals)] - np.nanmedian(residuals)
+    side, limit = np.sign(residuals.mean()) or 1.0, _FAR * np.quantile(np.abs(residuals), 0.68) + 1e-6
+    far = residuals[side * residuals > limit]
+    return float(np.clip(len(far) / len(residuals), *_CHANCES)), float(
+        far.mean() if len(far) else side * limit
+    )
+
+
+class _Pieces(NamedTuple):
+    location: Array
+    chance: Array
+    reach: Array
+    variance: Array
+    wide: Array  # The variance where there is a step.
+    free: Array  # The part of `variance` above its floor.
+
+
+@dataclass(frozen=True)
+class Skewed(Numbers):
+    core: Continuous
+    spikes: tuple[tuple[float, float], ...]  # Each target's chance and reach when their outputs are zero.
+
+    family, first_tail = "skewed", 0.5
+    has_noise = noise_can_vary = True
+
+    @classmethod
+    def floor_for(cls, request: Request, y: Array, typical: Array | None) -> tuple[float, ...]:
+        return Continuous.floor_for(request, y, typical)
+
+    @classmethod
+    def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
+        return cls(Continuous.learn(replace(request, family="normal"), rows, responses), request.spikes)
+
+    def to_model(self, y: Array) -> Array:
+        return self.core.to_model(y)
+
+    def log_jacobian(self, scaled: Array) -> Array:
+        return self.core.log_jacobian(scaled)
+
+    @property
+    def targets(self) -> int:
+        return self.core.targets
+
+    @property
+    def noise_outputs(self) -> int:
+        return 2 * self.targets + self.core.noise_outputs
+
+    @property
+    def tail_prior_scale(self) -> float:
+        return 1.0
+
+    @property
+    def title(self) -> str:
+        return f"{self.core.title}, one-sided tail"
+
+    @property
+    def notes(self) -> list[str]:
+        return ["some rows take a step, whose sd is tail times its mean", *self.core.notes]
+
+    @cached_property
+    def core_outputs(self) -> Array:
+        return np.delete(np.arange(self.outputs), slice(self.targets, 3 * self.targets))
+
+    def _pieces(self, f: Array, noise: Array, tail: Array) -> _Pieces:
+        location, logit, log_reach = (
+            f[..., at * self.targets : (at + 1) * self.targets, :] for at in range(3)
+        )
+        chance, reach = np.transpose(self.spikes)[:, :, None]
+        variance, share = self.core.noise_variance(f[..., self.core_outputs, :], noise)
+        reach = reach * log_link(log_reach)
+        wide = variance + (tail[..., None] * reach) ** 2
+        return _Pieces(
+            location, logit_link(logit + special.logit(chance)), reach, variance, wide, share * variance
+        )
+
+    def _logs(self, at: _Pieces, y: Array, blur: Array | float) -> tuple[Array, Array]:
+        """Of the density without a step, and with one."""
+
+        def normal(residual: Array, variance: Array) -> Array:
+            return -((residual**2 + blur) / variance + np.log(2 * np.pi * variance)) / 2
+
+        without = np.log(1 - at.chance) + normal(y - at.location, at.variance)
+        return without, np.log(at.chance) + normal(y - at.location - at.reach, at.wide)
+
+    def _stepped(self, at: _Pieces, y: Array, blur: Array | float) -> Array:
+        without, stepped = self._logs(at, y, blur)
+        return (1 + np.tanh((stepped - without) / 2)) / 2
+
+    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+        return np.logaddexp(*self._logs(self._pieces(f, noise, tail), y, blur))
+
+    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+        return self._slope(self._pieces(f, noise, tail), y, blur)
+
+    def _slope(self, at: _Pieces, y: Array, blur: Array | float) -> Array:
+        stepped, near, far = self._stepped(at, y, blur), y - at.location, y - at.location - at.reach
+        in_near = (1 - stepped) * ((near**2 + blur) / at.variance - 1) / at.variance
+        in_far = stepped * ((far**2 + blur) / at.wide - 1) / at.wide
+        blocks = [
+            (1 - stepped) * near / at.variance + stepped * far / at.wide,
+            stepped - at.chance,
+            stepped * far / at.wide * at.reach + in_far * (at.wide - at.variance),
+            (in_near + in_far) * at.free,
+        ]
+        return np.concatenate(blocks[: 3 + self.core.varying], axis=-2)
+
+    def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
+        """By quadrature over each of the two normal parts. Different targets' slopes are uncorrelated."""
+        at, nodes = self._pieces(f.astype(float), noise, tail), _NODES[:, None, None]
+        y = at.location + np.vstack(
+            [nodes * np.sqrt(at.variance + 0 * at.wide), at.reach + nodes * np.sqrt(at.wide)]
+        )
+        shares = (_NODE_SHARES / _NODE_SHARES.sum())[:, None, None]
+        slopes = self._slope(at, y, 0.0).reshape(len(y), -1, *at.location.shape)
+        slopes = slopes * np.sqrt(np.vstack([shares * (1 - at.chance), shares * at.chance]))[:, None]
+        roots = np.linalg.qr(slopes.transpose(2, 3, 0, 1), mode="r")  # (target, row, root, block)
+        return np.einsum("trab,tu->atbur", roots, np.eye(self.targets)).reshape(len(f), len(f), -1)
+
+    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+        at = self._pieces(f, noise, tail)
+        stepped, residual = self._stepped(at, y, blur), y - at.location
+        near, far = (1 - stepped) * at.free / at.variance, stepped * at.free / at.wide
+        squares = near * residual**2 / at.variance + far * (residual - at.reach) ** 2 / at.wide
+        return squares, near * (1 - blur / at.variance) + far * (1 - blur / at.wide)
+
+    def residuals(self, f: Array, y: Array) -> Array:
+        return self.core.residuals(f, y)
+
+    def part(self, components: Components, target: int) -> Blend:
+        at, output = self._pieces(components.f, components.noise, components.tail), self.targets + target
+        chance, doubt = moderated_chance(special.logit(at.chance[:, target]), components.variance(output))
+        near = replace(
+            components.of_outputs(self.core, self.core_outputs), share=components.share * (1 - chance)
+        )
+        # A step is a normal part of its own, whose whole variance is written as varying noise.
+        stepped = replace(self.core, varying=True, floor=(0.0,) * self.targets)
+        f = np.concatenate([at.location + at.reach, np.log(at.wide) / 2], axis=1)
+        covariance = None
+        if components.covariance is not None:
+            covariance = np.zeros((len(f), f.shape[1], *f.shape[1:]))
+            covariance[:, target, target] = components.variance(target)
+        far = Components(
+            stepped, f, np.ones_like(near.noise), near.tail, components.share * chance, covariance
+        )
+        return Blend(components.share, chance, doubt, self.core.part(near, target), stepped.part(far, target))
+
+    def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
+        at = self._pieces(f, noise, tail)
+        stepped = rng.uniform(size=at.chance.shape) < at.chance
+        sd = np.sqrt(np.where(stepped, at.wide, at.variance))
+        return self.core.to_user(rng.normal(at.location + stepped * at.reach, sd))
+
+    def dispersion(self, f: Array, noise: Array, tail: Array) -> Array:
+        return self.core.dispersion(f[..., self.core_outputs, :], noise, tail)

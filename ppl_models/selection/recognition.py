@@ -1,0 +1,105 @@
+"""The outcomes that a target's values allow, and what to tell the user of the one that was chosen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.recipe import Recipe
+from ppl_models.outcomes import Request
+from ppl_models.outcomes.base import UNBOUNDED
+from ppl_models.outcomes.counts import is_count
+from ppl_models.outcomes.requests import beta_request, has_values_inside, heaps_in, hurdle_request
+from ppl_models.outcomes.skewed import find_spike
+from ppl_models.outcomes.warp import is_skewed_positive
+from ppl_models.rows import Rows
+
+_NEAR = 0.5  # Standard deviations. A bound that is further from every value changes nothing.
+_HEAP, _COUNT_HEAP = 0.02, 0.2  # Shares of the rows.
+
+
+def with_seen_bounds(assumed: Assumptions, base: Recipe, rows: Rows) -> Recipe:
+    """Zero, for values that come near it but are never below; and 1 or 100 likewise, for shares."""
+    y = rows.y
+    free = assumed.likelihood == "auto" and assumed.bounds is None and base.outcome.noise_can_vary
+    if not free or base.basis is not None or rows.censoring is not None or y.min() < 0:
+        return base
+    near, high = _NEAR * y.std(axis=1), np.inf
+    if y.max() <= 1 and np.any(1 - y.max(axis=1) < near):
+        high = 1.0
+    elif y.max() == 100 and np.sum(y == 100) > 1:
+        high = 100.0
+    if high == np.inf and np.all(y.min(axis=1) > near):
+        return base
+    return replace(base, bounds=(0.0, high), heaps=heaps_in(y, (0.0, high), _HEAP))
+
+
+def _skewed_targets(y: Array | list[Array]) -> tuple[int, ...]:
+    return tuple(at for at, values in enumerate(y) if np.ptp(values) and is_skewed_positive(values))
+
+
+def _logarithmic_hurdle(probe: Recipe, y: Array) -> Recipe:
+    return replace(probe.asking(hurdle_request("normal")), logarithmic=tuple(range(len(y))))
+
+
+def first_candidates(assumed: Assumptions, probe: Recipe, rows: Rows) -> list[Recipe]:
+    """The plainest first. `probe` has the plainest outcome."""
+    y, (low, high) = rows.y, probe.bounds
+    if assumed.likelihood == "hurdle" and probe.hidden and rows.sizes is None:
+        return [probe, _logarithmic_hurdle(probe, y)]
+    if assumed.likelihood != "auto" or probe.fixes_noise or rows.sizes is not None:
+        return [probe]
+    free, every = assumed.noise == "auto", tuple(range(len(y)))
+    if rows.censoring is not None:  # Nothing shows how heavy a tail is beyond the limits.
+        positive = [replace(probe, logarithmic=every), probe.asking(Request("gamma"))][
+            : 1 + (free and high == np.inf)
+        ]
+        return [probe, *positive] if y.min() > 0 and low <= 0 else [probe]
+    found = [probe if probe.heaps else replace(probe, family="student")]
+    if skewed := _skewed_targets(y):
+        found.append(replace(found[0], logarithmic=skewed))
+    others: list[Request] = []
+    if np.isfinite([low, high]).all():
+        others.append(beta_request(y, (low, high)))
+    elif low <= 0 and high == np.inf and y.min() >= 0:
+        zeros = np.mean(y == 0, axis=1).min()
+        if is_count(y).all():
+            others.append(Request("negative-binomial"))
+            others += [hurdle_request("negative-binomial")] if zeros > _COUNT_HEAP else []
+        if probe.heaps and zeros > _HEAP and (not is_count(y).all() or y.max() > 100):
+            others += [hurdle_request("gamma"), _logarithmic_hurdle(probe, y)]
+    return found + [probe.asking(each) for each in others if free and has_values_inside(each, y)]
+
+
+def keeping_the_mean(assumed: Assumptions, biased: Recipe, residuals: Array, rows: Rows) -> list[Recipe]:
+    """Outcomes whose mean does not discard a one-sided tail. `residuals` are those of the `biased` one."""
+    if biased.hurdled:
+        return []
+    normal, free = replace(biased, family="normal"), assumed.noise == "auto"
+    found = [normal, *([replace(normal, logarithmic=())] if biased.logarithmic else [])]
+    if biased.family == "student":
+        found.append(replace(biased, family="skewed", spikes=tuple(map(find_spike, residuals))))
+    if rows.y.min() > 0 and biased.bounds[0] <= 0 and biased.bounds[1] == np.inf and free:
+        found.append(biased.asking(Request("gamma")))
+    return found if biased.outcome.noise_can_vary else []
+
+
+def what_auto_chose(assumed: Assumptions, recipe: Recipe) -> tuple[str, ...]:
+    if assumed.likelihood != "auto":
+        return ()
+    low, high = recipe.bounds
+    heaps = " and ".join(f"{heap:g}" for heap in recipe.heaps)
+    seen = {
+        "is never negative": assumed.bounds is None and recipe.bounds != UNBOUNDED and high == np.inf,
+        f"is a share from {low:g} to {high:g}": assumed.bounds is None and high < np.inf,
+        f"heaps at {heaps}": bool(heaps),
+        "is a count": recipe.family == "negative-binomial",
+        "is a positive, skewed amount": recipe.family == "gamma" or bool(recipe.logarithmic),
+        "has a one-sided tail, which the mean includes": recipe.family == "skewed",
+    }
+    if recipe.family == "ordinal":
+        return ("The classes are taken in their order. --task classification, with no --order, undoes that.",)
+    said = ", and ".join(text for text, holds in seen.items() if holds)
+    undo = "Name a --likelihood, such as normal, to undo that."
+    return (f"From its values, the fit assumes that the target {said}. {undo}",) if said else ()

@@ -1,0 +1,93 @@
+"""What the table suggests about its target, but only the user can confirm."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ppl_models.files.table import Table
+from ppl_models.files.text import fold
+from ppl_models.outcomes.counts import is_count
+from ppl_models.rows import Rows
+from ppl_models.tables.columns import Category, Column, Number
+from ppl_models.tables.encoder import Encoder
+
+_LIFETIME = re.compile(r"time|duration|surviv|life|tenure|days|weeks?|months|years|follow|hours|cycles")
+_STATUS = re.compile(r"status|event|cens|dea(d|th)|died|fail|churn|observed|relapse|arrest|fustat")
+_EXPOSURE = re.compile(r"exposure|(person|policy|patient).?(years?|time)|holders|population|at.?risk")
+_TRIALS = re.compile(r"^(n|size|total)$|trials|attempts|tested")
+_WEIGHTS = re.compile(r"(sampl|survey|case|row|freq)\w*.?w(eigh|g)?t|^freq(uency)?$|wgt$")
+_DEGREE = re.compile(
+    r"\b(low|medium|high|poor|fair|good|excellent|agree|disagree|neutral|never|sometimes|often|always|mild"
+    r"|moderate|severe|small|large|little|much|(dis|un)?satisfied)\b"
+)
+_MOST_RATINGS = 11
+_SURVEY_WEIGHT = 20
+
+
+def hints_for(table: Table, encoder: Encoder, rows: Rows) -> tuple[str, ...]:
+    return (
+        *_lifetimes(encoder, rows),
+        *_ratings(encoder, rows),
+        *_sizes(table, encoder, rows),
+        *_weights(encoder, rows),
+    )
+
+
+def _is_two_valued(column: Column, encoder: Encoder, rows: Rows) -> bool:
+    if isinstance(column, Category):
+        return len(column.levels) == 2
+    return len(np.unique(rows.x[encoder.features_by_name[column.name]][0])) in (2, 3)
+
+
+def _lifetimes(encoder: Encoder, rows: Rows) -> Iterator[str]:
+    target = encoder.targets.names[0]
+    if encoder.targets.labels or rows.censoring is not None or rows.y.min() < 0:
+        return
+    for column in encoder.columns:
+        name = fold(column.name)
+        named = "cens" in name or (_STATUS.search(name) and _LIFETIME.search(fold(target)))
+        if named and _is_two_valued(column, encoder, rows):
+            yield (
+                f"If {column.name!r} tells whether the end of {target!r} was seen, give --event"
+                f" {column.name}."
+                " As an input it leaks the outcome, and unfinished times would count as finished."
+            )
+
+
+def _ratings(encoder: Encoder, rows: Rows) -> Iterator[str]:
+    targets, levels = encoder.targets, np.unique(rows.y)
+    if targets.ordered or len(targets.names) > 1 or len(levels) < 3 or rows.sizes is not None:
+        return
+    if not targets.labels and len(levels) <= _MOST_RATINGS and np.all(np.diff(levels) == 1):
+        yield f"If {targets.names[0]!r} is a rating, give --likelihood ordinal."
+    elif sum(bool(_DEGREE.search(fold(label))) for label in targets.labels) >= 2:
+        yield f"If {targets.names[0]!r} is a rating, give its levels, lowest first, in --order."
+
+
+def _sizes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
+    target = encoder.targets.names[0]
+    if encoder.targets.labels or rows.sizes is not None or rows.y.min() < 0:
+        return
+    for column in (each for each in encoder.columns if isinstance(each, Number) and each.low > 0):
+        if _EXPOSURE.search(fold(column.name)):
+            yield f"If {target!r} grows in proportion to {column.name!r}, give --exposure {column.name}."
+        elif (
+            _TRIALS.search(fold(column.name))
+            and is_count(rows.y).all()
+            and np.all(rows.y <= column.read(table))
+        ):
+            yield f"If {target!r} counts successes out of {column.name!r}, give --trials {column.name}."
+
+
+def _weights(encoder: Encoder, rows: Rows) -> Iterator[str]:
+    if rows.weights is None:
+        for column in encoder.columns:
+            if isinstance(column, Number) and column.low >= 0 and _WEIGHTS.search(fold(column.name)):
+                yield f"If {column.name!r} says how many times each row counts, give --row-weights {column.name}."
+    elif not 0.5 < rows.weights.mean() < _SURVEY_WEIGHT:
+        yield (
+            f"The weights make these {len(rows):,} rows count as {rows.weights.sum():,.0f}, and error bars"
+            " follow."
+            " If they are relative weights, as a survey's are, scale them to average 1."
+        )

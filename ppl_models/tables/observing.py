@@ -1,0 +1,124 @@
+"""Columns that say how each row's target was observed: over what, how often, and whether exactly."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array
+from ppl_models.errors import InputError
+from ppl_models.files.table import Table
+from ppl_models.files.text import TRUTH, distinct_texts, fold, spread_over_rows
+from ppl_models.tables.numbers import read_numbers
+
+_SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}
+_EVENTS = {
+    word: int(not seen) for word, seen in (TRUTH | {"1": True, "0": False, "1.0": True, "0.0": False}).items()
+}
+_CENSORED = {"left": -1, "right": 1}
+
+
+def split_limits(table: Table, name: str) -> tuple[Table, Array]:
+    """The table without the signs of cells such as `<0.5`, and each row's side: -1, 0 or 1."""
+    cells = table.frame[name]
+    if not (cells.dtype == object or isinstance(cells.dtype, pd.StringDtype)):
+        return table, np.zeros(len(cells), int)
+    texts = cells.astype(str)
+    sides = texts.str.lstrip().str[:1].map(_SIDES).fillna(0).to_numpy(int)
+    if sides.any():
+        frame = table.frame.copy()
+        frame[name] = cells.where(sides == 0, texts.str.lstrip().str[1:].str.lstrip("= ").to_numpy())
+        table = replace(table, frame=frame)
+    return table, sides
+
+
+@dataclass(frozen=True)
+class Observing:
+    """Each is a column's name."""
+
+    trials: str | None = None
+    exposure: str | None = None
+    row_weights: str | None = None
+    event: str | None = None
+    censored: str | None = None
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """By column."""
+        return {column: role for role, column in vars(self).items() if column is not None}
+
+    @property
+    def size_role(self) -> str:
+        return "trials" if self.trials else "exposure" if self.exposure else ""
+
+    @property
+    def needs_numbers(self) -> bool:
+        return bool(self.size_role or self.event or self.censored)
+
+    def _find(self, table: Table, role: str) -> str:
+        name = getattr(self, role)
+        if not table.matches(name):
+            raise InputError(f"The model needs the column {name!r}, which gives each row's {role}.")
+        return table.find(name)
+
+    def _amounts(self, table: Table, role: str, noun: str) -> Array:
+        name = self._find(table, role)
+        values = read_numbers(table, name)[0]
+        for wrong, problem in (
+            (np.isnan(values), f"is blank, and every row needs {noun}."),
+            (values < 0, f"is negative, which {noun} cannot be."),
+            ((values % 1 > 0) & (role == "trials"), "is not a whole number of trials."),
+        ):
+            if wrong.any():
+                raise table.fault(name, wrong.argmax(), problem)
+        return values
+
+    def sizes(self, table: Table, zero_allowed: bool = False) -> Array | None:
+        if not self.size_role:
+            return None
+        sizes = self._amounts(table, self.size_role, "a number of trials" if self.trials else "an exposure")
+        if not (zero_allowed or sizes.all()):
+            problem = f"is zero, and a row's {self.size_role} must be above 0."
+            raise table.fault(self._find(table, self.size_role), sizes.argmin(), problem)
+        return sizes
+
+    def weights(self, table: Table) -> Array | None:
+        """Rows to be scored may come without them."""
+        if self.row_weights is None or not table.matches(self.row_weights):
+            return None
+        return self._amounts(table, "row_weights", "a weight")
+
+    def censoring(self, table: Table, targets: tuple[str, ...]) -> Array | None:
+        """(target, row). None if every value is exact, and no column could have said otherwise."""
+        names = [table.find(name) for name in targets]
+        sides = np.array([split_limits(table, name)[1] for name in names])
+        for role in (role for role in ("event", "censored") if getattr(self, role)):
+            name, stated = self._find(table, role), self._sides(table, role)
+            if (opposed := (sides * stated < 0).any(axis=0)).any():
+                raise table.fault(
+                    name, opposed.argmax(), "contradicts the side on which the target is censored."
+                )
+            sides = np.where(sides == 0, stated, sides)
+        return sides if sides.any() else None
+
+    def _sides(self, table: Table, role: str) -> Array:
+        name = self._find(table, role)
+        codes, texts = distinct_texts(table.frame[name])
+        meanings, blank, problem = _CENSORED, 0.0, "is not left, right or blank."
+        if role == "event":
+            meanings, blank = _EVENTS, np.nan
+            problem = "is not true or 1, for a target that was seen, nor false or 0, for one that is larger."
+        sides = spread_over_rows(codes, [meanings.get(fold(text), np.nan) for text in texts], blank)
+        if np.isnan(sides).any():
+            raise table.fault(name, np.isnan(sides).argmax(), problem)
+        return sides.astype(int)
+
+    def require_successes(self, table: Table, targets: tuple[str, ...], y: Array, trials: Array) -> None:
+        for name, values in zip(targets, y, strict=True):
+            if (wrong := (values < 0) | (values % 1 > 0)).any():
+                raise table.fault(
+                    table.find(name), wrong.argmax(), "is not a whole number of successes from 0 up."
+                )
+            if (wrong := values > trials).any():
+                problem = f"is more successes than the row's {trials[wrong.argmax()]:g} trials."
+                raise table.fault(table.find(name), wrong.argmax(), problem)

@@ -1,0 +1,142 @@
+"""Nonlinear truths for every outcome, each with its exact log density and distribution function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+
+@dataclass(frozen=True)
+class Simulated:
+    table: pd.DataFrame
+    log_density: np.ndarray  # Of each row, under the truth.
+    options: dict[str, Any] = field(default_factory=dict)
+    uncensored: np.ndarray | None = None
+
+
+type Maker = Callable[[pd.DataFrame, np.ndarray, np.random.Generator], Simulated]
+
+
+def _drawn(table: pd.DataFrame, law: Any, rng: np.random.Generator, **options: Any) -> Simulated:
+    y = law.rvs(random_state=rng)
+    return Simulated(table.assign(y=y), (getattr(law, "logpmf", None) or law.logpdf)(y), options)
+
+
+def _heaped(inner: Simulated, chance: np.ndarray, value: float, rng: np.random.Generator) -> Simulated:
+    heaped = rng.uniform(size=len(chance)) < chance
+    logs = np.where(heaped, np.log(chance), np.log1p(-chance) + inner.log_density)
+    return Simulated(inner.table.assign(y=inner.table["y"].where(~heaped, value)), logs, inner.options)
+
+
+def _gamma(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    return _drawn(table, stats.gamma(3, scale=50 * np.exp(f) / 3), rng, likelihood="gamma")
+
+
+def _hurdle(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    inner = _drawn(table, stats.gamma(2, scale=50 * np.exp(f) / 2), rng, likelihood="hurdle")
+    return _heaped(inner, special.expit(-1 - table["x2"].to_numpy()), 0, rng)
+
+
+def _count_hurdle(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    law = stats.nbinom(5, 5 / (5 + 4 * np.exp(f)))
+    y = law.isf(rng.uniform(size=len(f)) * law.sf(0))
+    inner = Simulated(table.assign(y=y), law.logpmf(y) - law.logsf(0), {"likelihood": "hurdle"})
+    return _heaped(inner, special.expit(-0.5 + table["x2"].to_numpy()), 0, rng)
+
+
+def _beta(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    mean = special.expit(f)
+    return _drawn(table, stats.beta(12 * mean, 12 * (1 - mean)), rng, likelihood="beta")
+
+
+def _beta_with_ends(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    full = _heaped(_beta(table, f, rng), special.expit(f - 2), 1, rng)
+    return _heaped(full, special.expit(-f - 2), 0, rng)
+
+
+def _binomial(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    table = table.assign(n=rng.integers(1, 30, len(f)))
+    return _drawn(table, stats.binom(table["n"], special.expit(f)), rng, likelihood="binomial", trials="n")
+
+
+def _ordinal(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    cuts = np.array([-np.inf, -2.5, -1.0, 1.2, 2.2, np.inf])
+    y = np.digitize(2 * f + rng.logistic(size=len(f)), cuts)
+    chance = special.expit(cuts[y] - 2 * f) - special.expit(cuts[y - 1] - 2 * f)
+    return Simulated(table.assign(y=y), np.log(chance), {"likelihood": "ordinal"})
+
+
+def _exposure(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    table = table.assign(years=rng.uniform(0.1, 2, len(f)))
+    return _drawn(table, stats.poisson(3 * table["years"] * np.exp(f)), rng, exposure="years")
+
+
+def _lifetimes(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    law, end = stats.lognorm(0.6, scale=np.exp(f)), rng.uniform(0.2, 3, len(f))
+    time = law.rvs(random_state=rng)
+    logs = np.where(time <= end, law.logpdf(time), law.logsf(end))
+    return Simulated(table.assign(y=np.minimum(time, end), seen=time <= end), logs, {"event": "seen"}, time)
+
+
+def _bounded(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    law = stats.norm(f + 0.5, 0.4)
+    y = np.maximum(law.rvs(random_state=rng), 0)
+    return Simulated(table.assign(y=y), np.where(y > 0, law.logpdf(y), law.logcdf(0)), {"bounds": (0, None)})
+
+
+def _weighted(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    """Each distinct row stands for those of its kind."""
+    drawn = _drawn(table.round(), stats.bernoulli(special.expit(2 * signal(table.round()))), rng)
+    kinds = drawn.table.assign(log_density=drawn.log_density).value_counts().reset_index()
+    return Simulated(
+        kinds.drop(columns="log_density"), kinds["log_density"].to_numpy(), {"row_weights": "count"}
+    )
+
+
+def _costs(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    return _heaped(
+        _drawn(table, stats.lognorm(1.3, scale=70 * np.exp(f / 2)), rng), np.full(len(f), 0.2), 0, rng
+    )
+
+
+def _spikes(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    law = stats.norm(100 + 10 * f, 5)
+    y = law.rvs(random_state=rng) + 400 * (rng.uniform(size=len(f)) < 0.1)
+    return Simulated(table.assign(y=y), np.log(0.9 * law.pdf(y) + 0.1 * law.pdf(y - 400)))
+
+
+def _shares(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    mean = 0.08 + 0.84 * special.expit(4 * f)
+    return _drawn(table, stats.beta(5 * mean, 5 * (1 - mean)), rng)
+
+
+# The last three name no option, and leave the outcome to `auto`.
+TRUTHS: dict[str, Maker] = {
+    "gamma": _gamma,
+    "hurdle": _hurdle,
+    "count hurdle": _count_hurdle,
+    "beta": _beta,
+    "beta with ends": _beta_with_ends,
+    "binomial": _binomial,
+    "ordinal": _ordinal,
+    "exposure": _exposure,
+    "lifetimes": _lifetimes,
+    "bounded": _bounded,
+    "weighted": _weighted,
+    "costs": _costs,
+    "spikes": _spikes,
+    "shares": _shares,
+}
+
+
+def signal(table: pd.DataFrame) -> np.ndarray:
+    return (np.sin(2 * table["x1"]) + 0.5 * table["x2"]).to_numpy()
+
+
+def simulate(name: str, rows: int, seed: int) -> Simulated:
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.uniform(-2, 2, (rows, 3)), columns=["x1", "x2", "x3"])
+    return TRUTHS[name](table, signal(table), rng)
