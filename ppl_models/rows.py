@@ -16,6 +16,7 @@ class Rows:
     numbers: Array | None = None  # Each row's line in its file, or its position in its DataFrame.
     groups: Array | None = None
     times: Array | None = None
+    copies: Array | None = None  # Rows that repeat each other share a number.
     weights: Array | None = None  # How many times each row counts.
     sizes: Array | None = None  # Exposure, or trials.
     censoring: Array | None = None  # (target, row): 1 where the truth is above y, -1 where it is below.

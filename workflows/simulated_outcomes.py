@@ -1,4 +1,4 @@
-"""Nonlinear truths for every outcome, each with its exact log density and distribution function."""
+"""Nonlinear truths for every outcome, each with its exact log density, and how near fits come to them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import special, stats
+
+import ppl_models as pp
+from workflows.reporting import Report
 
 
 @dataclass(frozen=True)
@@ -140,3 +143,60 @@ def simulate(name: str, rows: int, seed: int) -> Simulated:
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.uniform(-2, 2, (rows, 3)), columns=["x1", "x2", "x3"])
     return TRUTHS[name](table, signal(table), rng)
+
+
+def coverage(fit: pp.Result, fresh: Simulated) -> float:
+    """Of 90% intervals, by the PIT, which is drawn at random within the step at a discrete value."""
+    table, rng = fresh.table, np.random.default_rng(0)
+    if fit.classes:
+        chances = fit.predict(table).filter(regex="^p_").to_numpy()
+        level = table["y"].map(fit.classes.index).to_numpy(int)
+        pit = (chances.cumsum(axis=1) - rng.uniform(size=(len(table), 1)) * chances)[
+            np.arange(len(table)), level
+        ]
+        return float(np.average(np.abs(pit - 0.5) < 0.45, weights=table.get("count")))
+    y = table["y"].to_numpy() if fresh.uncensored is None else fresh.uncensored
+    below = []
+    for level, end in fit.quantiles(table, [0.05, 0.95]).items():
+        below.append(y < end.to_numpy())
+        for value in np.unique(y[y == end]):
+            rows = np.flatnonzero((y == end) & (y == value))
+            steps = (
+                1 - fit.probability_above(table.iloc[rows], at)["p_above"] for at in (value - 1e-9, value)
+            )
+            below[-1][rows] = rng.uniform(*steps) < level
+    return float(np.mean(below[1] & ~below[0]))
+
+
+def measure(name: str, seed: int = 0, fresh_rows: int = 3000, **options: Any) -> dict[str, Any]:
+    train, fresh = simulate(name, 500, seed), simulate(name, fresh_rows, seed + 100)
+    fit = pp.fit(train.table, "y", **train.options, **options)
+    truth = np.average(fresh.log_density, weights=fresh.table.get("count"))
+    y = fresh.table["y"] if fresh.uncensored is None else fresh.uncensored
+    return {
+        "gap": truth - fit.score(fresh.table)["log_density"],
+        "coverage": coverage(fit, fresh),
+        "total": np.nan if fit.classes else fit.predict(fresh.table)["mean"].sum() / y.sum(),
+        "verdict": str(fit.verdict),
+        "model": fit.model.title,
+    }
+
+
+def main() -> None:
+    with Report("simulated_outcomes", "Every outcome, against a known truth") as report:
+        report.say(
+            "Made by `python -m workflows.simulated_outcomes`. Each fit has 500 rows of a nonlinear"
+            " truth, and",
+            "3,000 fresh ones test it. The gap is to the true distribution, in nats a row. Coverage"
+            " is that of",
+            "90% intervals, by randomised PIT. The total is the predicted one over the observed one.",
+            "The last three leave the outcome to `auto`.",
+        )
+        for method in ("nuts", "laplace"):
+            report.section(f"`{method}`")
+            rows = {name: measure(name, method=method) for name in TRUTHS}
+            report.table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("truth"), 3)
+
+
+if __name__ == "__main__":
+    main()

@@ -84,7 +84,7 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
             )[0]
         base = with_seen_bounds(assumed, base, plan.rows)
         require_known_priors(plan.describe(assumed.fullest(base)).hyper_names, assumed.priors)
-        training = Training("loose", plan.budget.member_rounds, polish=1, rough=True, compact=True)
+        training = _member_training(plan)
         trials = _trials(
             plan, affordable(plan.folds[-_PROBED_FOLDS:], _PROBED_ROWS, _MOST_TRAINED_IN_PROBE), workers
         )
@@ -96,6 +96,11 @@ def hold_against_the_line(
 ) -> tuple[Choice, Forecast]:
     """Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it."""
     assumed, entries = plan.options.assumed, [(choice.recipe, choice.training)]
+    if assumed.hidden is None and choice.recipe.hidden:
+        # Two layers can settle on a straight line, where one finds the curve.
+        shallow = replace(choice.recipe, hidden=choice.recipe.hidden[:1])
+        entries.append((shallow, _member_training(plan)))
+    networks = len(entries)
     if not assumed.hidden and assumed.noise != "varying":
         entries += [
             (line, _LINEAR_TRAINING)
@@ -103,7 +108,8 @@ def hold_against_the_line(
             if line != choice.recipe
         ]
     with progress.stage("Folds"):
-        best, *others = tried = _trials(plan, plan.folds, workers).run(entries, _FOLD_MEMBERS)
+        tried = _trials(plan, plan.folds, workers).run(entries, _FOLD_MEMBERS)
+    best, others = winner(tried[:networks], 0.5), tried[networks:]
     if others and not beats(best, line := winner(others, 1), 0.5):
         best = line
     rivals = (*choice.tried, *(trial for trial in tried if trial is not best))
@@ -121,6 +127,10 @@ def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progre
     ]
     with progress.stage("Laplace committee", len(tasks)) as advance:
         return workers.run(tasks, advance)
+
+
+def _member_training(plan: Plan) -> Training:
+    return Training("loose", plan.budget.member_rounds, polish=1, rough=True, compact=True)
 
 
 def _trials(plan: Plan, folds: list[Fold], workers: Workers) -> Trials:

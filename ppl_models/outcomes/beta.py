@@ -1,5 +1,4 @@
-"""Shares strictly between two bounds, with a logit link. The beta distribution's precision is 1
-/ noise**2."""
+"""Shares strictly between two bounds, with a logit link and a precision of 1 / noise**2."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -54,7 +54,8 @@ class Continuous(Numbers):
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
         floor = request.floor or (LEAST_NOISE,) * len(rows.y)
-        warps = learn_warps(request.inside(rows.y), request.logarithmic)
+        # Censored values may lie far beyond the largest that was seen.
+        warps = learn_warps(request.inside(rows.y), request.logarithmic, 2 if rows.censoring is None else 50)
         limits = (UNBOUNDED, ()) if request.hurdled else (request.bounds, request.heaps)
         return cls(request.family, warps, floor, request.noise == "varying", *limits)
 

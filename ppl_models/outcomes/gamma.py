@@ -37,7 +37,7 @@ class Gamma(Numbers):
 
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
-        need = "The gamma likelihood needs numbers above 0 (hurdle allows zeros)"
+        need = "Unlike hurdle, the gamma likelihood needs numbers above 0"
         require_values((rows.y > 0) | request.hurdled, need, rows, responses)
         return cls(tuple(typical_rates(request, rows).tolist()), typical_size(rows))
 

@@ -1,5 +1,4 @@
-"""One ensemble's terms of a predictive mixture. Arrays are (node, component, row), and weighted
-by `share`."""
+"""One ensemble's terms of a predictive mixture. Arrays are (node, component, row), weighted by `share`."""
 
 from typing import Any
 

@@ -19,7 +19,8 @@ from ppl_models.outcomes.numbers import Numbers, log_link, logit_link
 from ppl_models.outcomes.parts import Blend, moderated_chance
 from ppl_models.rows import Rows
 
-_NODES, _NODE_SHARES = np.polynomial.hermite_e.hermegauss(9)
+_NODES = np.linspace(-4.5, 4.5, 25)
+_NODE_SHARES = np.exp(-(_NODES**2) / 2)
 _FAR, _CHANCES = 2.0, (0.02, 0.4)
 
 

@@ -19,9 +19,7 @@ from ppl_models.rows import Rows
 @dataclass(frozen=True)
 class Posterior:
     ensembles: tuple[Ensemble, ...]
-    sizes: Array | None = (
-        None  # Exposure or trials of the rows that will be asked of; otherwise typical ones.
-    )
+    sizes: Array | None = None  # Exposure or trials of the rows to be predicted; otherwise typical ones.
 
     def sized(self, sizes: Array | None) -> "Posterior":
         return replace(self, sizes=sizes)

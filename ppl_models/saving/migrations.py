@@ -34,7 +34,7 @@ def _from_version_1(record: Json, kind: str) -> None:
     if record.get("draws"):
         record["draws"]["gradients"], record["draws"]["sampler"]["adapts"] = None, True
     if record.get("rows"):
-        record["rows"] |= dict.fromkeys(("groups", "times", "weights", "sizes", "censoring"))
+        record["rows"] |= dict.fromkeys(("groups", "times", "copies", "weights", "sizes", "censoring"))
     if forecast := record.get("checks") and record["checks"]["held_out"]["forecast"]:
         forecast |= {"type": targets["type"], "weights": None, "censoring": None}
         for name in ("sd", "lower", "upper", "pit", "censoring") if targets["type"] == "classes" else ():

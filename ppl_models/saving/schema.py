@@ -123,6 +123,7 @@ _ROWS = Record(
     numbers=ARRAY,
     groups=Maybe(ARRAY),
     times=Maybe(ARRAY),
+    copies=Maybe(ARRAY),
     weights=Maybe(ARRAY),
     sizes=Maybe(ARRAY),
     censoring=Maybe(ARRAY),

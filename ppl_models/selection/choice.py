@@ -107,7 +107,7 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
 
 def _probes(assumed: Assumptions, base: Recipe, trials: Trials) -> list[Recipe]:
     """Small networks, one for each outcome that the target's values allow. They also size its noise."""
-    if not (base.outcome.has_noise or (base.hurdled and base.hidden)) or base.basis is not None:
+    if not base.outcome.has_noise or base.basis is not None:
         return []
     y, units = trials.rows.y, int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())

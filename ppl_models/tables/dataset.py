@@ -15,6 +15,7 @@ from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, spread_over_rows
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
+from ppl_models.tables.copies import find_copies
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
 from ppl_models.tables.numbers import read_numbers
@@ -175,6 +176,7 @@ def load_dataset(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )
     rows = replace(encoder.rows(table), groups=_groups(table, roles), times=_times(table, roles))
+    rows = replace(rows, copies=find_copies(rows))
     for name, sides in zip(names, () if rows.censoring is None else rows.censoring, strict=False):
         if sides.all():
             raise InputError(

@@ -39,6 +39,8 @@ def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
         if groups is None
         else _dealt(np.zeros(groups.max() + 1), count, rng)[groups]
     )
+    if groups is None and rows.copies is not None:
+        fold = _dealt(strata[np.unique(rows.copies, return_index=True)[1]], count, rng)[rows.copies]
     masks = [(fold != number, fold == number) for number in range(count)]
     if times is not None:
         edges = [*np.quantile(times, np.linspace(0.5, 1, count + 1)[:-1], method="higher"), np.inf]

@@ -84,7 +84,7 @@ def _weights(encoder: Encoder, rows: Rows) -> Iterator[str]:
     if rows.weights is None:
         for column in encoder.columns:
             if isinstance(column, Number) and column.low >= 0 and _WEIGHTS.search(fold(column.name)):
-                yield f"If {column.name!r} says how many times each row counts, give --row-weights {column.name}."
+                yield f"If {column.name!r} says how often each row counts, give --row-weights {column.name}."
     elif not 0.5 < rows.weights.mean() < _SURVEY_WEIGHT:
         yield (
             f"The weights make these {len(rows):,} rows count as {rows.weights.sum():,.0f}, and error bars"

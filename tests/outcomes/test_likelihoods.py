@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from ppl_models.model.hyperpriors import GammaPrecision, HalfStudentT, LogNormal
-from ppl_models.outcomes import Classes, Continuous, Counts
+from ppl_models.outcomes import Beta, Binomial, Classes, Continuous, Counts, Gamma, Hurdle, Ordinal, Skewed
 from ppl_models.outcomes.shapes import SHAPES
 from ppl_models.outcomes.warp import Warp, learn_warp
 
@@ -14,21 +14,32 @@ LIKELIHOODS = [
     Counts("negative-binomial", (2.0,)),
     Classes("bernoulli", (0.5, 0.5)),
     Classes("categorical", (0.2, 0.3, 0.5)),
+    Ordinal("ordinal", (0.2, 0.3, 0.5)),
+    Binomial((0.4,), 12.0),
+    Beta((0.2,)),
+    Skewed(Continuous("normal", (Warp(),), (0.1,), True), ((0.1, 2.0),)),
+    Hurdle(Counts("negative-binomial", (2.0,), truncated=True), 0.0, 0.0, (0.5,)),
+    Hurdle(Gamma((1.0,)), 0.0, 0.0, (0.5,), size=2.5),
 ]
 
 
 def outcomes(likelihood):
     """Every value the target can take, with the width that each stands for."""
-    if isinstance(likelihood, Continuous):
-        steps = np.linspace(-12, 12, 200_000)
-        return np.sinh(steps)[None], np.cosh(steps) * (steps[1] - steps[0])
-    values = np.arange(len(likelihood.frequencies) if isinstance(likelihood, Classes) else 300.0)
+    steps, step = np.linspace(-12, 12, 200_000, retstep=True)
+    if isinstance(likelihood, Continuous | Skewed):
+        return np.sinh(steps)[None], np.cosh(steps) * step
+    if isinstance(likelihood, Beta):
+        return special.expit(2.5 * steps)[None], stats.logistic.pdf(2.5 * steps) * 2.5 * step
+    if not likelihood.discrete:
+        return np.r_[0, np.exp(steps)][None], np.r_[1, np.exp(steps) * step]
+    most = likelihood.size + 1 if isinstance(likelihood, Binomial) else 300.0
+    values = np.arange(len(likelihood.frequencies) if isinstance(likelihood, Classes) else most)
     return values[None], np.ones(len(values))
 
 
 def over_outcomes(likelihood):
     y, width = outcomes(likelihood)
-    f = np.tile(np.array([0.3, -0.4, 0.9])[: likelihood.outputs, None], len(width))
+    f = np.tile(np.array([0.3, -0.4, 0.9, -0.2])[: likelihood.outputs, None], len(width))
     tail = TAIL * bool(likelihood.tail_prior_scale)
     return f, y, tail, np.exp(likelihood.log_density(f, y, NOISE, tail)[0]) * width
 
@@ -42,14 +53,15 @@ def test_density_integrates_or_sums_to_one(likelihood):
 def test_information_is_the_variance_of_the_slope(likelihood):
     f, y, tail, probability = over_outcomes(likelihood)
     slope = likelihood.slope(f, y, NOISE, tail)
+    tolerance = 0.01 if isinstance(likelihood, Skewed) else 1e-3  # Its information is a quadrature.
     roots = likelihood.information_roots(f[:, :1], NOISE, tail)[:, :, 0]
-    np.testing.assert_allclose(roots.T @ roots, (slope * probability) @ slope.T, atol=1e-3)
+    np.testing.assert_allclose(roots.T @ roots, (slope * probability) @ slope.T, atol=tolerance)
 
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS, ids=repr)
 def test_slope_matches_finite_differences(likelihood):
     f, _, tail, _ = over_outcomes(likelihood)
-    f, y = f[:, :2], np.array([[0.0, 1.0]])
+    f, y = f[:, :2], np.array([[0.2, 0.9] if isinstance(likelihood, Beta) else [0.0, 1.0]])
     for output, step in enumerate(1e-6 * np.eye(len(f))[:, :, None]):
         rise = likelihood.log_density(f + step, y, NOISE, tail) - likelihood.log_density(
             f - step, y, NOISE, tail

@@ -16,6 +16,7 @@ from ppl_models.sampling.graph import build_model
 from ppl_models.sampling.wiring import wire, worth_indexing
 
 MIXED_PRIORS = {"input:a": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
+HURDLE = {"bounds": (0, np.inf), "heaps": (0,), "hurdled": True, "hidden": (4,)}
 CASES = {
     "normal": (Recipe(hidden=(5, 3)), 0),
     "student, varying": (Recipe("student", "varying", hidden=(4,), floor=(0.1,)), 0),
@@ -32,13 +33,31 @@ CASES = {
     "flexible, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
     "flexible classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
     "categorical": (Recipe("classes", hidden=(4,)), 3),
+    "ordinal": (Recipe("ordinal", hidden=(4,)), 5),
+    "binomial": (Recipe("binomial", hidden=(4,)), 0),
+    "beta": (Recipe("beta", bounds=(-1, 9), hidden=(4,)), 0),
+    "beta with ends": (Recipe("beta", bounds=(0, 8), heaps=(0, 8), hurdled=True, hidden=(4,)), 0),
+    "hurdle, sized, weighted": (Recipe("gamma", **HURDLE), 0),
+    "count hurdle, sized": (Recipe("negative-binomial", **HURDLE), 0),
+    "log-normal hurdle": (Recipe("normal", "varying", (0,), **HURDLE), 0),
+    "poisson, sized": (Recipe("poisson", hidden=(4,)), 0),
+    "one-sided tail": (Recipe("skewed", "varying", spikes=((0.1, 2.0),), hidden=(4,)), 0),
+    "heaped, weighted": (Recipe("normal", bounds=(0, 8), heaps=(0, 8), hidden=(4,)), 0),
+    **{
+        f"{family}, censored": (Recipe(family, hidden=(4,)), 0)
+        for family in ("normal", "student", "laplace", "power", "gamma")
+    },
 }
 
 
 def case(name):
     (recipe, classes), rng = CASES[name], np.random.default_rng(0)
     rows = Rows(
-        rng.normal(size=(2, 37)), rng.integers(recipe.family == "gamma", classes or 9, (1, 37)).astype(float)
+        rng.normal(size=(2, 37)),
+        rng.integers(recipe.family == "gamma" and not recipe.hurdled, classes or 9, (1, 37)).astype(float),
+        sizes=rng.integers(8, 20, 37).astype(float) if "sized" in name or name == "binomial" else None,
+        weights=rng.uniform(0.5, 3, 37) if "weighted" in name else None,
+        censoring=rng.integers(-1, 2, (1, 37)) if "censored" in name else None,
     )
     description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",), tuple("abc"[:classes])), rows)
     return description, rows, Coordinates(description).flatten(*prior_start(description, 1))
@@ -71,7 +90,7 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
     description, rows, point = case(name)
     model, values = plain_model(description, rows, point)
     assert model.compile_logp(mode="FAST_COMPILE")(values) == pytest.approx(
-        numpy_log_density(description, rows, point), abs=1e-6
+        numpy_log_density(description, rows, point), abs=1e-4 if "censored" in name else 1e-6
     )
 
 
@@ -83,7 +102,9 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
         ("flexible classes", "numba"),
         ("flexible, direct", "numba"),
         ("bernoulli, direct, mixed priors", "numba"),
+        ("student, censored", "numba"),
         ("flexible", "jax"),
+        ("hurdle, sized, weighted", "jax"),
     ],
 )
 def test_compiled_density_and_gradient(name, backend):
@@ -95,7 +116,8 @@ def test_compiled_density_and_gradient(name, backend):
         for step in 1e-6 * np.eye(len(point))
     ]
     assert value == pytest.approx(numpy_log_density(description, rows, point), rel=1e-5)
-    np.testing.assert_allclose(gradient, np.array(rises) / 2e-6, atol=1e-5 * np.abs(gradient).max())
+    tolerance = 1e-3 if "censored" in name else 1e-5  # The slope in a shape comes from a grid of that step.
+    np.testing.assert_allclose(gradient, np.array(rises) / 2e-6, atol=tolerance * np.abs(gradient).max())
 
 
 def test_tuned_path_matches_double_precision_pt_tanh():
