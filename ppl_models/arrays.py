@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 type Array = NDArray[Any]
 
 _MOST_REPEATED = 200_000
+_LEVEL_STEP = 2.0**-20
 
 
 def row_chunks(rows: int, size: int) -> Iterator[slice]:
@@ -58,3 +59,12 @@ def mean_and_error(
     centred = shares * (values - mean)
     sums = centred if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], centred)
     return float(mean), float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / len(values))
+
+
+def level_codes(levels: Array) -> Array:
+    """A level's number as one feature, so small that no distance between rows feels it. Zero is no level."""
+    return (np.nan_to_num(levels, nan=-1) + 1) * _LEVEL_STEP
+
+
+def levels_of(codes: Array) -> Array:
+    return np.rint(codes / _LEVEL_STEP).astype(int) - 1

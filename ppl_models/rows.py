@@ -6,6 +6,8 @@ import numpy as np
 
 from ppl_models.arrays import Array, random_rows, repeats
 
+_STRETCHES = 12
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -33,6 +35,13 @@ class Rows:
     @property
     def counts(self) -> Array:
         return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def clusters(self) -> Array | None:
+        """Rows whose errors go together share a number: by group, as copies, or by stretch of time."""
+        if self.groups is None and self.times is not None:
+            return np.searchsorted(np.quantile(self.times, np.arange(1, _STRETCHES) / _STRETCHES), self.times)
+        return self.copies if self.groups is None else self.groups
 
     def repeated(self) -> "Rows":
         return self if self.weights is None else replace(self.take(repeats(self.weights)), weights=None)

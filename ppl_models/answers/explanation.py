@@ -9,6 +9,7 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.model.terms.base import input_class
 from ppl_models.posterior.functions import Function, posterior_functions
 from ppl_models.posterior.posterior import Posterior
+from ppl_models.tables.columns import Date
 from ppl_models.tables.encoder import Encoder
 
 _FUNCTIONS = 100
@@ -103,12 +104,16 @@ def partial_dependence(
 ) -> Array:
     """(draw, target or class, point): the average prediction with some columns set to the grid's values."""
     points = len(next(iter(grid.values())))
-    rows = 1 if len(grid) == len(encoder.features_by_name) else reference.shape[1]
-    x = np.repeat(reference[:, None, :rows], points, axis=1)
-    for position, column in enumerate(encoder.columns):
-        if column.name in grid:
-            x[encoder.column_of_feature == position] = column.encode(grid[column.name])[:, :, None]
-    flat = x.reshape(len(x), -1)
-    # For one unit of exposure, or one trial.
-    responses = (each.response(flat) / each.single.description.outcome.size for each in functions)
-    return np.array([values.reshape(-1, points, rows).mean(axis=2) for values in responses])
+    set_columns = [(at, column) for at, column in enumerate(encoder.columns) if column.name in grid]
+    # A column that is both an input and a group has no common grid, so its group stays as observed.
+    set_columns = [(at, each) for at, each in set_columns if type(each) is type(encoder.find(each.name))]
+    alone = len(set_columns) == len(encoder.columns) and not any(
+        isinstance(each, Date) for _, each in set_columns
+    )
+    x = np.repeat(reference[:, None, : 1 if alone else None], points, axis=1)
+    for position, column in set_columns:
+        values = grid[column.name][:, None] + (column.around if isinstance(column, Date) else np.zeros)(
+            x.shape[2]
+        )
+        x[encoder.column_of_feature == position] = column.encode(values.ravel()).reshape(-1, *values.shape)
+    return np.array([each.per_unit(x).mean(axis=2) for each in functions])

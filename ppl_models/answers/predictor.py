@@ -10,19 +10,23 @@ import pandas as pd
 
 from ppl_models.answers import explanation
 from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Question
+from ppl_models.answers.contrasts import contrast, group_effects
 from ppl_models.arrays import Array, fingerprint
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.files.table import Reading
-from ppl_models.files.text import listed, name_key
+from ppl_models.files.text import listed
 from ppl_models.model.recipe import Layout
-from ppl_models.posterior.functions import posterior_functions, prior_functions
+from ppl_models.posterior.functions import Function, posterior_functions, prior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import shown_values
+from ppl_models.tables.columns import Category, Group, shown_values
 from ppl_models.tables.encoder import Encoder
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+_INTERVAL_DRAWS = 400
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,9 @@ class TrainingTable:
 
 
 def layout_of(encoder: Encoder) -> Layout:
-    targets = encoder.targets
+    targets, columns = encoder.targets, encoder.first_features
+    times = (at for at, each in columns if each.name == encoder.time and not isinstance(each, Category))
+    categories = ((at, each) for at, each in columns if type(each) is Category)
     return Layout(
         encoder.names,
         tuple(encoder.column_of_feature.tolist()),
@@ -51,6 +57,9 @@ def layout_of(encoder: Encoder) -> Layout:
         targets.labels,
         targets.ordered,
         encoder.observing.size_role,
+        tuple(at for at, each in columns if isinstance(each, Group)),
+        next(times, None),
+        tuple((at, each.encode(np.arange(len(each.levels) + bool(each.pooled)))) for at, each in categories),
     )
 
 
@@ -159,9 +168,12 @@ class Predictor:
 
         require_choice("kind", kind, ("observation", "function"))
         require_count("count", count)
-        answers, x, _, index = self._ask(rows, reading)
+        table = self._encoder.table(rows, reading)
+        answers, x, _, index = self._ask(table, reading)
         rng, sizes = np.random.default_rng(seed), answers.posterior.sizes
         functions = (prior_functions if prior else posterior_functions)(self._posterior, count, rng)
+        identities = self._encoder.identities(table)
+        functions = [function.meeting(x, identities, rng) for function in functions]
         targets = self._encoder.targets
         if kind == "function":
             values, last, names = (
@@ -188,21 +200,50 @@ class Predictor:
     def effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
         """The average prediction as one input varies and the others stay as observed, with a band."""
         require_number("level", level, 0, 1)
-        matching = [each for each in self._encoder.columns if each.name == column] or [
-            each for each in self._encoder.columns if name_key(each.name) == name_key(column)
-        ]
-        if not matching:
-            raise InputError(f"{column!r} is not an input. The inputs are {listed(self.inputs)}.")
-        name, grid = matching[0].name, matching[0].grid()
+        found = self._encoder.find(column)
+        name, grid = found.name, found.grid()
         curves = explanation.partial_dependence(
             self._functions, self._encoder, self._training.reference, {name: grid}
         )
         lower, upper = np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        index = pd.Index(shown_values(matching[0], grid), name=name)
+        index = pd.Index(shown_values(found, grid), name=name)
         return pd.DataFrame(
             self._encoder.targets.columns({"mean": curves.mean(axis=0), "lower": lower, "upper": upper}),
             index,
         )
+
+    def contrast(
+        self,
+        column: str,
+        a: Any,
+        b: Any,
+        rows: Any = None,
+        level: float = 0.9,
+        *,
+        reading: Reading | None = None,
+    ) -> pd.DataFrame:
+        """The average change in the prediction when one input goes from `a` to `b` and the others stay.
+
+        It averages over `rows`, or else over the training rows. It is a cause only if nothing that the table
+        leaves out moves both the input and the target.
+        """
+        require_number("level", level, 0, 1)
+        x = self._training.reference if rows is None else self._ask(rows, reading)[1]
+        return contrast(self._every_function, self._encoder, x, column, (a, b), level)
+
+    def group_effects(self, level: float = 0.9) -> pd.DataFrame:
+        """How far each level's predictions lie from those of a typical level, with intervals."""
+        require_number("level", level, 0, 1)
+        return group_effects(self._every_function, self._encoder, self._training.reference, level)
+
+    @property
+    def _fullest(self) -> Posterior:
+        """With every draw, since the ends of an interval need more of them than a mean does."""
+        return self._posterior
+
+    @cached_property
+    def _every_function(self) -> list[Function]:
+        return posterior_functions(self._fullest, _INTERVAL_DRAWS, np.random.default_rng(0))
 
     @cached_property
     def _functions(self) -> list[Any]:

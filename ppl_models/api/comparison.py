@@ -163,6 +163,7 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior
             first._encoder.targets,
             first._encoder.source_columns,
             observing=first._encoder.observing,
+            time=first._encoder.time,
         ).with_familiar_region(x)
     )
     ensembles = []

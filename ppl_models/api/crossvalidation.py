@@ -46,11 +46,11 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     whole = Forecast.joined(pieces)
     outcome = max(outcomes, key=lambda each: each.discrete)
     with open_workers(options.get("cores"), options.get("scheduler"), small=True) as workers:
-        baselines = score_baselines(rows, parts, whole, outcome, workers)
+        baselines = score_baselines(rows, parts, whole, outcome, dataset.encoder, workers)
     rest = {
-        "error": mean_and_error(whole.row_log_density, rows.take(held_out_rows(parts)).groups, whole.weights)[
-            1
-        ],
+        "error": mean_and_error(
+            whole.row_log_density, rows.take(held_out_rows(parts)).clusters, whole.weights
+        )[1],
         "folds": [piece.scores(names) for piece in pieces],
         "baselines": [asdict(baseline) | {"wins": baseline.wins} for baseline in baselines],
     }

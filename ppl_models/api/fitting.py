@@ -32,8 +32,9 @@ def fit(
     ignore: Any = (),
     categorical: Any = (),
     keep: Any = (),
-    groups: str | None = None,
+    groups: Any = None,
     time: str | None = None,
+    holidays: str | None = None,
     bounds: Any = None,
     order: Any = None,
     trials: str | None = None,
@@ -90,7 +91,8 @@ def read_options(arguments: Mapping[str, Any]) -> Options:
         ),
         roles=Roles.of(
             **pick(
-                "task ignore categorical keep groups time order trials exposure row_weights event censored"
+                "task ignore categorical keep groups time holidays order trials exposure row_weights"
+                " event censored"
             )
         ),
         **pick("method basis effort chains draws tune start backend seed"),
@@ -107,6 +109,7 @@ def run(data: Any, target: Any, checked: bool = True, **arguments: Any) -> FitRe
             arguments.get("reading"),
             unskew=options.assumed.hidden != () and options.basis is None,
             ordinal=options.assumed.likelihood == "ordinal",
+            pooling=options.basis is None,
         )
     dataset.inspection.warn()
     linear = options.assumed.hidden == () or options.basis is not None

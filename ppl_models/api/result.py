@@ -15,6 +15,7 @@ from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.description import Description
+from ppl_models.posterior.posterior import Posterior
 from ppl_models.report import summary
 from ppl_models.report.fit_view import FitView
 from ppl_models.runtime.files import write_atomically
@@ -144,6 +145,14 @@ class Result(Predictor):
         """How many of a class are found by taking the likeliest rows first."""
         return self._plot("lift")
 
+    def plot_groups(self, column: str | None = None) -> "Figure":
+        """The levels' effects in order, with intervals."""
+        return self._plot("groups", column)
+
+    def plot_series(self, target: str | None = None) -> "Figure":
+        """The target over time, with forecasts from rolling origins and their bands."""
+        return self._plot("series", target)
+
     def plot_relevance(self) -> "Figure":
         return self._plot("relevance")
 
@@ -178,6 +187,10 @@ class Result(Predictor):
     @property
     def _view(self) -> FitView:
         return FitView(self._record, self, self.laplace if self._record.draws else self)
+
+    @property
+    def _fullest(self) -> Posterior:
+        return self._posterior if self._record.draws is None else Posterior((self._record.draws.ensemble,))
 
     def _held_out(self) -> tuple[str, Array, Array] | None:
         held_out = self._record.held_out

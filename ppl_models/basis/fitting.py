@@ -131,7 +131,9 @@ def fit(
     use `pp.fit(basis=...)`.
     """
     assumed = Assumptions.of((), "normal", noise, "ard", "none", 2.0, priors)
-    dataset = load_dataset(data, target, Roles.of("regression", ignore, (), ()), reading, unskew=False)
+    dataset = load_dataset(
+        data, target, Roles.of("regression", ignore, (), ()), reading, unskew=False, pooling=False
+    )
     if len(dataset.rows.y) > 1 or assumed.noise == "varying" or dataset.rows.censoring is not None:
         raise InputError(
             "Exact interpolation needs one uncensored target and constant noise. Use pp.fit(basis=...)"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.tables.columns import Category
+from ppl_models.tables.columns import Category, shown_values
 from ppl_models.tables.encoder import Encoder
 
 _FEWEST_IN_REGION = 12
@@ -15,8 +15,9 @@ def find_regions(encoder: Encoder, x: Array) -> dict[str, Array]:
     for position, column in enumerate(encoder.columns):
         features = x[encoder.column_of_feature == position]
         if isinstance(column, Category):
-            for level, code in zip(column.levels, column.encode(column.grid()).T, strict=True):
-                regions[f"where {column.name!r} is {level!r}"] = np.isclose(features.T, code).all(axis=1)
+            grid = column.grid()
+            for level, code in zip(shown_values(column, grid), column.encode(grid).T, strict=True):
+                regions[f"where {column.name!r} is {level!r}"] = np.isclose(features.T, code, 0).all(axis=1)
         else:
             third = np.digitize(features[0], np.linspace(features[0].min(), features[0].max(), 4)[1:3])
             regions |= {

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from ppl_models.checks.convergence import MOST_DIVERGENT, PREDICTIONS, Convergence
-from ppl_models.checks.running import Checks, HeldOut
+from ppl_models.checks.held_out import HeldOut
+from ppl_models.checks.running import Checks
 from ppl_models.outcomes.calibration import Calibration
+from ppl_models.spelling import spelled
+from ppl_models.tables.inspection import Inspection
 
 LEVELS = ("trust", "caution", "distrust")
 _MORE_WORK = "Refit with --effort thorough."
@@ -63,7 +66,7 @@ class Verdict(str):
 
     @property
     def next_steps(self) -> list[str]:
-        steps = dict.fromkeys(finding.next_step for finding in self.findings if finding.next_step)
+        steps = dict.fromkeys(spelled(finding.next_step) for finding in self.findings if finding.next_step)
         return list(steps) or ["Use the predictions, with care for any row marked unfamiliar."]
 
     def explain(self) -> str:
@@ -76,7 +79,7 @@ class Verdict(str):
         )
 
 
-def judge(checks: Checks, table_warnings: tuple[str, ...]) -> tuple[Finding, ...]:
+def judge(checks: Checks, inspection: Inspection) -> tuple[Finding, ...]:
     rules = (
         _intervals(checks.calibration),
         _confidence(checks),
@@ -86,7 +89,11 @@ def judge(checks: Checks, table_warnings: tuple[str, ...]) -> tuple[Finding, ...
     )
     return (
         *(finding for rule in rules for finding in rule),
-        *(Finding("caution", warning) for warning in table_warnings),
+        *(Finding("caution", warning) for warning in inspection.warnings),
+        *(
+            Finding("caution" if each.serious else "trust", each.reason, each.next_step)
+            for each in inspection.doubts
+        ),
     )
 
 

@@ -7,9 +7,22 @@ from typing import Any
 
 import typer
 
-from ppl_models.cli import compare, crossval, decide, demo, fit, inspect, predict, quantiles, report, score
+from ppl_models.cli import (
+    compare,
+    contrast,
+    crossval,
+    decide,
+    demo,
+    fit,
+    inspect,
+    predict,
+    quantiles,
+    report,
+    score,
+)
 from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
+from ppl_models.spelling import ON_COMMAND_LINE
 
 app = typer.Typer(
     help=(
@@ -30,6 +43,7 @@ for _command in (
     inspect.inspect,
     report.report,
     decide.decide,
+    contrast.contrast,
     crossval.crossval,
     compare.compare,
     demo.demo,
@@ -64,7 +78,10 @@ def main(arguments: list[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
+            token = ON_COMMAND_LINE.set(True)
             app(arguments, prog_name="ppl-models")
         except InputError as error:
             tell("Error: " + " ".join(str(error).splitlines()))
             sys.exit(2)
+        finally:
+            ON_COMMAND_LINE.reset(token)

@@ -9,7 +9,8 @@ MOST_FEATURES = 1_000
 MOST_VALUES = 100_000_000
 MOST_CLASSES = 50
 MOST_TARGETS = 20
-MOST_LEVELS = 40
+MOST_LEVELS = 40  # With more, a category has partially pooled effects in place of indicators.
+MOST_GROUPS = 100_000
 FEWEST_ROWS = 4
 
 

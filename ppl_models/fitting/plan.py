@@ -11,7 +11,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
 from ppl_models.tables.dataset import Dataset
-from ppl_models.tables.folds import Fold, affordable, make_folds
+from ppl_models.tables.folds import Fold, affordable, make_folds, with_known_groups
 from ppl_models.tables.inspection import Inspection
 
 
@@ -40,7 +40,7 @@ class Plan:
         rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(options.seed, Stream.FOLDS)
         folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
-        folds = affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD)
+        folds = with_known_groups(affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD), rows, seed)
         return cls(options, TrainingTable.of(dataset.encoder, rows), dataset.inspection, rows, budget, folds)
 
     @property

@@ -44,7 +44,7 @@ class Sampling:
     progress: Progress
 
     def run(self, whole: Run) -> Callable[[], Forecast]:
-        """Fills in `whole`, and returns what gives the folds' forecast, which long chains may not need."""
+        """Fills in `whole`. Returns what gives the folds' forecast, which an unchecked fit does not need."""
         plan, schedule, folds = self.plan, self.schedule, self._folds()
         share = 0.0 if self.choice.starter is None or plan.options.start == "prior" else 1.0
         if share and plan.options.start == "auto" and self.choice.recipe.hidden:
@@ -62,7 +62,7 @@ class Sampling:
     def _folds(self) -> list[Run]:
         plan, runs = self.plan, []
         for number, fold in enumerate(plan.folds):
-            train, test = plan.rows.take(fold.train), plan.rows.take(fold.test)
+            train, test = plan.rows.take(fold.train), plan.rows.take(fold.predicted)
             description = describe(self.choice.recipe, plan.layout, train)
             runs.append(Run(description, train, plan.seed(Stream.FOLD_CHAINS, number), test))
         return runs

@@ -45,11 +45,12 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
         sampling = Sampling(plan, choice, members, schedule, workers, progress)
         refit = sampling.run(whole) if forecast is None else lambda: forecast
         if checked:
+            predicted = refit()
             with progress.stage("Checks"):
                 fitted = Fitted(
                     plan.training, plan.rows, committee, whole.draws(schedule) if whole.kept else None
                 )
-                checks = run_checks(fitted, plan.folds, refit, workers, plan.seed(Stream.FOLDS))
+                checks = run_checks(fitted, plan.folds, predicted, workers)
     except KeyboardInterrupt:
         if not checked:
             raise
@@ -64,7 +65,7 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
         committee,
         whole.draws(schedule) if whole.kept else None,
         checks,
-        (PARTIAL,) if checks is None else judge(checks, plan.inspection.warnings),
+        (PARTIAL,) if checks is None else judge(checks, plan.inspection),
         plan.options.as_given(),
         {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES.split()},
         dict(progress.seconds),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ppl_models.arrays import Array, random_rows, row_chunks
+from ppl_models.laplace.blocks import BlockCurvature, Coupling
 from ppl_models.laplace.factors import Curvature, MatrixCurvature, RootCurvature
 from ppl_models.laplace.problem import Problem
 
@@ -15,41 +16,54 @@ _RESOLVED = 1e-12  # Of the strongest direction's square, in single precision.
 _ROWS_PER_WEIGHT = 0.7  # Under this, the rows-by-rows form is the quicker.
 
 
-def _root_blocks(problem: Problem, weights: Array) -> Iterator[Array]:
-    description = problem.description
-    for chunk in row_chunks(len(problem.rows), description.network.rows_per_chunk):
-        run = problem.run(weights, chunk)
-        for root in problem.likelihood_at(chunk).information_roots(run.outputs):
-            yield description.network.pull_back(run, root, by_row=True)
+def _root_blocks(problem: Problem, weights: Array, coupling: Coupling | None) -> Iterator[Array]:
+    network = problem.description.network
+    for chunk in row_chunks(len(problem.rows), network.rows_per_chunk):
+        if coupling is None:
+            yield from problem.roots_at(weights, chunk)
+            continue
+        own = network.own_weights(problem.rows.x[:, chunk])
+        yield from (coupling.residual(block, own) for block in problem.roots_at(weights, chunk))
+        yield from coupling.prior_roots(own)
 
 
-def gauss_newton(problem: Problem, weights: Array, multiplier: float = 1.0) -> Curvature:
-    """J' (Fisher information) J, in whichever form is smaller. `multiplier` scales up a sample of rows."""
-    observations = len(problem.rows) * problem.description.network.outputs
-    if problem.rough and min(observations, len(weights)) > _SKETCH_RANK:
-        return _sketch(problem, weights, multiplier)
-    if observations < _ROWS_PER_WEIGHT * len(weights):
-        return RootCurvature(
-            np.hstack(list(_root_blocks(problem, weights)), dtype=float) * np.sqrt(multiplier)
+def gauss_newton(problem: Problem, weights: Array, rows: Array | None = None) -> Curvature | BlockCurvature:
+    """J' (Fisher information) J, from all rows or scaled up from these."""
+    network, sample = problem.description.network, problem if rows is None else problem.take(rows)
+    coupling = Coupling.of(problem, weights) if network.blocked else None
+    dense = _in_smaller_form(sample, weights, len(problem.rows) / len(sample.rows), coupling)
+    return dense if coupling is None else BlockCurvature(dense, network.dense, coupling)
+
+
+def _in_smaller_form(
+    problem: Problem, weights: Array, multiplier: float, coupling: Coupling | None
+) -> Curvature:
+    network = problem.description.network
+    size, per_row = len(network.dense), network.outputs + sum(term.width for term in network.blocked)
+    observations = len(problem.rows) * per_row
+    if problem.rough and min(observations, size) > _SKETCH_RANK:
+        kept = random_rows(len(problem.rows), _MOST_SKETCHED_CELLS // (size * per_row))
+        blocks = list(_root_blocks(problem.take(kept), weights, coupling))
+        return _sketch(
+            blocks, problem.precision(weights)[network.dense], multiplier * len(problem.rows) / len(kept)
         )
-    matrix = np.zeros((len(weights), len(weights)))
-    for block in _root_blocks(problem, weights):
+    if observations < _ROWS_PER_WEIGHT * size:
+        return RootCurvature(
+            np.hstack(list(_root_blocks(problem, weights, coupling)), dtype=float) * np.sqrt(multiplier)
+        )
+    matrix = np.zeros((size, size))
+    for block in _root_blocks(problem, weights, coupling):
         double = block.astype(float, copy=False)
         matrix += double @ double.T
     matrix *= multiplier
     return MatrixCurvature(matrix)
 
 
-def _sketch(problem: Problem, weights: Array, multiplier: float) -> RootCurvature:
+def _sketch(blocks: list[Array], precision: Array, multiplier: float) -> RootCurvature:
     """The strongest directions, by random probes (Halko and others, 2011), and the rest's diagonal."""
-    kept = random_rows(
-        len(problem.rows), _MOST_SKETCHED_CELLS // (len(weights) * problem.description.network.outputs)
-    )
-    multiplier *= len(problem.rows) / len(kept)
-    blocks = list(_root_blocks(problem.take(kept), weights))
-    variance = (1 / problem.precision(weights)).astype(np.float32)
+    variance = (1 / precision).astype(np.float32)
     # Each probe is a sum of a few observations' gradients, so that all of them are seen.
-    probes = np.zeros((len(weights), _SKETCH_RANK), np.float32)
+    probes = np.zeros((len(precision), _SKETCH_RANK), np.float32)
     rng = np.random.default_rng(0)
     for block in blocks:
         for chunk in row_chunks(block.shape[1], _SKETCH_RANK):
@@ -84,7 +98,7 @@ def hessian(problem: Problem, weights: Array, method: str) -> Array:
     return (matrix + matrix.T) / 2
 
 
-def curvature_by(method: str, problem: Problem, weights: Array) -> tuple[Curvature, int]:
+def curvature_by(method: str, problem: Problem, weights: Array) -> tuple[Curvature | BlockCurvature, int]:
     """The curvature, and how many negative eigenvalues were set to zero."""
     if method == "gauss-newton":
         return gauss_newton(problem, weights), 0

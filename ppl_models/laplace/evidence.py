@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.laplace import reestimation
+from ppl_models.laplace.blocks import BlockCurvature
 from ppl_models.laplace.factors import Curvature
 from ppl_models.laplace.problem import Problem
 
@@ -69,7 +70,7 @@ def log_symmetry(hidden: tuple[int, ...]) -> float:
 def weigh(
     problem: Problem,
     weights: Array,
-    curvature: Curvature,
+    curvature: Curvature | BlockCurvature,
     start: str,
     rounds: int,
     converged: bool,

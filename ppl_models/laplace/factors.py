@@ -76,11 +76,12 @@ class MatrixCurvature:
     def factor(self, precision: Array) -> MatrixFactor:
         return MatrixFactor(self.matrix, precision)
 
-    def spread(self, precision: Array) -> Spread:
+    def spread(self, precision: Array, compact: bool = False) -> Spread:
         sd = precision**-0.5
         strength, directions = np.linalg.eigh(self.matrix * sd * sd[:, None])
         kept = strength > NEGLIGIBLE_STRENGTH
-        return Spread(sd, np.ascontiguousarray(directions[:, kept]), strength[kept])
+        whole = Spread(sd, np.ascontiguousarray(directions[:, kept]), strength[kept])
+        return whole.compact() if compact else whole
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,9 @@ class RootCurvature:
     def factor(self, precision: Array) -> RootFactor:
         return RootFactor(self.root, precision + self.diagonal)
 
-    def spread(self, precision: Array) -> Spread:
-        return Spread.of_root((precision + self.diagonal) ** -0.5, self.root)
+    def spread(self, precision: Array, compact: bool = False) -> Spread:
+        whole = Spread.of_root((precision + self.diagonal) ** -0.5, self.root)
+        return whole.compact() if compact else whole
 
 
 Curvature = MatrixCurvature | RootCurvature

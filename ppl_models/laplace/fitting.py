@@ -43,6 +43,9 @@ def fit(
     ignore: Any = (),
     categorical: Any = (),
     keep: Any = (),
+    groups: Any = None,
+    time: str | None = None,
+    holidays: str | None = None,
     bounds: Any = None,
     order: Any = None,
     trials: str | None = None,
@@ -71,12 +74,24 @@ def fit(
         require_number(name, value, 0)
     assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors, flexible, bounds)
     roles = Roles.of(
-        task, ignore, categorical, keep, None, None, order, trials, exposure, row_weights, event, censored
+        task,
+        ignore,
+        categorical,
+        keep,
+        groups,
+        time,
+        order,
+        trials,
+        exposure,
+        row_weights,
+        event,
+        censored,
+        holidays,
     )
     dataset = load_dataset(data, target, roles, reading, assumed.hidden != (), likelihood == "ordinal")
     dataset.inspection.warn()
     rows, layout = dataset.rows, layout_of(dataset.encoder)
-    recipe = assumed.plain_recipe(layout, rows)
+    recipe = replace(assumed.plain_recipe(layout, rows), blocks=curvature == "gauss-newton")
     description = describe(recipe, layout, rows)
     require_known_priors(description.hyper_names, {**recipe.priors, **(initial or {})})
     tolerance = tolerance or (0.05 if recipe.hidden else 1e-4)
@@ -89,7 +104,9 @@ def fit(
         initial=initial or {},
     )
     count = members if recipe.hidden else 1
-    with open_workers(cores, small=rows.y.size * description.network.size**2 * count < _SMALL_JOB) as workers:
+    with open_workers(
+        cores, small=rows.y.size * len(description.network.dense) ** 2 * count < _SMALL_JOB
+    ) as workers:
 
         def train(starts: list[str], first: int) -> list[Member]:
             trainer = partial(train_member, recipe, layout, rows)

@@ -9,13 +9,13 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.laplace import reestimation
-from ppl_models.laplace.curvature import curvature_by
+from ppl_models.laplace.curvature import curvature_by, gauss_newton
 from ppl_models.laplace.evidence import Evidence, weigh
-from ppl_models.laplace.optimiser import Position, curvature_rows, descend, minimise, steering_curvature
+from ppl_models.laplace.optimiser import Position, curvature_rows, descend, minimise
 from ppl_models.laplace.problem import Problem
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import prior_keys
-from ppl_models.model.spread import Spread
+from ppl_models.model.spread import BlockSpread, Spread
 from ppl_models.model.terms.base import NOISE_CLASS
 from ppl_models.model.transfer import STARTING_NOISE_VARIATION
 from ppl_models.rows import Rows
@@ -60,7 +60,7 @@ class Training:
 class Member:
     weights: Array
     hyper: Array
-    spread: Spread
+    spread: Spread | BlockSpread
     evidence: Evidence
     # With constant noise. Varying noise gives up on hard rows, and chains too.
     first_mode: tuple[Array, Array]
@@ -68,7 +68,7 @@ class Member:
 
 def affordable_rounds(description: Description, rows: int, least: int) -> int:
     """Rounds are cheap for a small network, and it then needs them to settle."""
-    weights = description.network.size
+    weights = len(description.network.dense)
     return int(
         np.clip(
             _WORK_PER_MEMBER / ((rows * description.network.outputs + weights) * weights**2), least, 6 * least
@@ -98,7 +98,7 @@ def settle(
         )
     start = STARTS[training.start]
     if training.rough:  # A small problem's rounds are cheap, and it needs them to leave a straight line.
-        more = np.clip(_CELLS_WORTH_FEW_ROUNDS / (len(rows) * description.network.size), 1, _MOST_EXTRA)
+        more = np.clip(_CELLS_WORTH_FEW_ROUNDS / (len(rows) * len(description.network.dense)), 1, _MOST_EXTRA)
         training = replace(training, rounds=int(training.rounds * more))
     weights, hyper = origin or (
         _starting_weights(description, start, seed),
@@ -129,9 +129,9 @@ def train(
     curvature, clipped = curvature_by(training.curvature, problem, position.weights)
     converged = settled and position.gain < training.tolerance
     evidence = weigh(problem, position.weights, curvature, training.start, rounds, converged, clipped)
-    spread = curvature.spread(problem.precision(position.weights))
+    spread = curvature.spread(problem.precision(position.weights), training.compact)
     mode = position.weights, problem.hyper
-    return Member(*mode, spread.compact() if training.compact else spread, evidence, mode)
+    return Member(*mode, spread, evidence, mode)
 
 
 def _alternate(
@@ -149,7 +149,7 @@ def _alternate(
         held = problem.rough and number <= _HELD_ROUNDS
         estimated = problem.description.free & ~later_layers if held else problem.description.free
         rows = curvature_rows(problem, 0)
-        curvature = steering_curvature(problem, position.weights, rows)
+        curvature = gauss_newton(problem, position.weights, rows)
         factor = curvature.factor(problem.precision(position.weights))
         counted = reestimation.tally(problem, position.weights, None if training.joint else factor, rows)
         score = problem.log_likelihood(position.weights) + reestimation.log_occam_factor(

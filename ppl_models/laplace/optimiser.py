@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppl_models.arrays import Array, random_rows
+from ppl_models.laplace.blocks import BlockCurvature, BlockFactor
 from ppl_models.laplace.curvature import gauss_newton
 from ppl_models.laplace.factors import Curvature, Factor
 from ppl_models.laplace.problem import Problem
@@ -26,20 +27,18 @@ class Position:
 def curvature_rows(problem: Problem, seed: int) -> Array:
     """On long tables a sample of rows shows the curvature well enough to steer by."""
     network = problem.description.network
-    return random_rows(len(problem.rows), max(3000, 3 * network.size) if network.hidden else 50_000, seed)
+    return random_rows(
+        len(problem.rows), max(3000, 3 * len(network.dense)) if network.hidden else 50_000, seed
+    )
 
 
-def steering_curvature(problem: Problem, weights: Array, rows: Array) -> Curvature:
-    return gauss_newton(problem.take(rows), weights, len(problem.rows) / len(rows))
-
-
-def descend(problem: Problem, position: Position, curvature: Curvature) -> Position:
+def descend(problem: Problem, position: Position, curvature: Curvature | BlockCurvature) -> Position:
     factor = curvature.factor(problem.precision(position.weights) + position.damping)
     weights = position.weights
     value, gradient = problem.objective(weights)
     start, damping = value, position.damping
     history: list[tuple[Array, Array]] = []
-    for attempt in range(6 + len(weights) // 100):
+    for attempt in range(6 + len(problem.description.network.dense) // 100):
         step = -_apply_inverse(factor, history, gradient)
         promised = -gradient @ step
         if not promised > 1e-13 * (1 + abs(value)):
@@ -64,7 +63,9 @@ def descend(problem: Problem, position: Position, curvature: Curvature) -> Posit
     return Position(weights, min(damping, 1e12), start - value)
 
 
-def _apply_inverse(factor: Factor, history: list[tuple[Array, Array]], gradient: Array) -> Array:
+def _apply_inverse(
+    factor: Factor | BlockFactor, history: list[tuple[Array, Array]], gradient: Array
+) -> Array:
     shares = []
     for moved, turned in reversed(history):
         shares.append(moved @ gradient / (moved @ turned))
@@ -78,7 +79,7 @@ def _apply_inverse(factor: Factor, history: list[tuple[Array, Array]], gradient:
 def minimise(problem: Problem, position: Position, rounds: int, tolerance: float) -> Position:
     """Optimise under fixed hyperparameters until a round gains under `tolerance` nats."""
     for number in range(rounds):
-        curvature = steering_curvature(problem, position.weights, curvature_rows(problem, number))
+        curvature = gauss_newton(problem, position.weights, curvature_rows(problem, number))
         position = descend(problem, position, curvature)
         if position.gain < tolerance:
             break

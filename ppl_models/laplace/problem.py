@@ -1,5 +1,6 @@
 """The function that the evidence framework minimises: misfit plus weight decay."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -61,6 +62,12 @@ class Problem:
         if chunk.stop - chunk.start == len(self.rows):
             return self.likelihood
         return self.description.likelihood_of(self.rows.take(chunk), self.hyper)
+
+    def roots_at(self, weights: Array, chunk: slice) -> Iterator[Array]:
+        """Gradients by row, whose outer products sum to these rows' Fisher information."""
+        run = self.run(weights, chunk)
+        for root in self.likelihood_at(chunk).information_roots(run.outputs):
+            yield self.description.network.pull_back(run, root, by_row=True)
 
     def take(self, indices: Array | slice) -> "Problem":
         return replace(self, rows=self.rows.take(indices), blur=self.blur[:, indices])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.model.terms import TERMS, Blueprint, Layers, Term
+from ppl_models.model.terms import TERMS, Blueprint, Direct, Layers, Lookup, Term
 
 MOST_WEIGHTS = 20_000
 
@@ -18,7 +18,7 @@ class Pass(NamedTuple):
     """The network, run on some rows."""
 
     weights: Array
-    values: list[list[Array]]  # Each term's.
+    values: list[list[Array]]  # Each term's. A lookup's begin with its place.
     outputs: Array  # (output, row)
 
 
@@ -32,10 +32,10 @@ class Network:
     def of(cls, blueprint: Blueprint) -> "Network":
         terms = []
         for kind in TERMS:
-            if (term := kind.of(blueprint)) is not None:
+            for term in kind.all_of(blueprint):
                 terms.append(term)
                 blueprint = term.passes_on(blueprint)
-        if (size := sum(term.size for term in terms if not term.shapes_inputs)) > MOST_WEIGHTS:
+        if (size := sum(term.size for term in terms if isinstance(term, Layers | Direct))) > MOST_WEIGHTS:
             raise InputError(
                 f"The network would have {size:,} weights; the limit is {MOST_WEIGHTS:,}. "
                 "Use narrower hidden layers or ignore some columns."
@@ -57,6 +57,38 @@ class Network:
     def size(self) -> int:
         return sum(term.size for term in self.terms)
 
+    @cached_property
+    def lookups(self) -> tuple[Lookup, ...]:
+        """`prepare` appends a row of places for each."""
+        return tuple(term for term in self.terms if isinstance(term, Lookup))
+
+    @cached_property
+    def blocked(self) -> tuple[Lookup, ...]:
+        return tuple(term for term in self.lookups if term.blocked)
+
+    @cached_property
+    def dense(self) -> Array:
+        """The positions of the other terms' weights."""
+        spans = (part for term, part in self.parts.items() if term not in self.blocked)
+        return np.concatenate([np.arange(part.start, part.stop) for part in spans])
+
+    @cached_property
+    def _row_parts(self) -> dict[Term, slice]:
+        """In gradients by row: the dense weights, and then each row's own weights in the blocked terms."""
+        sizes = {term: term.size for term in self.parts if term not in self.blocked}
+        sizes |= {term: term.width for term in self.blocked}
+        ends = pairwise(accumulate(sizes.values(), initial=0))
+        return {term: slice(*span) for term, span in zip(sizes, ends, strict=True)}
+
+    def own_weights(self, x: Array) -> Array:
+        """(slot, row): which those are, as positions among the weights that are not dense."""
+        places, first, slots = self._split(x)[1], 0, []
+        for term in self.blocked:
+            starts = first + np.arange(0, term.size, term.size // term.width)
+            slots.append(starts[:, None] + term.cells(places[term])[0])
+            first += term.size
+        return np.vstack(slots)
+
     @property
     def hidden(self) -> tuple[int, ...]:
         return self.layers.hidden
@@ -72,7 +104,7 @@ class Network:
     @property
     def rows_per_chunk(self) -> int:
         """Rows whose gradients take about 8 MB."""
-        return max(256, 1_000_000 // self.size)
+        return max(256, 1_000_000 // len(self.dense))
 
     @cached_property
     def _parents(self) -> dict[str, str]:
@@ -124,14 +156,25 @@ class Network:
         return own + np.bincount(self.parent[children], own[children], len(own))
 
     def prepare(self, x: Array) -> Array:
+        places = [term.place(x[term.feature]) for term in self.lookups]
         for term in self.terms:
             x = term.prepare(x)
+        if places:
+            x = np.vstack([x, *places])
+            x[[term.feature for term in self.lookups if term.takes_feature]] = 0
         return x
 
+    def _split(self, x: Array) -> tuple[Array, dict[Lookup, Array]]:
+        seen = len(x) - len(self.lookups)
+        return x[:seen], dict(zip(self.lookups, x[seen:], strict=True))
+
     def run(self, weights: Array, x: Array) -> Pass:
-        values, added = [], []
+        (x, places), values, added = self._split(x), [], []
         for term, part in self.parts.items():
-            values.append(term.values(weights[part], x))
+            if isinstance(term, Lookup):
+                values.append([places[term], self._looked_up(term, weights[part], places[term], x)])
+            else:
+                values.append(term.values(weights[part], x))
             if term.shapes_inputs:
                 x = values[-1][-1]
             else:
@@ -140,23 +183,35 @@ class Network:
 
     def run_many(self, weights: Array, x: Array) -> Array:
         """(component, output, row) from (component, weight)."""
-        added = []
+        (x, places), added = self._split(x), []
         for term, part in self.parts.items():
-            value = term.many_values(weights[:, part], x)
+            if isinstance(term, Lookup):
+                value = self._looked_up(term, weights[:, part], places[term], x)
+            else:
+                value = term.many_values(weights[:, part], x)
             if term.shapes_inputs:
                 x = value
             else:
                 added.append(value)
         return sum(added[1:], added[0])
 
+    def _looked_up(self, term: Lookup, weights: Array, place: Array, x: Array | None) -> Array:
+        """As all the outputs; or if the term shapes the inputs, added to `x`."""
+        count = self.layers.sizes[0] if term.shapes_inputs else self.outputs
+        value = np.zeros((*weights.shape[:-1], count, len(place)), weights.dtype)
+        value[..., term.first : term.first + term.width, :] = term.look_up(weights, place)
+        return value + x if term.shapes_inputs and x is not None else value
+
     def pull_back(self, run: Pass, cotangent: Array, by_row: bool = False) -> Array:
         """Gradient in the weights of sum(cotangent * outputs): (weight,), or `by_row` (weight, row)."""
-        gradient = np.empty((self.size, cotangent.shape[1]) if by_row else self.size, run.outputs.dtype)
+        parts = self._row_parts if by_row else self.parts
+        size = max(part.stop for part in parts.values())
+        gradient = np.empty((size, cotangent.shape[1]) if by_row else size, run.outputs.dtype)
         cotangent = cotangent.astype(gradient.dtype, copy=False)
         terms, in_inputs = list(self.parts.items()), np.zeros((), gradient.dtype)
         for position, (term, part) in reversed(list(enumerate(terms))):
             weights, seed = run.weights[part], in_inputs if term.shapes_inputs else cotangent
-            pulled = term.pull_back(weights, run.values[position], seed, gradient[part])
+            pulled = term.pull_back(weights, run.values[position], seed, gradient[parts[term]])
             if any(earlier.shapes_inputs for earlier, _ in terms[:position]):
                 in_inputs = term.to_inputs(weights, pulled) + (0 if term.shapes_inputs else in_inputs)
         return gradient
@@ -171,7 +226,10 @@ class Network:
         """Outputs at weights + step, to first order."""
         outputs, moved = run.outputs, None
         for (term, part), values in zip(self.parts.items(), run.values, strict=True):
-            change = term.push_forward(run.weights[part], values, step[part], moved)
+            if isinstance(term, Lookup):
+                change = self._looked_up(term, step[part], values[0], moved)
+            else:
+                change = term.push_forward(run.weights[part], values, step[part], moved)
             if term.shapes_inputs:
                 moved = change
             else:

@@ -27,6 +27,9 @@ class Layout:
     labels: tuple[str, ...] = ()
     ordered: bool = False
     size_role: str = ""  # exposure or trials, if rows have a size.
+    groups: tuple[int, ...] = ()  # These three are as in a Blueprint.
+    time: int | None = None
+    categories: tuple[tuple[int, Array], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Recipe(Request):
     weight_power: float = 2.0
     flexible: bool = False
     basis: Basis | None = None
+    blocks: bool = True
     priors: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -84,6 +88,10 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
             recipe.flexible,
             recipe.shares_scales,
             rows.repeated().x,
+            layout.groups,
+            layout.time if recipe.basis is None else None,
+            layout.categories,
+            recipe.blocks,
         )
     )
     overrides = dict(recipe.priors)
@@ -109,7 +117,7 @@ def choose_priors(
 
 def prior_keys(name: str) -> list[str]:
     kind = name.partition(":")[0]
-    if kind in ("noise", "tail"):
+    if kind in ("noise", "tail", "group", "shift", "drift") or kind.endswith("_wobble"):
         return [name, kind]
     return [name, kind, "inputs", "scales"] if kind == "input" else [name, kind, "scales"]
 

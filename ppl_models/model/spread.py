@@ -37,6 +37,15 @@ class Spread:
         )
         return Spread(sd, strong.directions.astype(np.float32), strong.strength)
 
+    def whitened(self, gradients: Array) -> Array:
+        """Gradients, (..., weight, row), in the standard normal values from which `step` makes a draw."""
+        scaled, directions = gradients * self.prior_sd[:, None], self.directions.astype(float, copy=False)
+        return scaled - directions @ (self._removed[:, None] * (directions.T @ scaled))
+
+    @property
+    def _removed(self) -> Array:
+        return 1 - 1 / np.sqrt(1 + self.strength)
+
     def covariance(self, gradients: Array) -> Array:
         """(output, output, row) from the outputs' gradients, (output, weight, row)."""
         scaled, directions = gradients * self.prior_sd[:, None], self.directions.astype(float, copy=False)
@@ -45,7 +54,36 @@ class Spread:
         parts = scaled - directions @ along, along / np.sqrt(1 + self.strength)[:, None]
         return np.add(*(np.einsum("akr,bkr->abr", part, part) for part in parts))
 
+    def step(self, standard: Array) -> Array:
+        return self.prior_sd * (standard - self.directions @ (self._removed * (standard @ self.directions)))
+
     def draw(self, rng: np.random.Generator) -> Array:
-        standard = rng.standard_normal(len(self.prior_sd))
-        removed = (1 - 1 / np.sqrt(1 + self.strength)) * (standard @ self.directions)
-        return self.prior_sd * (standard - self.directions @ removed)
+        return self.step(rng.standard_normal(len(self.prior_sd)))
+
+
+@dataclass(frozen=True)
+class BlockSpread:
+    """With many levels: each level's weight has its own doubt, and moves against the dense weights."""
+
+    dense: Spread
+    positions: Array  # Of the dense weights.
+    own_sd: Array  # (level weight,)
+    # Their product is the level weights' move, given the dense weights' standard normal values.
+    loadings: Array  # (level weight, factor)
+    factors: Array  # (factor, dense weight)
+
+    def covariance(self, gradients: Array, own: Array) -> Array:
+        """`own` is (slot, row): the level weights to which the last of the gradients belong."""
+        size = len(self.positions)
+        slots = gradients[:, size:]
+        through_levels = self.factors.T @ np.einsum("asr,srf->afr", slots, self.loadings[own])
+        parts = self.dense.whitened(gradients[:, :size]) + through_levels, slots * self.own_sd[own]
+        return np.add(*(np.einsum("akr,bkr->abr", part, part) for part in parts))
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        standard, own = (rng.standard_normal(len(each)) for each in (self.positions, self.own_sd))
+        step, is_dense = np.empty(len(standard) + len(own)), np.zeros(len(standard) + len(own), bool)
+        is_dense[self.positions] = True
+        step[is_dense] = self.dense.step(standard)
+        step[~is_dense] = self.own_sd * own + self.loadings @ (self.factors @ standard)
+        return step

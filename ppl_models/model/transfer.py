@@ -1,5 +1,8 @@
 """Carry a fitted point into a model with another noise model, or with wider hidden layers."""
 
+from collections.abc import Container
+from typing import Any
+
 import numpy as np
 
 from ppl_models.arrays import Array
@@ -31,12 +34,28 @@ def transfer(
     scales = target.hyper_slices["scale"]
     new_hyper[scales] = np.maximum(new_hyper[scales], _LEAST_SCALE * target.free[scales])
     new_weights = target.draw_weights(new_hyper, np.random.default_rng(seed))
-    earlier = {type(term): term.blocks(weights[part]) for term, part in source.network.parts.items()}
+    earlier = {term.key: term.blocks(weights[part]) for term, part in source.network.parts.items()}
     for term, part in target.network.parts.items():
-        if type(term) not in earlier:
+        if term.key not in earlier:
             new_weights[part] *= _FAINT
-        for new, old in zip(term.blocks(new_weights[part]), earlier.get(type(term), ()), strict=False):
+        for new, old in zip(term.blocks(new_weights[part]), earlier.get(term.key, ()), strict=False):
             shared = tuple(map(slice, np.minimum(new.shape, old.shape)))
             new[shared[0]] = 0
             new[shared] = old[shared]
+    _wake_shifts(target, new_weights, new_hyper, earlier, seed)
     return new_weights, new_hyper
+
+
+def _wake_shifts(
+    target: Description, weights: Array, hyper: Array, earlier: Container[Any], seed: int
+) -> None:
+    """A level's learned input would never leave zero while the weights that read it were zero too."""
+    network, rng = target.network, np.random.default_rng(seed)
+    first_layer = network.layers.blocks(weights[network.parts[network.layers]])[0]
+    for term in network.lookups:
+        if term.shapes_inputs and term.key not in earlier:
+            sd = network.layers.blocks(
+                network.prior_sd(target.split(hyper)[0])[network.parts[network.layers]]
+            )[0]
+            weights[network.parts[term]] = 0
+            first_layer[:, term.feature] = sd[:, term.feature] * rng.standard_normal(len(first_layer)) / 2

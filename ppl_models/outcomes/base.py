@@ -47,11 +47,15 @@ class Components:
     tail: Array
     share: Array  # (component, row), or one column for all rows
     covariance: Array | None = None  # (component, output, output, row), where components are Gaussians.
+    unknown: Array | None = (
+        None  # (component, output, row): the variance that new levels and times add to it.
+    )
 
     def of_outputs(self, outcome: "Outcome", outputs: Array) -> "Components":
         """As an outcome that reads only these outputs sees them."""
         covariance = None if self.covariance is None else self.covariance[:, outputs][:, :, outputs]
-        return replace(self, outcome=outcome, f=self.f[:, outputs], covariance=covariance)
+        unknown = None if self.unknown is None else self.unknown[:, outputs]
+        return replace(self, outcome=outcome, f=self.f[:, outputs], covariance=covariance, unknown=unknown)
 
     def variance(self, output: int) -> Array:
         """(component, row)."""
@@ -131,6 +135,11 @@ class Outcome(ABC):
     def noise_of_sd(self, sd: float) -> Array:
         """Each target's `noise` for a known sd, where `require_noise` allows one."""
         raise NotImplementedError
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """True when its outputs multiply the mean."""
+        return self.size_role == "exposure"
 
     @property
     def is_gaussian(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array, mean_and_error, random_rows
 
 _NEARLY_RIGHT_MISSES, _NEARLY_RIGHT_SPREAD = 0.11, 1.05
 _NEIGHBOURS = 3
@@ -41,12 +41,20 @@ def normal_scores(pit: Array) -> Array:
 
 
 def coverage(
-    target: str, region: str, scores: Array, searched: int = 1, weights: Array | None = None
+    target: str,
+    region: str,
+    scores: Array,
+    searched: int = 1,
+    weights: Array | None = None,
+    clusters: Array | None = None,
 ) -> Coverage:
-    """Unequal weights leave fewer rows' worth of evidence (Kish's effective size)."""
+    """Unequal weights, and errors that go together, leave fewer rows' worth of evidence (Kish, 1965)."""
     missed = float(np.average(np.abs(scores) > special.ndtri(0.95), weights=weights))
     square = float(np.average(scores**2, weights=weights))
     rows = len(scores) if weights is None else round(weights.sum() ** 2 / (weights @ weights))
+    if clusters is not None:
+        together, apart = (mean_and_error(np.abs(scores), each)[1] for each in (clusters, None))
+        rows = max(round(rows * min(apart / (together + 1e-12), 1) ** 2), min(rows, len(np.unique(clusters))))
     misses = round(missed * rows)
     by_misses = special.bdtrc(misses - 1, rows, _NEARLY_RIGHT_MISSES) if misses else 1.0
     by_size = special.chdtrc(rows, rows * square / _NEARLY_RIGHT_SPREAD**2)

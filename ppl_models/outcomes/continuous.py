@@ -1,7 +1,7 @@
 """Numbers observed with symmetric noise, whose scale is constant or follows a network output."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from ppl_models.errors import InputError
 from ppl_models.outcomes.base import UNBOUNDED, Components, Request
 from ppl_models.outcomes.continuous_part import ContinuousPart
 from ppl_models.outcomes.numbers import Numbers
+from ppl_models.outcomes.parts import Blend
 from ppl_models.outcomes.shapes import SHAPES, Normal
 from ppl_models.outcomes.warp import Warp, learn_warps, rounding_sd
 from ppl_models.rows import Rows
@@ -160,8 +161,17 @@ class Continuous(Numbers):
     def residuals(self, f: Array, y: Array) -> Array:
         return y - f[: self.targets]
 
-    def part(self, components: Components, target: int) -> ContinuousPart:
-        return ContinuousPart(self, components, target)
+    def part(self, components: Components, target: int) -> ContinuousPart | Blend:
+        if components.unknown is None or self.family == "normal":
+            return ContinuousPart(self, components, target)
+        # Heavy-tailed noise plus a far wider normal effect is nearly normal.
+        unknown, noise = components.unknown[:, target], self.noise_variance(components.f, components.noise)[0]
+        normal = np.clip((unknown / (unknown + 2 * noise[:, target])) ** 2, 1e-12, 1 - 1e-3)
+        parts = (
+            ContinuousPart(outcome, replace(components, share=components.share * share), target)
+            for outcome, share in ((self, 1 - normal), (replace(self, family="normal"), normal))
+        )
+        return Blend(components.share, normal, np.zeros((1, 1)), *parts)
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         standard = self.shape.draw(tail[:, None], (self.targets, f.shape[1]), rng)

@@ -59,6 +59,10 @@ class Forecast(ABC):
         """For a baseline that predicts only `mean`: each row's log density, and its plainest score."""
 
     @abstractmethod
+    def losses(self, mean: Array) -> tuple[Array, float]:
+        """(target, row), and the power of their average that people quote."""
+
+    @abstractmethod
     def calibration(
         self, targets: Sequence[str], regions: dict[str, Array], x: Array, clusters: Array | None
     ) -> Calibration:
@@ -114,6 +118,9 @@ class NumberForecast(Forecast):
             summary |= {prefix + name: float(value) for name, value in own.items()}
         return summary
 
+    def losses(self, mean: Array) -> tuple[Array, float]:
+        return self.errors(mean) ** 2, 0.5
+
     def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
         """Its noise is normal, with the sd of these very errors, which if anything flatters it."""
         rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
@@ -137,13 +144,22 @@ class NumberForecast(Forecast):
         scores, weights = normal_scores(self.pit), self.row_weights
         named = list(zip(targets, scores, strict=True))
         parts = [
-            coverage(target, name, values[rows], len(regions) * len(named), weights[rows])
+            coverage(
+                target,
+                name,
+                values[rows],
+                len(regions) * len(named),
+                weights[rows],
+                None if clusters is None else clusters[rows],
+            )
             for target, values in named
             for name, rows in regions.items()
         ]
         standard = np.where(self.sides == 0, (self.y - self.mean) / np.maximum(self.sd, 1e-150), scores)
         return Calibration(
-            overall=tuple(coverage(target, "overall", values, 1, weights) for target, values in named),
+            overall=tuple(
+                coverage(target, "overall", values, 1, weights, clusters) for target, values in named
+            ),
             worst_region=min(parts, key=lambda part: (part.chance, part.coverage), default=None),
             central=tuple(self.average(np.abs(self.pit - 0.5) < 0.25).tolist()),
             chi_squared=tuple(self.average(standard**2).tolist()),
@@ -199,6 +215,9 @@ class ClassForecast(Forecast):
             strict=True,
         )
         return super().scores(targets) | {name: float(value) for name, value in own.items()}
+
+    def losses(self, mean: Array) -> tuple[Array, float]:
+        return -self.of(self.y, mean).log_density, 1.0
 
     def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
         other = self.of(self.y, mean)

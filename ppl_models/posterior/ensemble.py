@@ -6,8 +6,9 @@ import numpy as np
 
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.model.description import Description
-from ppl_models.model.spread import Spread
+from ppl_models.model.spread import BlockSpread, Spread
 from ppl_models.outcomes import Components
+from ppl_models.posterior.unknowns import Unknowns
 
 _WIDEST_DOUBT = 1.0  # Variance, in the model's units: that of the target itself.
 _CELLS_PER_DRAW = 8
@@ -20,12 +21,18 @@ class Ensemble:
     share: Array  # (component,)
     weights: Array  # (component, weight)
     hyper: Array  # (component, hyperparameter)
-    spreads: tuple[Spread, ...] = ()  # One for each component, when they are Gaussians around `weights`.
+    spreads: tuple[
+        Spread | BlockSpread, ...
+    ] = ()  # One for each component, when they are Gaussians around `weights`.
     features: tuple[int, ...] = ()  # Inside an average, the encoded features that this model reads.
 
     @classmethod
     def equal(
-        cls, description: Description, weights: Array, hyper: Array, spreads: tuple[Spread, ...] = ()
+        cls,
+        description: Description,
+        weights: Array,
+        hyper: Array,
+        spreads: tuple[Spread | BlockSpread, ...] = (),
     ) -> "Ensemble":
         return cls(description, np.full(len(weights), 1 / len(weights)), weights, hyper, spreads)
 
@@ -41,8 +48,24 @@ class Ensemble:
             self.description, np.ones(1), self.weights[[index]], self.hyper[[index]], (), self.features
         )
 
+    def own(self, x: Array) -> Array:
+        return x[list(self.features)] if self.features else x
+
     def inputs(self, x: Array) -> Array:
-        return self.description.network.prepare(x[list(self.features)] if self.features else x)
+        return self.description.network.prepare(self.own(x))
+
+    def unknowns(self, x: Array) -> Unknowns:
+        scale = self.description.split(self.hyper)[0]
+        return Unknowns(self.description.network, self.weights, scale, self.own(x))
+
+    def at(self, x: Array, sizes: Array | None) -> Components:
+        """With the doubt that new levels and later times add."""
+        f, covariance, added = self.outputs(x), self.covariance(x), self.unknowns(x).moments()
+        if added is None:
+            return self.components(f, covariance, sizes)
+        shift, unknown = added
+        whole = self.components(f + shift, unknown if covariance is None else covariance + unknown, sizes)
+        return replace(whole, unknown=np.einsum("caar->car", unknown))
 
     def outputs(self, x: Array) -> Array:
         """(component, output, row)."""
@@ -56,8 +79,11 @@ class Ensemble:
         network, inputs, matrices = self.description.network, self.inputs(x), []
         for weights, spread in zip(self.weights, self.spreads, strict=True):
             run = network.run(weights, inputs)
-            gradients = [network.output_gradients(run, output) for output in range(network.outputs)]
-            matrices.append(spread.covariance(np.array(gradients)))
+            gradients = np.array([network.output_gradients(run, output) for output in range(network.outputs)])
+            if isinstance(spread, BlockSpread):
+                matrices.append(spread.covariance(gradients, network.own_weights(inputs)))
+            else:
+                matrices.append(spread.covariance(gradients))
         covariance = np.array(matrices)
         if network.layers.flexible and network.hidden and self.description.outcome.has_noise:
             # Sharp units' linearised doubt grows without end where the real network levels off.
@@ -78,5 +104,7 @@ class Ensemble:
     @property
     def rows_per_chunk(self) -> int:
         network = self.description.network
-        per_row = network.outputs * (network.size if self.spreads else len(self.weights) * _CELLS_PER_DRAW)
+        per_row = network.outputs * (
+            len(network.dense) if self.spreads else len(self.weights) * _CELLS_PER_DRAW
+        )
         return int(np.clip(_CELLS_PER_CHUNK // per_row, 16, 512))

@@ -1,6 +1,7 @@
 """Whole functions drawn from a posterior or a prior, so that draws are joint across rows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,12 +16,21 @@ class Function:
 
     single: Ensemble
     step: Array | None = None
+    added: Array | float = 0.0  # To its outputs, at the rows that it was made `meeting`.
+
+    def meeting(self, x: Array, identities: Mapping[int, Array], rng: np.random.Generator) -> "Function":
+        """For these rows alone, with a draw of their new levels and of the time beyond training."""
+        if self.single.features:
+            identities = {
+                at: identities[each] for at, each in enumerate(self.single.features) if each in identities
+            }
+        return replace(self, added=self.single.unknowns(x).draw(identities, rng))
 
     def outputs(self, x: Array) -> Array:
         network, weights = self.single.description.network, self.single.weights[0]
         pieces = (self.single.inputs(x[:, chunk]) for chunk in row_chunks(x.shape[1], 4096))
         runs = (network.run(weights, inputs.astype(weights.dtype, copy=False)) for inputs in pieces)
-        return np.hstack(
+        return self.added + np.hstack(
             [run.outputs if self.step is None else network.linearised(run, self.step) for run in runs],
             dtype=float,
         )
@@ -29,6 +39,11 @@ class Function:
         """Expected values as (target, row), or probabilities as (class, row)."""
         components = self.single.components(self.outputs(x)[None], None, sizes)
         return components.outcome.responses(components)[0]
+
+    def per_unit(self, x: Array) -> Array:
+        """The responses for one unit of exposure or one trial. Rows may run along several axes."""
+        flat = self.response(x.reshape(len(x), -1)) / self.single.description.outcome.size
+        return flat.reshape(-1, *x.shape[1:])
 
     def observe(self, x: Array, rng: np.random.Generator, sizes: Array | None = None) -> Array:
         """(target, row): new observations."""

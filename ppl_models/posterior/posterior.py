@@ -36,13 +36,7 @@ class Posterior:
     def by_chunks(self, x: Array) -> Iterator[tuple[slice, list[Components]]]:
         for chunk in row_chunks(x.shape[1], min(ensemble.rows_per_chunk for ensemble in self.ensembles)):
             rows, sizes = x[:, chunk], None if self.sizes is None else self.sizes[chunk]
-            yield (
-                chunk,
-                [
-                    each.components(each.outputs(rows), each.covariance(rows), sizes)
-                    for each in self.ensembles
-                ],
-            )
+            yield chunk, [each.at(rows, sizes) for each in self.ensembles]
 
     def collect(self, x: Array, compute: Callable[[list[Components]], Array]) -> Array:
         return np.concatenate([compute(mixture) for _, mixture in self.by_chunks(x)], axis=-1)

@@ -69,7 +69,7 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
     table, heads = view.fit.effect(column), view.record.training.encoder.targets.heads
     series = {heads[at]: title for at, title in list(view.plotted(target).items())[:_MOST_CLASSES]}
     stepped, shown = (
-        isinstance(table.index[0], str),
+        isinstance(table.index[0], str) or len(table) <= 2,
         [title.removeprefix("probability of ") for title in series.values()],
     )
     widest = max(series, key=lambda head: np.ptp(table[f"{head}mean"]))

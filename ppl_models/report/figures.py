@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ppl_models.report import classes, effects, methods, numbers, surfaces
+from ppl_models.report import classes, effects, methods, numbers, structure, surfaces
 from ppl_models.report.canvas import Panel
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.tables.columns import Number
@@ -13,7 +13,7 @@ def _fitted(view: FitView, target: str | None = None) -> Panel:
     columns = [each for each in view.ranked_columns if isinstance(each, Number) and each.high > each.low]
     if len(columns) > 1:
         return draw("contours", view, columns[:2], view.target_position(target))
-    if len(view.fit.inputs) == 1 and view.record.posterior.outcome.size != 1:
+    if len(view.fit.inputs) == 1 and (view.record.posterior.outcome.size != 1 or view.groups):
         return effects.effect(view, view.fit.inputs[0], target)
     if len(view.fit.inputs) > 1 or not columns:
         raise NothingToShow("This figure needs one numeric input alone, or two or more. See plot_effect.")
@@ -25,6 +25,8 @@ _SHARED: dict[str, Callable[..., Panel]] = {
     "relevance": effects.relevance,
     "effect": effects.effect,
     "prior": surfaces.prior,
+    "groups": structure.groups,
+    "series": structure.series,
     "chains": methods.chains,
     "candidates": methods.candidates,
 }

@@ -11,9 +11,10 @@ from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
 from ppl_models.outcomes.forecast import Forecast
+from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
-from ppl_models.tables.columns import Column
+from ppl_models.tables.columns import Column, Group
 
 
 class NothingToShow(InputError):
@@ -25,15 +26,15 @@ class FitView:
     record: FitRecord
     fit: Predictor
     laplace: Predictor
-    test: tuple[Forecast, Any] | None = None
+    test: tuple[Forecast, Rows] | None = None
 
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
         observed = self.fit._observed(rows, reading)[0]
-        return replace(self, test=(self.record.posterior.forecast(observed), observed.numbers))
+        return replace(self, test=(self.record.posterior.forecast(observed), observed))
 
     @property
-    def unseen(self) -> tuple[Forecast, Any]:
-        """The test rows if there are any, or else the held-out ones, with their row numbers."""
+    def unseen(self) -> tuple[Forecast, Rows]:
+        """The test rows if there are any, or else the held-out ones, with their forecast."""
         if self.test is not None:
             return self.test
         held_out = self.record.held_out
@@ -41,7 +42,7 @@ class FitView:
             raise NothingToShow(
                 "There are no held-out rows to show: the fit is partial, or was saved without its rows."
             )
-        return held_out.forecast, self.record.rows.take(held_out.rows).numbers
+        return held_out.forecast, self.record.rows.take(held_out.rows)
 
     @property
     def unseen_name(self) -> str:
@@ -55,8 +56,13 @@ class FitView:
 
     @cached_property
     def ranked_columns(self) -> list[Column]:
-        columns = {column.name: column for column in self.record.training.encoder.columns}
-        return [columns[name] for name in self.fit.relevance().index]
+        return [self.record.training.encoder.find(name) for name in self.fit.relevance().index]
+
+    @property
+    def groups(self) -> dict[str, tuple[int, Group]]:
+        """By name, with their features."""
+        columns = self.record.training.encoder.first_features
+        return {each.name: (feature, each) for feature, each in columns if isinstance(each, Group)}
 
     def target_position(self, target: str | None) -> int:
         if target is not None and target not in self.fit.targets:

@@ -85,6 +85,8 @@ def render(view: FitView) -> str:
                 if len(view.fit.inputs) > 1 or view.ranked_columns[0].role != "number"
             )
         ),
+        "series": panels(*(("series", target) for target in targets)),
+        "groups": panels(*(("groups", name) for name in list(view.groups)[:_MOST_TARGETS])),
         "cross_check": panels(("cross_check",)),
         "chains": panels(("chains",)),
         "candidates": panels(("candidates",)),
@@ -98,7 +100,9 @@ def render(view: FitView) -> str:
             figures=figures,
             unseen=view.unseen_name,
             least_expected=_if_any(
-                lambda: view.unseen[0].least_expected(responses, view.unseen[1], _LEAST_EXPECTED)
+                lambda: view.unseen[0].least_expected(
+                    responses, np.asarray(view.unseen[1].numbers), _LEAST_EXPECTED
+                )
             ),
             confusion=_if_any(draw, "confusion", view),
             thresholds=_if_any(draw, "thresholds", view),

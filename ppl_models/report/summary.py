@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ppl_models.checks.held_out import NEW_GROUPS
 from ppl_models.checks.running import Checks
 from ppl_models.report.fit_view import FitView
+from ppl_models.spelling import spelled
 
 _CHECKS = (
     "held_out",
@@ -18,6 +20,7 @@ _CHECKS = (
     "replications",
     "prior_sensitivity",
 )
+_NEW_LEVELS = 8
 HELD_OUT_METHODS = {
     "psis-loo": "leave-one-out, by Pareto-smoothed importance sampling of the NUTS draws",
     "nuts-folds": "refitting the same model on folds, with less work, which undersells the whole fit",
@@ -57,6 +60,7 @@ def summarise(view: FitView) -> dict[str, Any]:
             **_checks(checks),
             "test": view.test and view.test[0].scores(fit.targets),
             "relevance": fit.relevance().reset_index().to_dict("records"),
+            "groups": _groups(view),
             "sampler": draws
             and {
                 "chains": draws.shape[0],
@@ -73,7 +77,7 @@ def summarise(view: FitView) -> dict[str, Any]:
                 "relevance": view.laplace.relevance().reset_index().to_dict("records"),
             },
             "candidates": record.candidates,
-            "table": record.inspection,
+            "table": asdict(record.inspection) | {"hints": list(map(spelled, record.inspection.hints))},
             "options": record.options,
             "versions": record.versions,
             "seconds": record.seconds,
@@ -81,12 +85,26 @@ def summarise(view: FitView) -> dict[str, Any]:
     )
 
 
+def _groups(view: FitView) -> list[dict[str, Any]]:
+    """A spread is the sd that not knowing a row's level adds to its prediction, or to the first of them."""
+    x, functions, found = view.record.training.reference[:, :30], view.fit._functions, []
+    for name, (feature, group) in view.groups.items():
+        unknown = np.where(np.arange(len(x))[:, None] == feature, 0, x)
+        new = np.repeat(unknown, _NEW_LEVELS, axis=1)
+        rng = np.random.default_rng(0)
+        drawn = np.array([each.meeting(new, {}, rng).per_unit(new)[0] for each in functions])
+        spread = np.sqrt(drawn.reshape(-1, _NEW_LEVELS).var(axis=1, ddof=1).mean())
+        found.append({"group": name, "levels": len(group.levels), "spread": spread})
+    return found
+
+
 def _checks(checks: Checks | None) -> dict[str, Any]:
     if checks is None:
         return dict.fromkeys(_CHECKS)
     held_out = checks.held_out
     values = (
-        held_out.scores | {name: getattr(held_out, name) for name in ("error", "method", "bad_k_share")},
+        held_out.scores
+        | {name: getattr(held_out, name) for name in ("error", "method", "bad_k_share", "parts")},
         [vars(baseline) | {"wins": baseline.wins} for baseline in held_out.baselines],
         checks.convergence,
         vars(checks.calibration) | {"error_over_claim": checks.error_over_claim},
@@ -110,11 +128,15 @@ def as_text(view: FitView) -> str:
             "log_density",
             *(name for name in scores if name.endswith(("accuracy", "rmse", "roc_auc", "concordance"))),
         ]
-        lines.append(
-            f"Held out ({held_out.method}): " + ", ".join(f"{name} {scores[name]:.4g}" for name in shown)
-        )
+        for name, own in {"": scores, **held_out.parts}.items():
+            if name or NEW_GROUPS not in held_out.parts:
+                title = f"Held out, {name}" if name else f"Held out ({held_out.method})"
+                figures = [*shown, *(each for each in own if name and each.endswith("coverage"))]
+                lines.append(
+                    f"{title}: " + ", ".join(f"{each} {own[each]:.4g}" for each in figures if each in own)
+                )
     lines.append(
         "Most relevant: "
         + ", ".join(f"{name} ({effect:.2f})" for name, effect in fit.relevance()["effect"].head(5).items())
     )
-    return "\n".join([*lines, *record.inspection.hints, record.verdict.explain()])
+    return "\n".join([*lines, *map(spelled, record.inspection.hints), record.verdict.explain()])

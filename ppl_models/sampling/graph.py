@@ -30,12 +30,13 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             for name, dim in (("noise", "target"), ("tail", outcome.tail_dimension))
         )
         y = pm.Data("y_data", prepared.y.astype(int if outcome.discrete else float), dims=("target", "row"))
-        x, wiring, indexed = prepared.x, None, np.zeros(0, int)
+        x, places = np.split(prepared.x, [len(prepared.x) - len(network.lookups)])
+        wiring, indexed = None, np.zeros(0, int)
         alone = tuned and summed and terms.is_wired(network)
         if alone:
             indexed = worth_indexing(x, network.layers.sizes[0])
         if tuned:
-            wiring = terms.as_data(wire(network, indexed, x[indexed]))
+            wiring = terms.as_data(wire(network, indexed, x[indexed], places))
             x = _single_precision_data("x", np.delete(x, indexed, axis=0))
         else:
             x = pm.Data("x", x, dims=("feature", "row"))
@@ -43,7 +44,8 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
         if wiring and alone and plain and outcome.family in outcomes.FUSED:
             outcomes.FUSED[outcome.family](outcome, weights, noise, tail, y, x, *wiring)
         else:
-            _observe(outcome, Given(y, terms.outputs(network, weights, x, wiring), noise, tail), prepared)
+            f = terms.outputs(network, weights, x, wiring, places=places)
+            _observe(outcome, Given(y, f, noise, tail), prepared)
     return model
 
 

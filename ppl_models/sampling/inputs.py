@@ -71,13 +71,13 @@ def unpack(single: Array, table: int, wiring: Any) -> None:
 
 
 @compiled
-def fill(single: Array, x: Array, wiring: Any, first: int, values: Array, stride: int) -> None:
+def fill(single: Array, table: int, x: Array, wiring: Any, first: int, values: Array, stride: int) -> None:
     features, warped, blocks = wiring[0][0], wiring[2], blocks_in(x, first)
     for feature in range(features):
         for block in range(blocks):
             store(values, block * stride + feature * WIDTH, load_rows(x, feature, first + block * WIDTH))
     for warp in range(len(warped)):
-        at = len(single) - (len(warped) - warp) * (RAMPS + 1)
+        at = table + len(wiring[4]) * padded(wiring[0][1]) + warp * (RAMPS + 1)
         for block in range(blocks):
             position, here = (
                 load_rows(x, features + warp, first + block * WIDTH),
@@ -93,7 +93,7 @@ def fill(single: Array, x: Array, wiring: Any, first: int, values: Array, stride
 @compiled
 def look_up(single: Array, table: int, wiring: Any, first: int, shifts: Array) -> bool:
     """Fill `shifts`, (row, unit), with what any indexed features add to the first layer."""
-    levels, entries, starts = wiring[4:]
+    levels, entries, starts = wiring[4:7]
     if not len(levels):
         return False
     for position in range(0, len(shifts), WIDTH):
@@ -122,7 +122,7 @@ def accumulate(
     x: Array, wiring: Any, first: int, deltas: Array, stride: int, shifts: Array, sums: Array
 ) -> None:
     """Add to the sums of the indexed features, and then of the warps."""
-    sizes, _, warped, _, levels, entries, starts = wiring
+    sizes, _, warped, _, levels, entries, starts = wiring[:7]
     blocks, width, number = blocks_in(x, first), padded(sizes[1]), first // ROWS_PER_PASS
     if len(levels):
         for block in range(blocks):

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from ppl_models.arrays import Array
-from ppl_models.sampling import inputs
+from ppl_models.sampling import inputs, links
 from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, compiled, inlined, load_rows
 from ppl_models.sampling.lanes import WIDTH, greatest, least, load, load_repeated, repeated, store, total
 
@@ -123,10 +123,11 @@ def unpack(weights: Array, x: Array, wiring: Any) -> Array:
     sizes, order, warped = wiring[:3]
     if len(x) != sizes[0] + len(warped) or len(weights) < _layers_size(sizes):
         raise ValueError("The inputs or the weights do not have the network's shape.")
-    single = aligned(len(order))
+    single = aligned(links.slots_and_cells(wiring))
     for slot in range(len(order)):
         single[slot] = weights[np.uintp(order[slot])]
     inputs.unpack(single, _layers_size(sizes), wiring)
+    links.fill_cells(single, wiring)
     return single
 
 
@@ -135,7 +136,8 @@ def forward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array
     """Fill `values` with every unit's value, for one pass of rows from row `first` on."""
     sizes = wiring[0]
     stride, blocks = stride_of(sizes), inputs.blocks_in(x, first)
-    inputs.fill(single, x, wiring, first, values, stride)
+    inputs.fill(single, _layers_size(sizes), x, wiring, first, values, stride)
+    links.add(single, wiring, first, values, stride, np.bool_(True))
     indexed = inputs.look_up(single, _layers_size(sizes), wiring, first, shifts)
     at = corner = 0
     for layer in range(1, len(sizes)):
@@ -161,6 +163,7 @@ def forward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array
                 summed = load(values, position) + load_repeated(single, biases + unit)
                 store(values, position, _tanh(summed) if layer < len(sizes) - 1 else summed)
         at, corner = above, biases + units
+    links.add(single, wiring, first, values, stride, np.bool_(False))
 
 
 @compiled
@@ -173,7 +176,7 @@ def backward_pass(single: Array, x: Array, wiring: Any, first: int, values: Arra
         sources, units = sizes[layer - 1], sizes[layer]
         below, corner = at - sources * WIDTH, corner - units * (sources + 1)
         _accumulate(sums, corner, units, sources, deltas, at, values, below, stride, blocks)
-        for block in range(blocks if layer > 1 or len(wiring[2]) else 0):
+        for block in range(blocks if layer > 1 or len(wiring[2]) or len(wiring[7]) else 0):
             here = block * stride + below
             _multiply(single, corner, 1, sources, sources, units, deltas, block * stride + at, here)
             for position in range(here, here + sources * WIDTH if layer > 1 else here, WIDTH):
@@ -181,6 +184,12 @@ def backward_pass(single: Array, x: Array, wiring: Any, first: int, values: Arra
                 store(deltas, position, load(deltas, position) * (repeated(1.0) - value * value))
         at = below
     inputs.accumulate(x, wiring, first, deltas, stride, shifts, sums[_layers_size(sizes) * WIDTH :])
+    links.accumulate(wiring, first, deltas, stride, sums[_links_start(wiring) :])
+
+
+@inlined
+def _links_start(wiring: Any) -> int:
+    return _layers_size(wiring[0]) * WIDTH + inputs.sums_size(wiring)
 
 
 @inlined
@@ -196,7 +205,7 @@ def stride_of(sizes: Array) -> int:
 def make_room(wiring: Any) -> tuple[Array, Array, Array]:
     """Deltas, the first layer's shifts by indexed features, and zeroed sums."""
     sizes = wiring[0]
-    sums = aligned(_layers_size(sizes) * WIDTH + inputs.sums_size(wiring))
+    sums = aligned(_links_start(wiring) + inputs.padded(links.slots_and_cells(wiring)))
     for position in range(0, len(sums), WIDTH):
         store(sums, position, repeated(0.0))
     return aligned(BLOCKS_PER_PASS * stride_of(sizes)), aligned(ROWS_PER_PASS * inputs.padded(sizes[1])), sums
@@ -209,6 +218,7 @@ def gradient_of(sums: Array, wiring: Any, weights: int) -> Array:
     for slot in range(size):
         in_slots[slot] = total(load(sums, slot * WIDTH))
     inputs.finish(sums[size * WIDTH :], wiring, in_slots, size)
+    links.finish(sums[_links_start(wiring) :], wiring, in_slots)
     for slot in range(len(order)):
         gradient[np.uintp(order[slot])] += in_slots[slot]
     return gradient

@@ -15,7 +15,7 @@ from ppl_models.sampling import fused, kernels
 
 _KERNELS = {"noise": (fused.noise_log_likelihood, 3), "classes": (fused.class_log_likelihood, 1)}
 # PyTensor's cache ignores a kernel's body, so its source and its constants go into the key.
-_SOURCES = ("ops.py", "kernels.py", "inputs.py", "lanes.py", "fused.py")
+_SOURCES = ("ops.py", "kernels.py", "inputs.py", "lanes.py", "links.py", "fused.py")
 _VERSION = zlib.crc32(
     b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
     + repr((RAMPS, fused.LOG_NOISE_LIMIT)).encode()

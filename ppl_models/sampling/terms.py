@@ -1,6 +1,7 @@
 """Each term's PyMC twin: its value from its weights and its inputs, which are (feature, row)."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from ppl_models.arrays import Array
 from ppl_models.model.network import Network
-from ppl_models.model.terms import Direct, InputWarp, Layers, Term
+from ppl_models.model.terms import Direct, InputWarp, Layers, Lookup, Term
 from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.sampling.ops import TanhLayers
 from ppl_models.sampling.wiring import Wiring
@@ -38,6 +40,13 @@ def _input_warp(term: InputWarp, weights: Any, x: Any, data: Data) -> Any:
     return x[:-warps].astype("float64")[features].inc((weights[:, :, None] * ramps).sum(axis=1))
 
 
+def _lookup(term: Lookup, weights: Any, around: Any, place: Array, data: Data) -> Any:
+    (cells, shares), table = term.cells(place), weights.reshape((data("width", np.array(term.width)), -1))
+    table = table if term.basis is None else table @ data("basis", term.basis)
+    value = (table[:, data("cells", cells)] * data("shares", shares.astype(float))).sum(axis=1)
+    return around[data("added_to", term.first + np.arange(term.width))].inc(value)
+
+
 TWINS: dict[type[Term], Callable[..., Any]] = {InputWarp: _input_warp, Layers: _layers, Direct: _direct}
 
 
@@ -52,20 +61,34 @@ def prepare(network: Network, x: Any) -> Any:
     return x
 
 
-def outputs(network: Network, weights: Any, x: Any, wiring: list[Any] | None = None, prefix: str = "") -> Any:
-    """(output, row). With `wiring`, which needs Numba, the kernels do the layers and their input warps."""
+def outputs(
+    network: Network,
+    weights: Any,
+    x: Any,
+    wiring: list[Any] | None = None,
+    prefix: str = "",
+    places: Any = (),
+) -> Any:
+    """(output, row). With `wiring`, which needs Numba, the kernels do the layers, warps and lookups."""
     layers: Any = wiring and TanhLayers()(weights, x, *wiring)[0]  # type: ignore[index]
     if wiring and is_wired(network):
         return layers
 
-    def data(name: str, values: Any) -> Any:
-        return pm.Data(prefix + name, values) if wiring else values
+    def data(name: str, values: Any, suffix: str = "") -> Any:
+        return pm.Data(prefix + name + suffix, values) if wiring else values
 
     ends = data("term_ends", np.array([0, *(part.stop for part in network.parts.values())]))
     added: list[Any] = []
     for number, term in enumerate(network.parts):
         own = weights[ends[number] : ends[number + 1]]
-        value = layers if wiring and term is network.layers else TWINS[type(term)](term, own, x, data)
+        if isinstance(term, Lookup):
+            if wiring and not term.shapes_inputs:
+                continue
+            place = places[network.lookups.index(term)]
+            around = x.astype("float64") if term.shapes_inputs else pt.zeros_like(added[0])
+            value = _lookup(term, own, around, place, partial(data, suffix=f"_{number}"))
+        else:
+            value = layers if wiring and term is network.layers else TWINS[type(term)](term, own, x, data)
         if term.shapes_inputs:
             x = value
         else:
@@ -75,7 +98,7 @@ def outputs(network: Network, weights: Any, x: Any, wiring: list[Any] | None = N
 
 def is_wired(network: Network) -> bool:
     """True when the kernels do every term."""
-    return all(isinstance(term, InputWarp | Layers) for term in network.parts)
+    return all(isinstance(term, InputWarp | Layers | Lookup) for term in network.parts)
 
 
 def as_data(wiring: Wiring, prefix: str = "") -> list[Any]:

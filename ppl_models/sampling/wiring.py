@@ -1,6 +1,6 @@
 """A network's layers and input warps as the arrays that the kernels read."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,18 +24,25 @@ class Wiring(NamedTuple):
     levels: Array  # (indexed feature, 2): its common value, and the step to its rare one.
     entries: Array  # (entry, 2): a row's place in its pass, and a feature that has its rare value there.
     starts: Array  # Each pass's first entry.
+    units: Array  # (link,): the input or output that it adds to, among all layers' units.
+    cells: Array  # (link, row): the slot or the trend's cell that it reads.
+    shares: Array
+    basis: Array  # (output, weight, cell), of the trend.
+    transposed: Array
 
 
 def worth_indexing(x: Array, features: int) -> Array:
     low, high = x[:features].min(axis=1, keepdims=True), x[:features].max(axis=1, keepdims=True)
     is_low = x[:features] == low
-    two_valued = np.flatnonzero((is_low | (x[:features] == high)).all(axis=1))
+    two_valued = np.flatnonzero((is_low | (x[:features] == high)).all(axis=1) & (low < high)[:, 0])
     saved = np.maximum(share := is_low[two_valued].mean(axis=1), 1 - share).sum()
     return two_valued if saved > _WORTH_INDEXING else two_valued[:0]
 
 
-def wire(network: Network, indexed: Array | None = None, values: Array | None = None) -> Wiring:
-    """`values` holds the `indexed` features, which the kernels' inputs then leave out."""
+def wire(
+    network: Network, indexed: Array | None = None, values: Array | None = None, places: Any = ()
+) -> Wiring:
+    """`values` holds the `indexed` features and `places` the lookups'. The kernels' inputs leave both out."""
     layers, number = network.layers, np.arange(network.size)
     indexed, values = (
         (np.zeros(0, int), np.zeros((0, 1))) if indexed is None or values is None else (indexed, values)
@@ -49,8 +56,32 @@ def wire(network: Network, indexed: Array | None = None, values: Array | None = 
         if isinstance(warp, InputWarp):
             slots.append(np.pad(number[part].reshape(-1, RAMPS), ((0, 0), (0, 1))))
             warped, ramps = np.searchsorted(dense, warp.features), np.column_stack([warp.means, warp.gains])
-    order = np.concatenate([block.ravel() for block in slots])
-    return Wiring(np.array([len(dense), *layers.sizes[1:]]), order, warped, ramps, *_entries(values))
+    sizes = np.array([len(dense), *layers.sizes[1:]])
+    links = _links(network, places, sum(block.size for block in slots), dense, sizes[:-1].sum())
+    order = np.concatenate(
+        [*(block.ravel() for block in slots), *(number[network.parts[each]] for each in network.lookups)]
+    )
+    return Wiring(sizes, order, warped, ramps, *_entries(values), *links)
+
+
+def _links(network: Network, places: Any, slot: int, dense: Array, first_output: int) -> tuple[Array, ...]:
+    """The lookups' weights begin at `slot`. The trend's come last, and its cells after them."""
+    units, cells, shares, basis = [], [], [], np.zeros((0, 0, 0))
+    for term, place in zip(network.lookups, places, strict=True):
+        (read, share), first, count = term.cells(place), slot, term.size // term.width
+        slot += term.size
+        if term.basis is not None:
+            basis = np.repeat(term.basis[None, :, read.min() : read.max() + 1], term.width, axis=0)
+            read, first, count = read - read.min(), slot, basis.shape[2]
+        for at in range(term.width):
+            units += [
+                np.searchsorted(dense, term.feature) if term.shapes_inputs else first_output + at
+            ] * len(read)
+            cells += list(first + at * count + read)
+            shares += list(share)
+    shape = len(units), len(places[0]) if units else 0
+    links = np.array(units, int), np.array(cells, int).reshape(shape), np.array(shares, float).reshape(shape)
+    return *links, basis, np.ascontiguousarray(basis.swapaxes(1, 2))
 
 
 def _entries(values: Array) -> tuple[Array, Array, Array]:

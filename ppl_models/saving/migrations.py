@@ -21,7 +21,9 @@ def _from_version_1(record: Json, kind: str) -> None:
         column["type"] = "category" if "levels" in column else column.pop("role")
         if "trend" in column:
             del column["trend"]["role"]
-            column["special_days"] = []
+            column |= {"special_days": [], "holidays": [], "zone": None}
+        if "levels" not in column:
+            column.get("trend", column).update(steps=[], whole=False)
     targets = encoder["targets"]
     targets["type"] = "classes" if targets["labels"] else "numbers"
     if not targets["labels"]:
@@ -29,8 +31,13 @@ def _from_version_1(record: Json, kind: str) -> None:
     else:
         targets["ordered"] = False
     encoder["observing"] = dict.fromkeys(("trials", "exposure", "row_weights", "event", "censored"))
+    encoder["time"] = None
     if kind == "fit":
-        record["inspection"]["hints"] = []
+        record["inspection"] |= {"hints": [], "doubts": []}
+    if checks := record.get("checks"):
+        checks["held_out"]["parts"] = {}
+        for baseline in checks["held_out"]["baselines"]:
+            baseline |= {"loss_ratio": None, "loss_error": None}
     if record.get("draws"):
         record["draws"]["gradients"], record["draws"]["sampler"]["adapts"] = None, True
     if record.get("rows"):
@@ -45,6 +52,8 @@ def _from_version_1(record: Json, kind: str) -> None:
         holders = [record["committee"]["ensemble"], record["draws"]]
     for holder in filter(None, holders):
         _split_description(holder["description"])
+        for spread in holder.get("spreads", ()):
+            spread["type"] = "dense"
 
 
 def _leave_arrays_unchecked(part: Any) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ppl_models.answers.predictor import TrainingTable
-from ppl_models.checks.running import Checks, HeldOut
+from ppl_models.checks.held_out import HeldOut
+from ppl_models.checks.running import Checks
 from ppl_models.checks.verdict import Finding, Verdict
 from ppl_models.laplace.committee import Committee
 from ppl_models.posterior.posterior import Posterior

@@ -9,15 +9,25 @@ from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.convergence import Convergence
 from ppl_models.checks.criticism import Replication
 from ppl_models.checks.cross_check import CrossCheck
-from ppl_models.checks.running import Checks, HeldOut
+from ppl_models.checks.held_out import HeldOut
+from ppl_models.checks.running import Checks
 from ppl_models.checks.verdict import Finding
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.evidence import Evidence, Hyperparameter
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed, GammaPrecision, HalfStudentT, LogNormal
 from ppl_models.model.network import Network
-from ppl_models.model.spread import Spread
-from ppl_models.model.terms import Basis, Direct, InputWarp, Layers
+from ppl_models.model.spread import BlockSpread, Spread
+from ppl_models.model.terms import (
+    Basis,
+    Direct,
+    GroupEffect,
+    GroupShift,
+    InputWarp,
+    KnownLevels,
+    Layers,
+    Trend,
+)
 from ppl_models.outcomes import Beta, Binomial, Classes, Continuous, Counts, Gamma, Hurdle, Ordinal, Skewed
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
@@ -48,7 +58,8 @@ from ppl_models.saving.codecs import (
 from ppl_models.saving.record import AverageRecord, FitRecord
 from ppl_models.selection.choice import Candidate
 from ppl_models.tables.calendar import CYCLES, SPECIAL_DAYS
-from ppl_models.tables.columns import Category, Date, Number
+from ppl_models.tables.columns import Category, Date, Group, Number
+from ppl_models.tables.doubts import Doubt
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
 from ppl_models.tables.observing import Observing
@@ -68,6 +79,8 @@ _NUMBER_COLUMN = Record(
     knee=Maybe(NUMBER),
     gaps=Many(NUMBERS),
     unit=TEXT,
+    steps=NUMBERS,
+    whole=FLAG,
 )
 _COLUMN = OneOf(
     {
@@ -79,6 +92,11 @@ _COLUMN = OneOf(
             cycles=Many(Word(*CYCLES)),
             special_days=Many(Word(*SPECIAL_DAYS)),
             order=Maybe(Word("day-first", "month-first")),
+            holidays=Many(COUNTS),
+            zone=Maybe(TEXT),
+        ),
+        "group": Record(
+            Group, name=TEXT, levels=TEXTS, pooled=TEXTS, counts=COUNTS, role=Word("category"), is_input=FLAG
         ),
         "category": Record(
             Category, name=TEXT, levels=TEXTS, pooled=TEXTS, counts=COUNTS, role=Word("category", "boolean")
@@ -114,6 +132,7 @@ _ENCODER = Record(
     whitener=ARRAY,
     reach=NUMBER,
     observing=_OBSERVING,
+    time=Maybe(TEXT),
 )
 _TRAINING = Record(TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
 _ROWS = Record(
@@ -137,6 +156,7 @@ _INSPECTION = Record(
     warnings=TEXTS,
     dialect=TEXT,
     hints=TEXTS,
+    doubts=Many(Record(Doubt, reason=TEXT, next_step=TEXT, serious=FLAG)),
 )
 
 # The model.
@@ -177,6 +197,7 @@ _LAYERS = Record(
     flexible=FLAG,
     shared_scales=FLAG,
 )
+_LOOKUP = {"column": TEXT, "feature": COUNT, "width": COUNT}
 _TERM = OneOf(
     {
         "basis": Record(
@@ -194,6 +215,10 @@ _TERM = OneOf(
         ),
         "layers": _LAYERS,
         "direct": Record(Direct, line=_LAYERS, coupled=FLAG),
+        "group_effect": Record(GroupEffect, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
+        "group_shift": Record(GroupShift, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
+        "trend": Record(Trend, **_LOOKUP, start=NUMBER, span=NUMBER, waves=COUNT, shared=FLAG),
+        "known_levels": Record(KnownLevels, feature=COUNT, codes=ARRAY),
     }
 )
 _HYPERPRIOR = OneOf(
@@ -214,13 +239,23 @@ _DESCRIPTION = Record(
 )
 
 # The posteriors.
+_SPREAD = Record(Spread, prior_sd=ARRAY, directions=ARRAY, strength=ARRAY)
 _ENSEMBLE = Record(
     Ensemble,
     description=_DESCRIPTION,
     share=ARRAY,
     weights=ARRAY,
     hyper=ARRAY,
-    spreads=Many(Record(Spread, prior_sd=ARRAY, directions=ARRAY, strength=ARRAY)),
+    spreads=Many(
+        OneOf(
+            {
+                "dense": _SPREAD,
+                "blocks": Record(
+                    BlockSpread, dense=_SPREAD, positions=ARRAY, own_sd=ARRAY, loadings=ARRAY, factors=ARRAY
+                ),
+            }
+        )
+    ),
     features=COUNTS,
 )
 _EVIDENCE = Record(
@@ -270,7 +305,15 @@ _CONVERGENCE = Record(
     drift=NUMBER,
 )
 _BASELINE = Record(
-    Baseline, name=TEXT, log_density=NUMBER, gain=NUMBER, error=NUMBER, rmse=NUMBERS, accuracy=Maybe(NUMBER)
+    Baseline,
+    name=TEXT,
+    log_density=NUMBER,
+    gain=NUMBER,
+    error=NUMBER,
+    rmse=NUMBERS,
+    accuracy=Maybe(NUMBER),
+    loss_ratio=Maybe(NUMBER),
+    loss_error=Maybe(NUMBER),
 )
 _FORECAST = OneOf(
     {
@@ -299,6 +342,7 @@ _HELD_OUT = Record(
     independent=FLAG,
     rows=Maybe(ARRAY),
     forecast=Maybe(_FORECAST),
+    parts=ByName(ByName(Plain(int | float))),
 )
 _COVERAGE = Record(
     Coverage, target=TEXT, region=TEXT, rows=COUNT, coverage=NUMBER, spread=NUMBER, chance=NUMBER

@@ -188,7 +188,7 @@ def candidates(
     tried: Sequence[Trial], title: str, rows: Array, log_density: Array, evidence: float
 ) -> tuple[Candidate, ...]:
     """The trials beside the final model, whose held-out `rows` have `log_density`, on the rows they share."""
-    shared = np.intersect1d(tried[0].rows, rows)
+    shared = np.intersect1d(tried[0].rows, rows[rows >= 0])
 
     def on_shared(own_rows: Array, values: Array) -> Array:
         return values[np.intersect1d(shared, own_rows, return_indices=True)[2]]

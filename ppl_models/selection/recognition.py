@@ -99,7 +99,7 @@ def what_auto_chose(assumed: Assumptions, recipe: Recipe) -> tuple[str, ...]:
         "has a one-sided tail, which the mean includes": recipe.family == "skewed",
     }
     if recipe.family == "ordinal":
-        return ("The classes are taken in their order. --task classification, with no --order, undoes that.",)
+        return ("The classes are taken in their order. `task='classification'`, with no order, undoes that.",)
     said = ", and ".join(text for text, holds in seen.items() if holds)
-    undo = "Name a --likelihood, such as normal, to undo that."
+    undo = "Name a likelihood, as in `likelihood='normal'`, to undo that."
     return (f"From its values, the fit assumes that the target {said}. {undo}",) if said else ()

@@ -16,7 +16,7 @@ from ppl_models.outcomes.forecast import Forecast
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
-from ppl_models.tables.folds import Fold, held_out_rows
+from ppl_models.tables.folds import Fold, are_known
 
 _LEAST_MASS = 1e-4  # Below it, a difference of distribution functions is mostly rounding.
 _SLIGHT = 0.02  # Of the target's sd.
@@ -29,7 +29,7 @@ class Trial:
     description: Description  # On the first fold.
     noise: Array  # For each target, the members' mean noise scale in the model's units.
     evidence_per_row: float
-    rows: Array  # Those held out.
+    rows: Array  # Those held out; -1 for rows of known groups.
     forecast: Forecast
     comparable: Array  # Each one's log density, or its log probability if the target is a count.
     fits: tuple[tuple[Posterior, Rows, Rows], ...]  # Each fold's, with its training rows and its test rows.
@@ -104,7 +104,7 @@ class Trials:
         descriptions = [describe(recipe, self.layout, self.rows.take(fold.train)) for fold in self.folds]
         forecasts, comparable, evidences, fits = [], [], [], []
         for fold, description, members in zip(self.folds, descriptions, by_fold, strict=True):
-            posterior, test = Committee.of(description, members).posterior, self.rows.take(fold.test)
+            posterior, test = Committee.of(description, members).posterior, self.rows.take(fold.predicted)
             forecasts.append(posterior.forecast(test))
             fits.append((posterior, self.rows.take(fold.train), test))
             logs = forecasts[-1].log_density
@@ -128,7 +128,7 @@ class Trials:
             descriptions[0],
             noise,
             float(np.mean(evidences)),
-            held_out_rows(self.folds),
+            np.where(are_known(self.folds), -1, np.concatenate([fold.predicted for fold in self.folds])),
             *scores,
             tuple(fits),
         )

@@ -10,14 +10,14 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, level_codes
 from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
 from ppl_models.tables import calendar, dates
 from ppl_models.tables.numbers import read_numbers
 
-_GRID_POINTS = 41
+_GRID_POINTS, _FEW_STEPS = 41, 4
 _SPECIAL_DAY = 2.0  # As far as the two values of an even yes-or-no input lie apart.
 _MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.
 
@@ -33,6 +33,8 @@ class Number:
     knee: float | None = None  # Skewed values are taken through asinh((value - low) / knee).
     gaps: tuple[tuple[float, float], ...] = ()
     unit: str = ""
+    steps: tuple[float, ...] = ()  # Its values, if it has only a few.
+    whole: bool = False
     role: ClassVar[str] = "number"
 
     @classmethod
@@ -53,7 +55,15 @@ class Number:
             )
             for i in wide
         )
-        return replace(column, centre=float(bent.mean()), scale=float(bent.std()) or 1.0, gaps=gaps)
+        few = tuple(levels.tolist()) if len(levels) <= _FEW_STEPS else ()
+        return replace(
+            column,
+            centre=float(bent.mean()),
+            scale=float(bent.std()) or 1.0,
+            gaps=gaps,
+            steps=few,
+            whole=bool(np.all(levels % 1 == 0)),
+        )
 
     def _bend(self, values: Array) -> Array:
         return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
@@ -78,6 +88,8 @@ class Number:
         return outside | (np.isnan(values) & (not self.blanks))
 
     def grid(self) -> Array:
+        if self.steps:
+            return np.array(self.steps)
         low, high = self._bend(np.array([self.low, self.high]))
         even = np.linspace(low, high, _GRID_POINTS)
         return even if self.knee is None else self.low + self.knee * np.sinh(even)
@@ -94,21 +106,26 @@ class Date:
     cycles: tuple[str, ...]
     order: str | None = None
     special_days: tuple[str, ...] = ()
+    holidays: tuple[tuple[int, ...], ...] = ()  # The days of each of a country's holidays.
+    zone: str | None = None
     role: ClassVar[str] = "date"
 
     @classmethod
-    def learn(cls, name: str, days: Array, order: str | None) -> "Date":
+    def learn(
+        cls, name: str, days: Array, order: str | None, zone: str | None, country: str | None
+    ) -> "Date":
         present = days[~np.isnan(days)]
         cycles = calendar.cycles_in(present)
         special_days = calendar.special_days_in(present) if "weekday" in cycles else ()
-        return cls(name, Number.learn(name, days), cycles, order, special_days)
+        holidays = () if country is None else calendar.public_holidays(country, present)
+        return cls(name, Number.learn(name, days), cycles, order, special_days, holidays, zone)
 
     @property
     def blanks(self) -> int:
         return self.trend.blanks
 
     def read(self, table: Table) -> Array:
-        return dates.read_days(table, table.find(self.name), self.order)[0]
+        return dates.read_days(table, table.find(self.name), self.order, self.zone)[0]
 
     def encode(self, values: Array) -> Array:
         features = [*self.trend.encode(values)]
@@ -118,16 +135,21 @@ class Date:
             features.append(calendar.is_weekend(values))
         if self.special_days:
             features += [_SPECIAL_DAY * each for each in calendar.special(self.special_days, values)]
+        features += [_SPECIAL_DAY * np.isin(np.floor(values), days) for days in self.holidays]
         return np.nan_to_num(np.array(features, float))
 
     def strange(self, values: Array) -> Array:
         return self.trend.strange(values)
 
     def grid(self) -> Array:
-        # Whole weeks apart on a long span, so that the short cycles do not alias into the curve.
         even = self.trend.grid()
-        step = 7 if np.ptp(even) > 280 else 1 if np.ptp(even) > 40 else 0
-        return even[0] + (even - even[0]) // step * step if step else even
+        return even[0] + np.floor(even - even[0]) if np.ptp(even) > _GRID_POINTS else even
+
+    def around(self, count: int) -> Array:
+        """Days to add to a grid's, over which its curve is averaged so that short cycles do not alias."""
+        span, turn = self.trend.high - self.trend.low, np.arange(count)
+        weekly = (turn % 7 - 3) * (span > 7 * _GRID_POINTS and bool({"week", "weekday"} & set(self.cycles)))
+        return weekly + (turn * 0.618 % 1 - 0.5) * (span > 10 and "day" in self.cycles)
 
     def summary(self) -> str:
         first, last = dates.as_timestamps(np.array([self.trend.low, self.trend.high]))
@@ -135,6 +157,8 @@ class Date:
         parts = ["trend", *(f"{cycle} cycle" for cycle in self.cycles)]
         if self.special_days:
             parts.append(f"{len(self.special_days)} common holidays")
+        if self.holidays:
+            parts.append("public holidays")
         return f"{first:{form}} to {last:{form}}; {', '.join(parts)}"
 
 
@@ -194,6 +218,38 @@ class Category:
 
     def summary(self) -> str:
         return listed(self.levels, 6) + (f"; {len(self.pooled)} rare levels pooled" if self.pooled else "")
+
+
+@dataclass(frozen=True)
+class Group(Category):
+    """Levels with partially pooled effects, as one feature that holds a code. Blanks are one more level."""
+
+    is_input: bool = True  # Otherwise only `groups` names it, and rows to predict may come without it.
+
+    @classmethod
+    def of(cls, name: str, cells: pd.Series, match_case: bool, is_input: bool) -> "Group":
+        codes, texts = distinct_texts(cells)
+        limits.require_at_most(len(texts), limits.MOST_GROUPS, f"levels in {name!r}", "Merge the rare ones.")
+        counts = merge_spellings(codes, texts, match_case)
+        return cls(name, tuple(counts), (), (*counts.values(), 0, int(np.sum(codes < 0))), is_input=is_input)
+
+    def read(self, table: Table) -> Array:
+        return super().read(table) if table.matches(self.name) else np.full(len(table.frame), np.nan)
+
+    def encode(self, values: Array) -> Array:
+        return level_codes(np.where(np.isnan(values), len(self.levels) if self.blanks else -1, values))[None]
+
+    def strange(self, values: Array) -> Array:
+        return super().strange(values) & self.is_input
+
+    def grid(self) -> Array:
+        """The commonest levels."""
+        return np.sort(np.argsort(-np.array(self.counts[:-2]), kind="stable")[: limits.MOST_LEVELS]).astype(
+            float
+        )
+
+    def summary(self) -> str:
+        return f"{listed(self.levels, 4)}; partially pooled"
 
 
 Column = Number | Date | Category

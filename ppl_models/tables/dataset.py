@@ -15,12 +15,13 @@ from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, spread_over_rows
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
+from ppl_models.tables.columns import Date, Group
 from ppl_models.tables.copies import find_copies
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.observing import Observing
-from ppl_models.tables.roles import is_numeric, learn_column
+from ppl_models.tables.roles import Wishes, is_numeric, learn_column
 from ppl_models.tables.targets import Targets, is_ordered, learn_targets, put_in_order
 
 _GIVEN = {
@@ -38,7 +39,7 @@ class Roles:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    groups: str | None = None
+    groups: str | tuple[str, ...] | None = None
     time: str | None = None
     order: tuple[Any, ...] | None = None
     trials: str | None = None
@@ -46,6 +47,7 @@ class Roles:
     row_weights: str | None = None
     event: str | None = None
     censored: str | None = None
+    holidays: str | None = None
 
     @classmethod
     def of(
@@ -54,7 +56,7 @@ class Roles:
         ignore: Any,
         categorical: Any,
         keep: Any,
-        groups: str | None = None,
+        groups: Any = None,
         time: str | None = None,
         order: Any = None,
         trials: str | None = None,
@@ -62,6 +64,7 @@ class Roles:
         row_weights: str | None = None,
         event: str | None = None,
         censored: str | None = None,
+        holidays: str | None = None,
     ) -> "Roles":
         require_choice("task", task, ("auto", "regression", "classification"))
         columns = Observing(trials, exposure, row_weights, event, censored)
@@ -74,6 +77,8 @@ class Roles:
             if isinstance(order, str | set) or not isinstance(order, Iterable):
                 raise InputError(f"order must be a list of the target's levels, lowest first; got {order!r}.")
             order = tuple(level.item() if isinstance(level, np.generic) else level for level in order)
+        if not isinstance(groups, str | None):
+            groups = names[0] if len(names := as_names(groups)) == 1 else names or None
         return cls(
             task,
             as_names(ignore),
@@ -83,6 +88,7 @@ class Roles:
             time,
             order,
             **vars(columns),
+            holidays=holidays,
         )
 
     def observing(self, table: Table, targets: list[str]) -> Observing:
@@ -142,7 +148,9 @@ def load_dataset(
     reading: Reading | None = None,
     unskew: bool = True,
     ordinal: bool = False,
+    pooling: bool = True,
 ) -> Dataset:
+    """Without `pooling` no column has partially pooled effects, as suits fixed basis functions."""
     table, names = table_and_targets(data, target, reading)
     table = replace(table, notes=list(table.notes))
     _require_rows(len(table.frame))
@@ -152,8 +160,12 @@ def load_dataset(
 
     others = tuple(name for name in table.frame.columns if name not in names)
     excluded = {table.find(name): IGNORED for name in roles.ignore}
-    if roles.groups is not None and table.find(roles.groups) not in keep:
-        excluded[table.find(roles.groups)] = f"{GIVES} the groups"
+    grouping = list(dict.fromkeys(map(table.find, as_names(roles.groups))))
+    time = None if roles.time is None else table.find(roles.time)
+    for name in {*grouping, time} & set(names):
+        raise InputError(f"{name!r} is a target, so it cannot also give the groups or the time.")
+    pooled = [name for name in grouping if pooling and name not in excluded]
+    excluded |= {name: f"{GIVES} the groups" for name in grouping if name not in keep}
     excluded |= {
         name: f"{GIVES} {_GIVEN[role]}"
         for name, role in observing.roles.items()
@@ -164,18 +176,31 @@ def load_dataset(
     repeated = None if weights is None else table.at(repeats(weights))
     learned = {
         name: excluded.get(name)
-        or learn_column(table, name, name in categorical, name in keep, unskew, repeated)
+        or learn_column(
+            table,
+            name,
+            Wishes(name in categorical, name in keep, unskew and name != time, pooling, roles.holidays),
+            repeated,
+        )
         for name in others
     }
     columns = tuple(column for column in learned.values() if not isinstance(column, str))
+    if roles.holidays is not None and not any(isinstance(column, Date) for column in columns):
+        raise InputError("holidays needs an input column of dates, and the table has none.")
+    groups = [_groups(table, name) for name in grouping]
+    columns += tuple(
+        Group.of(name, table.frame[name], name in categorical, is_input=not columns)
+        for name in pooled
+        if not isinstance(learned[name], Group)
+    )
     if not columns:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in learned.items())
         raise InputError(f"No column can be an input ({reasons or 'the table has only the target'}).")
-    encoder = Encoder(columns, targets, others, observing=observing)
+    encoder = Encoder(columns, targets, others, observing=observing, time=time)
     limits.require_at_most(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )
-    rows = replace(encoder.rows(table), groups=_groups(table, roles), times=_times(table, roles))
+    rows = replace(encoder.rows(table), groups=groups[0] if groups else None, times=_times(table, time))
     rows = replace(rows, copies=find_copies(rows))
     for name, sides in zip(names, () if rows.censoring is None else rows.censoring, strict=False):
         if sides.all():
@@ -236,10 +261,7 @@ def _require_rows(rows: int) -> None:
         )
 
 
-def _groups(table: Table, roles: Roles) -> Array | None:
-    if roles.groups is None:
-        return None
-    name = table.find(roles.groups)
+def _groups(table: Table, name: str) -> Array:
     codes, texts = distinct_texts(table.frame[name])
     if (codes < 0).any():
         raise table.fault(name, codes.argmin(), "is blank, and every row needs a group.")
@@ -251,11 +273,15 @@ def _groups(table: Table, roles: Roles) -> Array | None:
     return groups
 
 
-def _times(table: Table, roles: Roles) -> Array | None:
-    if roles.time is None:
+def _times(table: Table, name: str | None) -> Array | None:
+    if name is None:
         return None
-    name = table.find(roles.time)
-    times = read_numbers(table, name)[0] if is_numeric(table.frame[name]) else dates.read_days(table, name)[0]
+    cells = table.frame[name]
+    times = (
+        read_numbers(table, name)[0]
+        if is_numeric(cells)
+        else dates.read_days(table, name, None, dates.zone_of(cells))[0]
+    )
     if np.isnan(times).any():
         raise table.fault(name, np.isnan(times).argmax(), "is blank, and every row needs a time.")
     if np.ptp(times) == 0:
@@ -271,7 +297,7 @@ def inspect(
     ignore: Any = (),
     categorical: Any = (),
     keep: Any = (),
-    groups: str | None = None,
+    groups: Any = None,
     time: str | None = None,
     order: Any = None,
     trials: str | None = None,
@@ -279,10 +305,23 @@ def inspect(
     row_weights: str | None = None,
     event: str | None = None,
     censored: str | None = None,
+    holidays: str | None = None,
     reading: Reading | None = None,
 ) -> Inspection:
     """How each column would be read and used. Fits nothing."""
     roles = Roles.of(
-        task, ignore, categorical, keep, groups, time, order, trials, exposure, row_weights, event, censored
+        task,
+        ignore,
+        categorical,
+        keep,
+        groups,
+        time,
+        order,
+        trials,
+        exposure,
+        row_weights,
+        event,
+        censored,
+        holidays,
     )
     return load_dataset(data, target, roles, reading).inspection

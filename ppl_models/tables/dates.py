@@ -31,22 +31,60 @@ def looks_like_dates(cells: pd.Series) -> bool:
     )
 
 
-def read_days(table: Table, column: str, learned_order: str | None = None) -> tuple[np.ndarray, str | None]:
-    """Days since 1970 in UTC, NaN where missing, and the order of day and month if the text has one."""
+def read_days(
+    table: Table, column: str, learned_order: str | None = None, zone: str | None = None
+) -> tuple[np.ndarray, str | None]:
+    """Days since 1970 by the clocks of `zone`, NaN where missing, and the text's order of day and month."""
     cells = table.frame[column]
     if pd.api.types.is_datetime64_any_dtype(cells):
-        return _days(pd.to_datetime(cells, utc=True)), None
+        instants = pd.to_datetime(cells, utc=True)
+        if cells.dt.tz is None:
+            return _days(instants), None
+        offsets = _days(pd.to_datetime(cells.dt.tz_localize(None), utc=True)) - _days(instants)
+        return _in_zone(instants, offsets, zone), None
     codes, texts = distinct_texts(cells)
     order = table.reading.dates or _order(table, column, codes, texts, learned_order)
     spelled = pd.Series([_unambiguous(text, order) for text in texts], dtype=object)
     with warnings.catch_warnings(action="ignore"):
-        days = _days(pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce"))
+        instants = pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce")
+    days = _in_zone(instants, np.array(list(map(_offset, texts))), zone)
     if np.isnan(days).any():
         problem = (
             "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
         )
         raise table.fault(column, (codes == np.isnan(days).argmax()).argmax(), problem)
     return spread_over_rows(codes, days, np.nan), order
+
+
+def _offset(text: str) -> float:
+    """From UTC, in days; NaN if the text has none."""
+    if not (found := re.search(r":\d\d(?:[.,]\d+)? ?(?:z|utc|([-+])(\d\d):?(\d\d)?)$", text, re.IGNORECASE)):
+        return np.nan
+    return (int(found[2] or 0) * 60 + int(found[3] or 0)) / (-1440 if found[1] == "-" else 1440)
+
+
+def zone_of(cells: pd.Series) -> str | None:
+    """A zone's name, or the minutes by which the cells' clocks are ahead of UTC, commonest first."""
+    if name := getattr(getattr(cells.dtype, "tz", None), "key", None):
+        return name
+    if pd.api.types.is_datetime64_dtype(cells):
+        return None
+    minutes = (1440 * pd.Series(map(_offset, distinct_texts(cells)[1]), dtype=float)).dropna().round()
+    return " ".join(map(str, minutes.astype(int).value_counts().index)) or None
+
+
+def _in_zone(instants: pd.Series, offsets: np.ndarray, zone: str | None) -> np.ndarray:
+    """A time with no offset is on those clocks already. With no zone, the clocks are UTC's."""
+    if zone is None:
+        return _days(instants)
+    if re.fullmatch(r"[-\d ]+", zone):
+        known = np.array(zone.split(), int)
+        own = np.where(np.isin(np.round(offsets * 1440), known), offsets, known[0] / 1440)
+    else:
+        own = _days(pd.to_datetime(instants.dt.tz_convert(zone).dt.tz_localize(None), utc=True)) - _days(
+            instants
+        )
+    return _days(instants) + np.where(np.isnan(offsets), 0, np.round(own * 1440) / 1440)
 
 
 def _days(moments: pd.Series) -> np.ndarray:

@@ -12,9 +12,9 @@ from ppl_models.errors import InputError, warn_of_table
 from ppl_models.files import limits
 from ppl_models.files.reading import as_frame, read_table
 from ppl_models.files.table import Reading, Table
-from ppl_models.files.text import listed
+from ppl_models.files.text import distinct_texts, fold, listed, name_key, spread_over_rows
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Column, Number
+from ppl_models.tables.columns import Category, Column, Group, Number
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Targets
 
@@ -29,6 +29,7 @@ class Encoder:
     whitener: Array = field(default_factory=lambda: np.zeros((0, 0)))
     reach: float = 0.0  # Mahalanobis distance beyond which a row is unfamiliar.
     observing: Observing = field(default_factory=Observing)
+    time: str | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -40,10 +41,39 @@ class Encoder:
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
+    def first_features(self) -> list[tuple[int, Column]]:
+        firsts = np.searchsorted(self.column_of_feature, np.arange(len(self.columns)))
+        return list(zip(firsts.tolist(), self.columns, strict=True))
+
+    @property
+    def inputs(self) -> dict[str, Column]:
+        return {each.name: each for each in self.columns if not isinstance(each, Group) or each.is_input}
+
+    @cached_property
     def features_by_name(self) -> dict[str, Array]:
-        """Masks over the features. In an average of models, one column can be encoded in several ways."""
+        """Masks over the inputs' features. One column can be encoded in several ways."""
         name_of_feature = np.array(self.names, object)[self.column_of_feature]
-        return {name: name_of_feature == name for name in self.names}
+        return {name: name_of_feature == name for name in self.inputs}
+
+    def find(self, name: str) -> Column:
+        matching = [each for each in self.columns if each.name == name] or [
+            each for each in self.columns if name_key(each.name) == name_key(name)
+        ]
+        if not matching:
+            raise InputError(f"{name!r} is not an input. The inputs are {listed(self.inputs)}.")
+        return matching[0]
+
+    def identities(self, table: Table) -> dict[int, Array]:
+        """By each category's first feature, a number that rows share if they have the same text."""
+        found = {}
+        for feature, column in self.first_features:
+            if isinstance(column, Category) and table.matches(column.name):
+                codes, texts = distinct_texts(table.frame[table.find(column.name)])
+                same = spread_over_rows(
+                    codes, pd.factorize(np.array(list(map(fold, texts)), object))[0], 0, int
+                )
+                found[feature] = np.where(codes < 0, -1 - np.arange(len(codes)), same)
+        return found
 
     @cached_property
     def masks(self) -> Array:
@@ -66,7 +96,7 @@ class Encoder:
 
     def encode(self, table: Table) -> tuple[Array, Array]:
         """Features as (feature, row), and which rows are unlike the training data."""
-        missing = [name for name in self.names if not table.matches(name)]
+        missing = [name for name in self.inputs if not table.matches(name)]
         if missing:
             raise InputError(
                 f"The model needs the column {listed(missing)}. The table has {listed(table.frame.columns)}."

@@ -1,7 +1,7 @@
 """Held-out folds that respect groups and time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -10,11 +10,23 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError
 from ppl_models.rows import Rows
 
+_KNOWN_ONE_IN, _MOST_KNOWN = 8, 1000
+
 
 @dataclass(frozen=True)
 class Fold:
     train: Array
     test: Array
+    known: Array = field(default_factory=lambda: np.zeros(0, int))  # Held out of groups that it trains on.
+
+    @property
+    def predicted(self) -> Array:
+        return np.concatenate([self.test, self.known])
+
+
+def are_known(folds: Sequence[Fold]) -> Array:
+    """Of the folds' predicted rows, in turn."""
+    return np.concatenate([np.arange(len(fold.predicted)) >= len(fold.test) for fold in folds])
 
 
 def held_out_rows(folds: Sequence[Fold]) -> Array:
@@ -63,6 +75,25 @@ def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
     return folds
 
 
+def with_known_groups(folds: list[Fold], rows: Rows, seed: int) -> list[Fold]:
+    """Each also predicts some rows of its own groups: later ones if there are times, and else random ones."""
+    if rows.groups is None:
+        return folds
+    turns, widened = np.random.default_rng(seed).integers(_KNOWN_ONE_IN, size=len(rows)), []
+    for number, fold in enumerate(folds):
+        if rows.times is None:
+            known = np.flatnonzero((turns == number) & np.isin(rows.groups, rows.groups[fold.train]))
+        else:
+            known = np.flatnonzero(
+                (rows.times[fold.train].max() < rows.times) & (rows.times <= rows.times[fold.test].max())
+            )
+        known = known[np.isin(rows.groups[known], rows.groups[np.setdiff1d(fold.train, known)])]
+        known = known[random_rows(len(known), _MOST_KNOWN)]
+        train = np.setdiff1d(fold.train, known)
+        widened.append(Fold(train, fold.test, known) if len(train) > 1 else fold)
+    return widened
+
+
 def affordable(folds: list[Fold], most_held_out: int, most_trained: int) -> list[Fold]:
     """On a long table, the last few folds, each cut to size."""
     kept: list[Fold] = []
@@ -73,6 +104,7 @@ def affordable(folds: list[Fold], most_held_out: int, most_trained: int) -> list
                 Fold(
                     fold.train[random_rows(len(fold.train), most_trained)],
                     fold.test[random_rows(len(fold.test), most_held_out)],
+                    fold.known[random_rows(len(fold.known), most_held_out)],
                 ),
             )
     return kept

@@ -44,13 +44,13 @@ def _lifetimes(encoder: Encoder, rows: Rows) -> Iterator[str]:
     target = encoder.targets.names[0]
     if encoder.targets.labels or rows.censoring is not None or rows.y.min() < 0:
         return
-    for column in encoder.columns:
+    for column in encoder.inputs.values():
         name = fold(column.name)
         named = "cens" in name or (_STATUS.search(name) and _LIFETIME.search(fold(target)))
         if named and _is_two_valued(column, encoder, rows):
             yield (
-                f"If {column.name!r} tells whether the end of {target!r} was seen, give --event"
-                f" {column.name}."
+                f"If {column.name!r} tells whether the end of {target!r} was seen, give"
+                f" `event={column.name!r}`."
                 " As an input it leaks the outcome, and unfinished times would count as finished."
             )
 
@@ -60,9 +60,12 @@ def _ratings(encoder: Encoder, rows: Rows) -> Iterator[str]:
     if targets.ordered or len(targets.names) > 1 or len(levels) < 3 or rows.sizes is not None:
         return
     if not targets.labels and len(levels) <= _MOST_RATINGS and np.all(np.diff(levels) == 1):
-        yield f"If {targets.names[0]!r} is a rating, give --likelihood ordinal."
+        yield f"If {targets.names[0]!r} is a rating, give `likelihood='ordinal'`."
     elif sum(bool(_DEGREE.search(fold(label))) for label in targets.labels) >= 2:
-        yield f"If {targets.names[0]!r} is a rating, give its levels, lowest first, in --order."
+        yield (
+            f"If {targets.names[0]!r} is a rating, give its levels, lowest first, in place of these:"
+            f" `order={list(targets.labels)!r}`."
+        )
 
 
 def _sizes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
@@ -71,20 +74,22 @@ def _sizes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
         return
     for column in (each for each in encoder.columns if isinstance(each, Number) and each.low > 0):
         if _EXPOSURE.search(fold(column.name)):
-            yield f"If {target!r} grows in proportion to {column.name!r}, give --exposure {column.name}."
+            yield f"If {target!r} grows in proportion to {column.name!r}, give `exposure={column.name!r}`."
         elif (
             _TRIALS.search(fold(column.name))
             and is_count(rows.y).all()
             and np.all(rows.y <= column.read(table))
         ):
-            yield f"If {target!r} counts successes out of {column.name!r}, give --trials {column.name}."
+            yield f"If {target!r} counts successes out of {column.name!r}, give `trials={column.name!r}`."
 
 
 def _weights(encoder: Encoder, rows: Rows) -> Iterator[str]:
     if rows.weights is None:
         for column in encoder.columns:
             if isinstance(column, Number) and column.low >= 0 and _WEIGHTS.search(fold(column.name)):
-                yield f"If {column.name!r} says how often each row counts, give --row-weights {column.name}."
+                yield (
+                    f"If {column.name!r} says how often each row counts, give `row_weights={column.name!r}`."
+                )
     elif not 0.5 < rows.weights.mean() < _SURVEY_WEIGHT:
         yield (
             f"The weights make these {len(rows):,} rows count as {rows.weights.sum():,.0f}, and error bars"

@@ -10,9 +10,12 @@ from ppl_models.errors import warn_of_table
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts
 from ppl_models.rows import Rows
+from ppl_models.spelling import spelled
 from ppl_models.tables.columns import Category, Column
+from ppl_models.tables.doubts import Doubt
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.hints import hints_for
+from ppl_models.tables.structure import structure_doubts
 
 IGNORED, GIVES = "ignored on request", "defines"
 
@@ -36,6 +39,7 @@ class Inspection:
     warnings: tuple[str, ...]
     dialect: str  # Empty unless the table was a text file.
     hints: tuple[str, ...] = ()  # What only the user can settle, and in a fit what `auto` chose.
+    doubts: tuple[Doubt, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
@@ -59,7 +63,8 @@ class Inspection:
                 *lines,
                 *self.notes,
                 *(f"Warning: {warning}" for warning in self.warnings),
-                *(f"Hint: {hint}" for hint in self.hints),
+                *(f"Warning: {doubt.reason} {spelled(doubt.next_step)}" for doubt in self.doubts),
+                *(f"Hint: {spelled(hint)}" for hint in self.hints),
             ]
         )
 
@@ -109,6 +114,7 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
         tuple(repeats),
         dialect,
         hints_for(table, encoder, rows),
+        tuple(structure_doubts(encoder, rows)),
     )
 
 

@@ -1,16 +1,17 @@
 """Decide what each input column is, or why it is left out."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
+from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts
 from ppl_models.tables import dates
-from ppl_models.tables.columns import Category, Column, Date, Number
+from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.numbers import numeric_share, read_numbers
 
 _IDENTIFIER = re.compile(
@@ -28,18 +29,28 @@ def is_numeric(cells: pd.Series) -> bool:
     return not pd.api.types.is_datetime64_any_dtype(cells) and numeric_share(cells) > 0.6
 
 
-def learn_column(
-    table: Table, name: str, categorical: bool, keep: bool, unskew: bool, repeated: Table | None = None
-) -> Column | str:
+@dataclass(frozen=True)
+class Wishes:
+    """What the user, and the kind of model, ask of one column."""
+
+    categorical: bool = False
+    keep: bool = False
+    unskew: bool = True
+    pooling: bool = True
+    holidays: str | None = None
+
+
+def learn_column(table: Table, name: str, wishes: Wishes, repeated: Table | None = None) -> Column | str:
     """The column's role, or the reason to leave it out. `repeated` has each row as often as its weight."""
-    column = _learn(table, name, categorical, keep, unskew)
+    column = _learn(table, name, wishes)
     if repeated is None or isinstance(column, str):
         return column
-    weighted = _learn(replace(repeated, notes=[]), name, categorical, keep, unskew)
+    weighted = _learn(replace(repeated, notes=[]), name, wishes)
     return weighted if type(weighted) is type(column) else column
 
 
-def _learn(table: Table, name: str, categorical: bool, keep: bool, unskew: bool) -> Column | str:
+def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
+    categorical, keep = wishes.categorical, wishes.keep
     cells = table.frame[name]
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
     if not declared and is_numeric(cells):
@@ -50,10 +61,13 @@ def _learn(table: Table, name: str, categorical: bool, keep: bool, unskew: bool)
             and len(np.unique(values[values % 1 == 0])) == len(values)
         ):
             return "an identifier"
-        return _useless(values, keep) or Number.learn(name, values, unit, unskew)
+        return _useless(values, keep) or Number.learn(name, values, unit, wishes.unskew)
     if not declared and dates.looks_like_dates(cells):
-        days, order = dates.read_days(table, name)
-        return _useless(days, keep=False, blanks_count=False) or Date.learn(name, days, order)
+        zone = dates.zone_of(cells)
+        days, order = dates.read_days(table, name, None, zone)
+        return _useless(days, keep=False, blanks_count=False) or Date.learn(
+            name, days, order, zone, wishes.holidays
+        )
     column = Category.learn(name, cells, match_case=declared, fewest=1 if keep else _FEWEST_ROWS_PER_LEVEL)
     distinct, filled = len(column.levels + column.pooled), len(cells) - column.blanks
     if not distinct:
@@ -70,7 +84,9 @@ def _learn(table: Table, name: str, categorical: bool, keep: bool, unskew: bool)
         )
     if not declared and numeric_share(cells) > 0.2:
         table.notes.append(f"{name!r} mixes numbers with text, and is read as categories.")
-    return column
+    return (
+        Group.of(name, cells, declared, True) if wishes.pooling and distinct > limits.MOST_LEVELS else column
+    )
 
 
 def _useless(values: Array, keep: bool, blanks_count: bool = True) -> str:

@@ -110,8 +110,8 @@ def test_a_target_censored_in_every_row_is_refused():
 
 def test_inspect_hints_at_what_needs_the_users_word():
     lifetimes = simulate("lifetimes", 60, 0).table.rename(columns={"y": "time", "seen": "status"})
-    assert "--event status" in repr(pp.inspect(lifetimes, "time"))
-    assert "--likelihood ordinal" in repr(pp.inspect(simulate("ordinal", 60, 0).table, "y"))
+    assert "event='status'" in repr(pp.inspect(lifetimes, "time"))
+    assert "likelihood='ordinal'" in repr(pp.inspect(simulate("ordinal", 60, 0).table, "y"))
     assert "Hint" not in repr(pp.inspect(base_table(), "y"))
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
+from ppl_models.arrays import level_codes
 from ppl_models.fitting.effort import EFFORTS
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.network import Network
@@ -95,5 +96,20 @@ def test_the_widest_table_gets_a_network_within_the_limit():
         Layout(("a",), (0,) * 1000, ("y",)),
         Rows(*np.split(np.random.default_rng(0).normal(size=(1001, 30)), [1000])),
     )
-    recipe = Assumptions().plain_recipe(layout, rows.y, EFFORTS["thorough"](30).hidden)
+    recipe = Assumptions().plain_recipe(layout, rows, EFFORTS["thorough"](30).hidden)
     assert describe(recipe, layout, rows).network.hidden == (16, 32)
+
+
+def test_derivatives_of_lookups_match_finite_differences():
+    rng = np.random.default_rng(0)
+    x = np.vstack([rng.normal(size=(2, 60)), level_codes(rng.integers(5, size=60))])
+    shape = network(direct="separate", flexible=True, x=x, groups=(2,), time=1)
+    x[1, 0], x[2, 1] = 9.0, 0.0  # A later time, and a new level.
+    weights, x, step = rng.normal(size=shape.size) / 2, shape.prepare(x[:, :6]), rng.normal(size=shape.size)
+    run, cotangent = shape.run(weights, x), rng.normal(size=(2, 6))
+    steps = 1e-6 * np.eye(shape.size)
+    rises = (shape.run_many(weights + steps, x) - shape.run_many(weights - steps, x)) / 2e-6
+    expected = (rises * cotangent).sum(axis=1)
+    np.testing.assert_allclose(shape.pull_back(run, cotangent, by_row=True), expected, atol=1e-6)
+    np.testing.assert_allclose(shape.pull_back(run, cotangent), expected.sum(axis=1), atol=1e-6)
+    np.testing.assert_allclose(shape.linearised(run, step) - run.outputs, rises.T.dot(step).T, atol=1e-5)

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
 import ppl_models as pp
+from ppl_models.arrays import level_codes
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.terms import Blueprint
@@ -33,6 +36,9 @@ CASES = {
     "flexible, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
     "flexible classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
     "categorical": (Recipe("classes", hidden=(4,)), 3),
+    "grouped in time": (Recipe("student", "varying", floor=(0.1,), hidden=(5, 3), flexible=True), 0),
+    "grouped classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
+    "grouped, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
     "ordinal": (Recipe("ordinal", hidden=(4,)), 5),
     "binomial": (Recipe("binomial", hidden=(4,)), 0),
     "beta": (Recipe("beta", bounds=(-1, 9), hidden=(4,)), 0),
@@ -59,7 +65,11 @@ def case(name):
         weights=rng.uniform(0.5, 3, 37) if "weighted" in name else None,
         censoring=rng.integers(-1, 2, (1, 37)) if "censored" in name else None,
     )
-    description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",), tuple("abc"[:classes])), rows)
+    layout = Layout(("a", "b"), (0, 1), ("y",), tuple("abcde"[:classes]))
+    if "grouped" in name:
+        rows = replace(rows, x=np.vstack([rows.x, level_codes(rng.integers(4, size=37))]))
+        layout = replace(layout, columns=("a", "b", "c"), column_of_feature=(0, 1, 2), groups=(2,), time=1)
+    description = describe(recipe, layout, rows)
     return description, rows, Coordinates(description).flatten(*prior_start(description, 1))
 
 
@@ -102,6 +112,9 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
         ("flexible classes", "numba"),
         ("flexible, direct", "numba"),
         ("bernoulli, direct, mixed priors", "numba"),
+        ("grouped in time", "numba"),
+        ("grouped classes", "numba"),
+        ("grouped, direct", "numba"),
         ("student, censored", "numba"),
         ("flexible", "jax"),
         ("hurdle, sized, weighted", "jax"),

@@ -16,6 +16,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import ppl_models as pp
+from ppl_models.posterior.posterior import Posterior
 from ppl_models.saving import codecs, schema
 from tests.samples import HOSTILE, QUICK, ROOT, base_table, mixed_table
 
@@ -162,16 +163,16 @@ def test_an_unknown_field_is_refused_wherever_it_is(version, tmp_path):
         pp.load(SAVED / "regression-1.nc").save(path)
     with h5py.File(path) as file:
         record = json.loads(file["ppl_models"].attrs["record"])
-    shapes = {tuple(part): part for part in records_in(record)}
+    shapes = {tuple(part): part for part in records_in(record) if part}
     assert len(shapes) > 20
     for part in shapes.values():
-        part["exposure"] = 2.0
+        part["colour"] = 2.0
         with h5py.File(path, "r+") as file:
             text = json.dumps(record)
             file["ppl_models"].attrs.update(record=text, checksum=f"{zlib.crc32(text.encode()):08x}")
-        with pytest.raises(pp.InputError, match="holds 'exposure', which this release does not know"):
+        with pytest.raises(pp.InputError, match="holds 'colour', which this release does not know"):
             pp.load(path)
-        del part["exposure"]
+        del part["colour"]
 
 
 def schema_records(codec):
@@ -179,7 +180,7 @@ def schema_records(codec):
         yield codec
         inner = [each for _, each in codec.fields.values()]
     elif isinstance(codec, codecs.OneOf):
-        inner = codec.records.values()
+        inner = [each for name, each in codec.records.items() if name != "hurdle"]  # It holds an outcome.
     else:
         inner = [codec.codec] if hasattr(codec, "codec") else []
     for each in inner:
@@ -187,8 +188,11 @@ def schema_records(codec):
 
 
 def test_the_schema_leaves_out_no_attribute():
-    for record in schema_records(codecs.OneOf(schema.KINDS)):
+    for record in (*schema_records(codecs.OneOf(schema.KINDS)), *schema_records(schema._OUTCOMES["hurdle"])):
         attributes = {field.name for field in dataclasses.fields(record.kind) if field.init}
+        attributes -= (
+            {"sizes"} if record.kind is Posterior else set()
+        )  # Of the rows that are being predicted.
         assert {attribute for attribute, _ in record.fields.values()} == attributes, record.kind
 
 

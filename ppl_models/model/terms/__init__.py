@@ -3,9 +3,36 @@
 from ppl_models.model.terms.base import Blueprint, Term
 from ppl_models.model.terms.basis import Basis
 from ppl_models.model.terms.direct import Direct
+from ppl_models.model.terms.groups import GroupEffect, GroupShift
 from ppl_models.model.terms.input_warp import InputWarp
+from ppl_models.model.terms.known_levels import KnownLevels
 from ppl_models.model.terms.layers import Layers
+from ppl_models.model.terms.lookup import Lookup
+from ppl_models.model.terms.trend import Trend
 
-__all__ = ["TERMS", "Basis", "Blueprint", "Direct", "InputWarp", "Layers", "Term"]
+__all__ = [
+    "TERMS",
+    "Basis",
+    "Blueprint",
+    "Direct",
+    "GroupEffect",
+    "GroupShift",
+    "InputWarp",
+    "KnownLevels",
+    "Layers",
+    "Lookup",
+    "Term",
+    "Trend",
+]
 
-TERMS: tuple[type[Term], ...] = (Basis, InputWarp, Layers, Direct)  # In the order in which they act.
+# In the order in which they act.
+TERMS: tuple[type[Term], ...] = (
+    Basis,
+    InputWarp,
+    GroupShift,
+    Layers,
+    Direct,
+    GroupEffect,
+    Trend,
+    KnownLevels,
+)

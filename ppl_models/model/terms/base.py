@@ -3,7 +3,6 @@
 A term sees only its own slice of the weights, which may be complex. Inputs `x` are (feature, row).
 """
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -34,20 +33,42 @@ class Blueprint:
     flexible: bool = False  # Input warps, and heavy tails in the first layer.
     shared_scales: bool = False  # One more scale multiplies every input's, and one every warp's.
     x: Array | None = None  # The training inputs.
+    groups: tuple[int, ...] = ()  # The features that hold a level's code.
+    time: int | None = None
+    categories: tuple[tuple[int, Array], ...] = ()  # Each one's first feature, and its levels' features.
+    blocks: bool = True  # The Laplace method may eliminate many levels by their block structure.
+
+    @property
+    def taken(self) -> tuple[int, ...]:
+        """The features that the layers do not see. Groups may each have their own course over time."""
+        return self.groups or (() if self.time is None else (self.time,))
+
+    def column(self, feature: int) -> str:
+        return self.columns[self.column_of_feature[feature]]
 
 
-class Term(ABC):
+class Term:
     shapes_inputs: ClassVar[bool] = False  # Its value is the later terms' input, not a part of the outputs.
 
     @classmethod
-    @abstractmethod
     def of(cls, blueprint: Blueprint) -> Self | None:
         """None where the model has no such term."""
+        return None
+
+    @classmethod
+    def all_of(cls, blueprint: Blueprint) -> list[Self]:
+        """For a kind of which a model may have several."""
+        return [] if (term := cls.of(blueprint)) is None else [term]
 
     @property
     def title(self) -> str:
         """The first term that has one names the model."""
         return ""
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """The same for the same part of two models."""
+        return (type(self),)
 
     @property
     def notes(self) -> list[str]:

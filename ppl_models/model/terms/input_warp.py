@@ -47,7 +47,11 @@ class InputWarp(Term):
         if not blueprint.flexible or blueprint.x is None or blueprint.basis is not None:
             return None
         x = blueprint.x[:, random_rows(blueprint.x.shape[1], 10_000)]
-        features = [at for at, values in enumerate(x) if len(np.unique(values)) > _MOST_UNWARPED_VALUES]
+        features = [
+            at
+            for at, values in enumerate(x)
+            if len(np.unique(values)) > _MOST_UNWARPED_VALUES and at not in blueprint.taken
+        ]
         if not features:
             return None
         knots = np.array([_knots(x[at]) for at in features])

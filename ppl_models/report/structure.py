@@ -1,0 +1,83 @@
+"""Figures of groups and of time."""
+
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array, evenly_spaced
+from ppl_models.outcomes.forecast import NumberForecast
+from ppl_models.report.canvas import MAIN, MUTED, SECOND, Panel, canvas, label, legend
+from ppl_models.report.effects import name_the_steps
+from ppl_models.report.fit_view import FitView, NothingToShow
+from ppl_models.rows import Rows
+from ppl_models.tables.columns import Category, Date, shown_values
+
+_MOST_NAMED, _MOST_LEVELS, _MOST_TIMES = 25, 200, 260
+
+
+def groups(view: FitView, column: str | None = None) -> Panel:
+    effects = view.fit.group_effects()
+    name = effects["group"].iloc[0] if column is None else view.record.training.encoder.find(column).name
+    effects = effects[effects["group"] == name]
+    if effects.empty:
+        raise NothingToShow(f"{name!r} has no group effects.")
+    mean, lower, upper = effects.columns[3:6]
+    clear = np.sum((effects[lower] > 0) | (effects[upper] < 0))
+    ranked = effects.sort_values(mean)
+    shown = ranked.iloc[evenly_spaced(len(ranked), _MOST_LEVELS)]
+    title = next(iter(view.plotted(None).values()))
+    figure, axes = canvas(f"change in {label(title, 36)}", label(name), 3.8)
+    axes.hlines(range(len(shown)), shown[lower], shown[upper], color=MAIN, alpha=0.5, linewidth=1)
+    axes.plot(shown[mean], range(len(shown)), "o", color=MAIN, markersize=3)
+    axes.axvline(0, color=MUTED, linewidth=1, linestyle="--")
+    named = [label(level, 14) for level in shown["level"]] if len(shown) <= _MOST_NAMED else []
+    axes.set_yticks(range(len(named)), named, fontsize=7)
+    return Panel(
+        figure,
+        f"Each level of {name} against a typical one, from {ranked[mean].iloc[0]:+.3g} for"
+        f" {ranked['level'].iloc[0]} to {ranked[mean].iloc[-1]:+.3g} for {ranked['level'].iloc[-1]}. The 90%"
+        f" intervals of {clear:,} of {len(ranked):,} leave out zero. Levels with few rows are pulled"
+        " towards it.",
+    )
+
+
+def series(view: FitView, target: str | None = None) -> Panel:
+    encoder, rows, at = view.record.training.encoder, view.record.rows, view.target_position(target)
+    column = encoder.inputs.get(str(encoder.time))
+    if column is None or isinstance(column, Category) or rows is None or encoder.targets.labels:
+        raise NothingToShow("This figure needs a number that was fitted with time, and the training rows.")
+    number = column.trend if isinstance(column, Date) else column
+
+    def times_of(each: Rows) -> Array:
+        return number.decode(each.x[encoder.features_by_name[column.name]])
+
+    forecast, unseen = cast(NumberForecast, view.unseen[0]), view.unseen[1]
+    ahead, name = times_of(unseen), view.fit.targets[at]
+    times, y = times_of(rows), rows.y[at]
+    if view.test is not None:
+        times, y = np.append(times, ahead), np.append(y, forecast.y[at])
+    recent = times >= ahead.min() - np.ptp(ahead)
+    distinct = np.unique(times[recent])
+    per_step = int(np.ceil(len(distinct) / _MOST_TIMES))
+    per_step = 7 * int(np.ceil(per_step / 7)) if per_step > 1 else 1  # So that weekdays do not alias.
+    figure, axes = canvas(label(column.name), label(name))
+
+    def by_step(when: Array, *values: Array) -> list[Any]:
+        steps = np.searchsorted(distinct, when) // per_step
+        middle, *means = pd.DataFrame(np.column_stack([when, *values])).groupby(steps).mean().to_numpy().T
+        return [name_the_steps(axes, shown_values(column, middle)), *means]
+
+    x, mean, lower, upper = by_step(ahead, forecast.mean[at], forecast.lower[at], forecast.upper[at])
+    entries = [
+        (axes.plot(*by_step(times[recent], y[recent]), color=SECOND, linewidth=0.8)[0], "observed"),
+        (axes.plot(x, mean, color=MAIN, linewidth=1)[0], "forecast"),
+        (axes.fill_between(x, lower, upper, color=MAIN, alpha=0.2, linewidth=0), "90% for one row"),
+    ]
+    legend(axes, entries)
+    averaged = f" Each point averages the rows of {per_step} times." if per_step > 1 else ""
+    return Panel(
+        figure,
+        f"Forecasts of {name} for the {view.unseen_name}, each from earlier rows alone. Their intervals hold"
+        f" {forecast.average(forecast.covered()[at]):.0%} of them.{averaged}",
+    )

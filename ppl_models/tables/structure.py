@@ -1,0 +1,86 @@
+"""Rows that look grouped or ordered, though the user has not said so."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ppl_models.arrays import Array, random_rows
+from ppl_models.files.text import fold
+from ppl_models.rows import Rows
+from ppl_models.tables.columns import Category, Column, Date, Number
+from ppl_models.tables.doubts import Doubt
+from ppl_models.tables.encoder import Encoder
+
+_UNIT = re.compile(
+    r"(^|[\W_])(id|no|nr)$|^(patient|subject|person|participant|child|student|school|site|clinic|hospital"
+    r"|cent(re|er)|store|shop|firm|company|machine|plot|herd|animal|household|family|customer|user|district)s?(id)?$"
+)
+_TIME = re.compile(r"(time|t|date|day|week|month|quarter|year|period|step)s?")
+_FEWEST_LEVELS, _FEWEST_TIMES, _MOST_ROWS = 8, 40, 20_000
+_SURELY = 1e-4
+_ALIKE = 0.15  # The least share of the variance, in a level or from one time to the next.
+
+
+def structure_doubts(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
+    kept = random_rows(len(rows), _MOST_ROWS)
+    x = rows.x[:, kept]
+    y = pd.Series(rows.y[0, kept]).rank().to_numpy()
+    for feature, column in encoder.first_features:
+        own = encoder.column_of_feature == encoder.column_of_feature[feature]
+        if rows.times is None and _is_series(column, x[feature], y, x[~own]):
+            yield Doubt(
+                f"The rows look like a series in {column.name!r}, but were held out at random, so the checks"
+                " say nothing of forecasts.",
+                f"To predict later rows, refit with `time={column.name!r}`.",
+            )
+        elif rows.groups is None and (
+            isinstance(column, Category) or (isinstance(column, Number) and column.whole)
+        ):
+            yield from _grouped(column, np.unique(x[own], axis=1, return_inverse=True)[1], y, x[~own])
+
+
+def _residuals(y: Array, others: Array) -> Array:
+    design = np.vstack([others[: len(y) // 4], np.ones(len(y))])
+    return y - np.linalg.solve(design @ design.T + np.eye(len(design)) * 1e-3, design @ y) @ design
+
+
+def _is_series(column: Column, times: Array, y: Array, others: Array) -> bool:
+    """Neighbouring times are alike, beyond what a line in the other inputs explains."""
+    if not (isinstance(column, Date) or (isinstance(column, Number) and _TIME.fullmatch(fold(column.name)))):
+        return False
+    distinct, which = np.unique(times, return_inverse=True)
+    steps = np.diff(distinct)
+    if len(distinct) < _FEWEST_TIMES or np.mean(steps < 1.2 * np.median(steps)) < 0.7:
+        return False
+    if isinstance(column, Number) and np.ptp(np.bincount(which)) > 1:
+        return False
+    means = np.bincount(which, _residuals(y, others)) / np.bincount(which)
+    return bool(np.mean(means[1:] * means[:-1]) > means.var() * (_ALIKE + 3 / np.sqrt(len(means))) > 0)
+
+
+def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator[Doubt]:
+    counts, named = np.bincount(levels), bool(_UNIT.search(fold(column.name)))
+    if not _FEWEST_LEVELS <= len(counts) <= len(y) / 2 or not (named or isinstance(column, Category)):
+        return
+    at_first = others[:, np.unique(levels, return_index=True)[1]]
+    fixed = at_first[(others == at_first[:, levels]).all(axis=1)]
+    nested = any(len(np.unique(values)) > len(counts) / 2 for values in fixed)
+    means = np.bincount(levels, y) / counts
+    between = counts @ (means - y.mean()) ** 2 / (len(counts) - 1)
+    within = np.sum((y - means[levels]) ** 2) / (len(y) - len(counts)) + 1e-12
+    alike = (between - within) / (between + (counts.mean() - 1) * within) > _ALIKE
+    if (
+        alike
+        and (named or nested)
+        and special.fdtrc(len(counts) - 1, len(y) - len(counts), between / within) < _SURELY
+    ):
+        yield Doubt(
+            f"The rows look grouped by {column.name!r}, but were held out at random, so the checks say"
+            " nothing"
+            " of new groups.",
+            f"Refit with `groups={column.name!r}`.",
+            serious=nested or isinstance(column, Number),
+        )
