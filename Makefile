@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration \
-	simulated_outcomes verdicts benchmarks.scaling
+	simulated_outcomes benchmarks.scaling
 PUBLISHED := classification building_energy reruns \
 	$(addprefix benchmarks.,gradient speed awkward_tables auto_choice accuracy)
 

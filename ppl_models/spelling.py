@@ -1,4 +1,4 @@
-"""Advice names an option as `name=value`, between backticks. It is shown as its reader would type it."""
+"""Advice names `option`, `option=value` or `method()` between backticks, and is shown as it is typed."""
 
 import ast
 import re
@@ -6,11 +6,15 @@ import shlex
 from contextvars import ContextVar
 
 ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+_NAME, _METHOD = re.compile(r"`([a-z_]+)`"), re.compile(r"`([a-z_]+)\(\)`")
 _OPTION = re.compile(r"`([a-z_]+)=((?:'(?:\\.|[^'\\])*'|\"[^\"]*\"|[^`])+)`")
 
 
 def spelled(advice: str) -> str:
-    return _OPTION.sub(_as_flag if ON_COMMAND_LINE.get() else r"\1=\2", advice)
+    if not ON_COMMAND_LINE.get():
+        return _METHOD.sub(r"result.\1()", _NAME.sub(r"\1", _OPTION.sub(r"\1=\2", advice)))
+    flagged = _NAME.sub(lambda name: f"--{name[1].replace('_', '-')}", _OPTION.sub(_as_flag, advice))
+    return _METHOD.sub(r"ppl-models \1", flagged)
 
 
 def _as_flag(option: re.Match[str]) -> str:

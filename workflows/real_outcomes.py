@@ -15,7 +15,7 @@ from sklearn.model_selection import GroupKFold, KFold
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import ppl_models as pp
-from workflows.reporting import Report
+from workflows.reporting import Report, paired
 
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 2}
 FIVE_YEARS = 1826
@@ -161,21 +161,12 @@ def run(problem: Problem) -> tuple[pd.DataFrame, str]:
             ).assign(cluster=cluster)
             for peer, score, ours, theirs in problem.contests(fit, *rows)
         ]
-    contests = pd.concat(pieces).groupby(["peer", "score"], sort=False).apply(_summary)
-    return contests, f"{fit.model.title}, with the verdict `{fit.verdict}`"
-
-
-def _summary(rows: pd.DataFrame) -> pd.Series:
-    lead = rows["ours"] - rows["theirs"]
-    error = np.linalg.norm((lead - lead.mean()).groupby(rows["cluster"].to_numpy()).sum()) / len(rows)
-    return pd.Series(
-        {
-            "ours": rows["ours"].mean(),
-            "theirs": rows["theirs"].mean(),
-            "difference": lead.mean(),
-            "error": error,
-        }
+    contests = (
+        pd.concat(pieces)
+        .groupby(["peer", "score"], sort=False)
+        .apply(lambda rows: pd.Series(paired(rows["ours"], rows["theirs"], rows["cluster"])))
     )
+    return contests, f"{fit.model.title}, with the verdict `{fit.verdict}`"
 
 
 def main() -> None:

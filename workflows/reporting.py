@@ -5,7 +5,9 @@ import io
 import shutil
 import warnings
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
@@ -24,6 +26,13 @@ def data_folder(purpose: str | None) -> Path:
     if not (folder / "classic").is_dir():
         parser.error(f"{folder} has no classic/ folder")
     return folder
+
+
+def paired(ours: Any, theirs: Any, clusters: Any) -> dict[str, float]:
+    """Mean scores, their difference, and its standard error with each cluster's rows taken together."""
+    lead = pd.Series(np.asarray(ours) - np.asarray(theirs))
+    error = np.linalg.norm((lead - lead.mean()).groupby(np.asarray(clusters)).sum()) / len(lead)
+    return {"ours": np.mean(ours), "theirs": np.mean(theirs), "difference": lead.mean(), "error": error}
 
 
 def panels(count: int = 1, **shared: bool) -> tuple[Figure, list]:

@@ -151,10 +151,9 @@ def coverage(fit: pp.Result, fresh: Simulated) -> float:
     if fit.classes:
         chances = fit.predict(table).filter(regex="^p_").to_numpy()
         level = table["y"].map(fit.classes.index).to_numpy(int)
-        pit = (chances.cumsum(axis=1) - rng.uniform(size=(len(table), 1)) * chances)[
-            np.arange(len(table)), level
-        ]
-        return float(np.average(np.abs(pit - 0.5) < 0.45, weights=table.get("count")))
+        up_to, own = (each[np.arange(len(table)), level] for each in (chances.cumsum(axis=1), chances))
+        inside = (up_to.clip(0.05, 0.95) - (up_to - own).clip(0.05, 0.95)) / own
+        return float(np.average(inside, weights=table.get("count")))
     y = table["y"].to_numpy() if fresh.uncensored is None else fresh.uncensored
     below = []
     for level, end in fit.quantiles(table, [0.05, 0.95]).items():

@@ -1,114 +1,210 @@
-"""Does the verdict discriminate? Sound and broken fits to simulated tables, judged against the truth."""
+"""Does the verdict tell the truth? Fits are kept in a folder, so a run resumes and rules can be replayed."""
 
+import argparse
+import ast
+import json
+import re
+import warnings
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
 
+import loky
 import numpy as np
 import pandas as pd
-from scipy import stats
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import BayesianRidge
 
 import ppl_models as pp
-from workflows.reporting import Report, panels
+from ppl_models.checks.advice import Advice
+from ppl_models.checks.rules import judge
+from ppl_models.checks.verdict import LEVELS, Verdict
+from workflows.benchmarks.everyday_tables import Task, catboost
+from workflows.reporting import Report
+from workflows.simulated_outcomes import Simulated, coverage
+from workflows.verdict_problems import Problem, problems
 
-INPUTS = ["a", "b", "c"]
-type Truth = Callable[[pd.DataFrame], object]
-TRUTHS: dict[str, Truth] = {
-    "line": lambda x: stats.norm(x.a - x.b, 0.5),
-    "wave": lambda x: stats.norm(np.sin(2 * x.a) + 0.5 * x.b, 0.15),
-    "product": lambda x: stats.norm(x.a * x.b, 0.3),
-    "bump": lambda x: stats.norm(2 * np.exp(-(x.a**2) - x.b**2), 0.1),
-    "funnel": lambda x: stats.norm(np.sin(x.a), 0.15 * np.exp(x.b)),
-    "outliers": lambda x: stats.t(2.5, np.tanh(2 * x.a) + 0.3 * x.c, 0.15),
-    "skewed": lambda x: stats.lognorm(0.3, scale=np.exp(x.a + 0.3 * x.b)),
-    "nothing": lambda x: stats.norm(0 * x.a, 1),
-    "kink": lambda x: stats.norm(np.abs(x.a) + (x.b > 0), 0.25),
-}
-NORMAL = {"likelihood": "normal", "noise": "constant"}
-BREAKS = {
-    "too few draws": ({"tune": 8, "draws": 12, "start": "prior"}, ["wave", "product", "bump"]),
-    "constant noise": (NORMAL, ["funnel", "skewed", "outliers"]),
-    "noise set too low": ({"noise": 0.08}, ["wave", "product", "kink"]),
-    "far too small": ({"hidden": (1,)}, ["wave", "product", "bump"]),
-    "overfitted mode": (
-        NORMAL | {"hidden": (16, 16), "priors": {"scales": 4.0, "noise": pp.LogNormal(0.02, 0.01)}},
-        ["line", "nothing", "kink"],
-    ),
-    "collapsed noise": (
-        {
-            "hidden": (16,),
-            "likelihood": "normal",
-            "noise": "varying",
-            "priors": {"noise": 0.02, "scales": 5.0},
-        },
-        ["line", "nothing", "product"],
-    ),
-}
+RESEEDED, SEEDS = 20, 5
+UNLIKE_CATBOOST = ("event", "row_weights")  # It would be fitting another target.
 
 
-def simulate(truth: Truth, rows: int, rng: np.random.Generator) -> pd.DataFrame:
-    x = pd.DataFrame(rng.uniform(-2, 2, (rows, 3)), columns=INPUTS)
-    return x.assign(y=truth(x).rvs(random_state=rng))
+def kept(path: Path, problem: Problem, **options: Any) -> pp.Result:
+    if not path.exists():
+        pp.fit(problem.train, problem.target, cores=1, **problem.options | options).save(path)
+    return pp.load(path)
 
 
-def trial(name: str, rows: int, fault: str, options: dict, seed: int) -> dict[str, object]:
-    rng = np.random.default_rng(seed)
-    train, fresh = simulate(TRUTHS[name], rows, rng), simulate(TRUTHS[name], 4000, rng)
-    result = pp.fit(train, "y", effort="quick", seed=seed, **options)
-    predicted, log_density = result.predict(fresh), result.log_density(fresh).mean()
-    covered = fresh["y"].between(predicted["lower"], predicted["upper"])
-    rivals = (
-        model.fit(train[INPUTS], train["y"]).predict(fresh[INPUTS])
-        for model in (BayesianRidge(), HistGradientBoostingRegressor(min_samples_leaf=8))
+def replayed(fit: pp.Result) -> Verdict:
+    record = fit._record
+    if record.widening:
+        return fit.verdict
+    return Verdict(
+        judge(record.checks, record.rows, record.inspection, Advice(record.options, fit.model.outcome))
     )
-    best_rival = max(-np.log(2 * np.pi * np.e * np.mean((fresh["y"] - mean) ** 2)) / 2 for mean in rivals)
-    return {
-        "truth": name,
-        "rows": rows,
-        "fault": fault,
-        "verdict": str(result.verdict),
-        "coverage": covered.mean(),
-        "worst third": min(
-            covered.groupby(pd.cut(fresh[column], 3), observed=True).mean().min() for column in INPUTS
-        ),
-        "nats lost": TRUTHS[name](fresh).logpdf(fresh["y"]).mean() - log_density,
-        "lead over baselines": log_density - best_rival,
+
+
+def means(fit: pp.Result, rows: pd.DataFrame) -> np.ndarray:
+    return fit.predict(rows).filter(regex="^p_|^mean$").to_numpy()
+
+
+def truth(fit: pp.Result, problem: Problem) -> dict[str, Any]:
+    """What fresh rows show, and whether that is wrong beyond chance."""
+    fresh, y, predicted = problem.fresh, problem.fresh[problem.target], means(fit, problem.fresh)
+    found: dict[str, Any] = {"log density": fit.score(fresh)["log_density"]}
+    wrong, summary = [], fit.summary()
+    if not fit.classes:
+        censored = "event" in problem.options
+        found["coverage"] = (
+            fit.score(fresh)["coverage"]
+            if censored
+            else coverage(fit, Simulated(fresh, y, uncensored=y.to_numpy(float)))
+        )
+        wrong += ["coverage"] * bool(found["coverage"] < 0.8 - 2 * np.sqrt(0.16 / len(y)))
+        misses = (predicted[:, 0] - y) / y.abs().mean()
+        found["total"] = np.nan if censored else misses.mean()
+        error = misses.std() * np.sqrt(1 / len(y) + 1 / len(problem.train))
+        wrong += ["total"] * bool(abs(found["total"]) > max(0.1, 3 * error))
+    if set(UNLIKE_CATBOOST).isdisjoint(problem.options):
+        task = Task(problem.train, fresh, problem.target, summary["task"])
+        fit_trees, losses = catboost(task, by_row=True)
+        ours, theirs = (
+            task.losses(predicted if fit.classes else predicted[:, 0], fit.classes),
+            losses(fit_trees()),
+        )
+        power = 1 if fit.classes else 0.5
+        found["CatBoost's loss"] = (theirs.mean() / ours.mean()) ** power
+        sure = np.mean(ours - theirs) > 2 * np.std(ours - theirs) / np.sqrt(len(y))
+        wrong += ["CatBoost"] * bool(found["CatBoost's loss"] < 0.9 and sure)
+        trees = next(each for each in summary["baselines"] if "trees" in each["name"])
+        found["held-out loss over our trees'"] = trees["loss_ratio"]
+    return found | {"wrong": ", ".join(wrong)}
+
+
+def remembered(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    if not path.exists():
+        path.write_text(json.dumps(compute()))
+    return json.loads(path.read_text())
+
+
+def following(step: str, fit: pp.Result, problem: Problem, path: Path) -> pp.Result | None:
+    """None for a step that a program cannot take, such as gathering rows."""
+    if "recalibrate()" in step:
+        return fit.recalibrate()
+    if "remove the copies" in step:
+        return kept(
+            path, problem._replace(train=problem.train.loc[problem.train.round(0).drop_duplicates().index])
+        )
+    if "blank them" in step:
+        return kept(path, problem._replace(train=problem.train.mask(problem.train.isin([-9999, -200]))))
+    given = {
+        name: ast.literal_eval(value) for name, value in re.findall(r"(\w+)=('[^']*'|\(.*?\)|[\w.]*\w)", step)
     }
+    dropped = re.findall(r"\w+", step.partition("without")[2])
+    options = {name: value for name, value in problem.options.items() if name not in dropped} | given
+    return None if options == problem.options else kept(path, problem._replace(options=options))
+
+
+def examine(
+    name: str, make: Callable[[], Problem], folder: Path, follow: bool, reseed: bool
+) -> dict[str, Any]:
+    warnings.simplefilter("ignore")
+    problem = make()
+    fit = kept(folder / f"{name}.nc", problem)
+    verdict, found = replayed(fit), remembered(folder / f"{name}.json", partial(truth, fit, problem))
+    row = {"problem": name, "planted": problem.planted, "verdict": str(verdict), **found}
+    if follow and verdict != "trust":
+        step = verdict.next_steps[0]
+        if (
+            after := following(step, fit, problem, folder / f"{name}, {re.sub(r'\W', '', step)[-60:]}.nc")
+        ) is not None:
+            gain = after.score(problem.fresh)["log_density"] - found["log density"]
+            row["step helped"] = bool(gain > 0.01 or LEVELS.index(replayed(after)) < LEVELS.index(verdict))
+    if reseed:
+        fits = [
+            fit,
+            *(kept(folder / f"{name}, seed {seed}.nc", problem, seed=seed) for seed in range(1, SEEDS)),
+        ]
+        predicted, rows = fit.predict(problem.fresh[:500]), problem.fresh[:500]
+        scale = (
+            np.sqrt(np.maximum((p := means(fit, rows)) * (1 - p), 0.01))
+            if fit.classes
+            else predicted[["sd"]].to_numpy()
+        )
+        moved = np.sqrt(np.mean(np.var([means(each, rows) / scale for each in fits], axis=0, ddof=1)))
+        stated = np.mean([each.summary()["diagnostics"]["rerun_error"] for each in fits])
+        row |= {
+            "seeds agree": len({str(replayed(each)) for each in fits}) == 1,
+            "rerun error, stated over seen": stated / moved,
+        }
+    print(row, verdict.reasons[0] if verdict != "trust" else "", flush=True)
+    return row
+
+
+def write_page(found: pd.DataFrame) -> None:
+    trusted, wrong = found["verdict"] == "trust", found["wrong"] != ""
+    sound = ~wrong & ~found["planted"]
+    counts = pd.DataFrame(
+        {
+            "problems": True,
+            "wrong": wrong,
+            "wrong and trusted": wrong & trusted,
+            "sound": sound,
+            "sound and trusted": sound & trusted,
+        }
+    )
+    with Report("verdicts", "The verdict against the truth") as report:
+        report.say(
+            "Made by `python -m workflows.verdicts LIST DATA FOLDER`. A fit is wrong if, on fresh"
+            " rows and beyond",
+            "chance, its 90% intervals cover under 80%, its total is off by over 10%, or default"
+            " CatBoost's loss is",
+            "over 10% lower. It is sound if it is not wrong and no fault was planted. The rules were"
+            " settled on",
+            "the first half, which is every other problem.",
+        )
+        report.table(counts.groupby(found["half"]).sum())
+        if "step helped" in found:
+            followed, ratio = found["step helped"].dropna(), found["rerun error, stated over seen"].dropna()
+            report.say(
+                f"A program could take the first next step of {len(followed)} of the"
+                f" {(~trusted).sum()} fits that",
+                f"were not trusted. It improved the verdict or the log density in {followed.sum()}.",
+                f"Five seeds gave one verdict on {found['seeds agree'].sum()} of {len(ratio)}"
+                " problems. The stated",
+                "rerun error was within a factor of 1.5 of the one seen on"
+                f" {ratio.between(1 / 1.5, 1.5).sum()}.",
+            )
+        report.table(found, 2)
 
 
 def main() -> None:
-    plans = [(name, rows, "none", {}) for name in TRUTHS for rows in (100, 300)]
-    plans += [(name, 200, fault, options) for fault, (options, names) in BREAKS.items() for name in names]
-    with Report("verdicts", "The verdict against the truth") as report:
-        found = pd.DataFrame([trial(*plan, seed) for seed, plan in enumerate(plans)])
-        unfit = (
-            (found["coverage"] < 0.8) | (found["worst third"] < 0.7) | (found["lead over baselines"] < -0.1)
-        )
-        trusted, sound = found["verdict"] == "trust", found["fault"] == "none"
-        report.say(
-            f"{len(found)} problems, each fitted by NUTS at quick effort and judged on 4,000 fresh rows.",
-            "A fit is unfit if its 90% intervals cover under 80% overall or under 70% in a third of an"
-            " input's range, or if it is over 0.1 nats a row behind a linear model or boosted trees.",
-        )
-        report.say(
-            f"**{(trusted & unfit).sum()} of the {unfit.sum()} unfit fits got `trust`."
-            f" {(trusted & sound).sum()} of the {sound.sum()} fits with no planted fault got it.**"
-        )
-        figure, (axes,) = panels()
-        for verdict, colour in (("trust", "green"), ("caution", "orange"), ("distrust", "red")):
-            axes.plot(
-                "nats lost",
-                "worst third",
-                "o",
-                data=found[found["verdict"] == verdict],
-                color=colour,
-                label=verdict,
-            )
-        axes.set_xscale("symlog", linthresh=0.1)
-        axes.set(xlabel="nats a row lost to the truth", ylabel="coverage in the worst third")
-        axes.legend()
-        report.figure(figure, "Each dot is one fit.")
-        report.table(found.assign(unfit=unfit), 2)
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, text in (
+        ("list", "of everyday tables"),
+        ("data", "of published tables"),
+        ("folder", "for the fits"),
+    ):
+        parser.add_argument(name, type=Path, help=f"the folder {text}")
+    parser.add_argument(
+        "--settling", action="store_true", help="only judge the half on which rules are settled"
+    )
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    every = problems(options.list, options.data)
+    names = list(every)[:: 2 if options.settling else 1]
+    # The published tables take too long to fit five times.
+    reseeded = (
+        []
+        if options.settling
+        else [name for name in names if name != "naval"][1 :: len(names) // RESEEDED][:RESEEDED]
+    )
+    pool = loky.get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e11"})
+    rows = [
+        pool.submit(examine, name, every[name], options.folder, not options.settling, name in reseeded)
+        for name in names
+    ]
+    found = pd.DataFrame([row.result() for row in rows])
+    if not options.settling:
+        write_page(found.assign(half=np.where(found.index % 2, "reported", "settling")))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from ppl_models.errors import InputError, require_choice, require_count, require
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
 from ppl_models.model.recipe import Layout
-from ppl_models.posterior.functions import Function, posterior_functions, prior_functions
+from ppl_models.posterior.functions import Function, posterior_functions, prior_functions, widened
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Group, shown_values
@@ -174,6 +174,7 @@ class Predictor:
         functions = (prior_functions if prior else posterior_functions)(self._posterior, count, rng)
         identities = self._encoder.identities(table)
         functions = [function.meeting(x, identities, rng) for function in functions]
+        functions = functions if prior else widened(functions, x, self._posterior)
         targets = self._encoder.targets
         if kind == "function":
             values, last, names = (

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ppl_models.answers.predictor import Predictor
+from ppl_models.api.recalibration import recalibrated
 from ppl_models.arrays import Array
 from ppl_models.checks.cross_check import CrossCheck
 from ppl_models.checks.verdict import Verdict
@@ -95,6 +96,10 @@ class Result(Predictor):
                 " method='nuts'."
             )
         return self._record.checks.cross_check
+
+    def recalibrate(self) -> "Result":
+        """A copy whose intervals are scaled to cover 90% of the held-out rows, and whose verdict says so."""
+        return Result(recalibrated(self._record))
 
     def pymc_model(self) -> "pm.Model":
         """The hierarchical model behind the fit, on encoded inputs and scaled targets."""

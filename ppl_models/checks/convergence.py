@@ -40,6 +40,7 @@ class Convergence:
     deepest_share: float = 0.0  # Of trees that reached the depth limit.
     bfmi: float = np.nan  # The lowest of the chains'.
     drift: float = 0.0  # Rise in a row's log likelihood from the first half of the draws to the second.
+    starts: int = 1  # Independent ones.
 
 
 def predictive_scale(posterior: Posterior, x: Array) -> Array:
@@ -63,7 +64,9 @@ def committee_convergence(committee: Committee, probes: Probes) -> Convergence:
     if not committee.description.network.hidden:
         return Convergence(state, 0.0)
     scale = predictive_scale(committee.posterior, probes.fresh)
-    return Convergence(state, rerun_error(committee.ensemble.responses(probes.fresh), scale))
+    return Convergence(
+        state, rerun_error(committee.ensemble.responses(probes.fresh), scale), starts=len(committee.evidences)
+    )
 
 
 def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks: Array) -> Convergence:
@@ -103,6 +106,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
         float(draws.statistics["maxdepth_reached"].mean()),
         bfmi,
         float(np.mean(_drifts(fit))),
+        draws.starts,
     )
 
 

@@ -25,6 +25,10 @@ class CrossCheck:
     relevance_gap: float  # The largest difference in a column's effect, as a share of the largest effect.
     travel: float  # Of the chains' mean predictions from their starts, in posterior sds of the function.
     explanations: tuple[str, ...]
+    sd_gap: float | None = None  # The mean gap in predictive sds, for classes too.
+    # If that is wide: the log density of NUTS on held-out rows less Laplace's, with its standard error.
+    lead: float | None = None
+    lead_error: float | None = None
 
 
 def _travel(draws: Draws, x: Array) -> float:
@@ -46,9 +50,7 @@ def cross_check(
     apart, travel = np.abs(effects[0] - effects[1]) / (effects.max() + 1e-300), _travel(draws, x)
     meaning = "which is close agreement"
     if gap > outcome.close_gap:
-        meaning = (
-            "so the answer depends on the method; prefer NUTS, which averages over more of the posterior"
-        )
+        meaning = "so the answer depends on the method"
     said = [f"Their predictions differ by {gap:.2f} {outcome.gap_unit}, {meaning}."]
     if draws.description.title != laplace.description.title:
         said.append(
@@ -76,4 +78,5 @@ def cross_check(
         else ""
     )
     said.append(f"The chains moved {travel:.1f} posterior sds from their starts{ending}.")
-    return CrossCheck(gap, bars, function, noise, float(apart.max()), travel, tuple(said))
+    sd_gap = float(np.sqrt(np.mean(2 * (ours[0] - theirs[0]) ** 2 / (ours[1] ** 2 + theirs[1] ** 2))))
+    return CrossCheck(gap, bars, function, noise, float(apart.max()), travel, tuple(said), sd_gap)

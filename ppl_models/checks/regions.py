@@ -3,6 +3,7 @@
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.outcomes.forecast import Forecast
 from ppl_models.tables.columns import Category, shown_values
 from ppl_models.tables.encoder import Encoder
 
@@ -10,8 +11,9 @@ _FEWEST_IN_REGION = 12
 _THIRDS = ("lowest", "middle", "highest")
 
 
-def find_regions(encoder: Encoder, x: Array) -> dict[str, Array]:
-    regions = {}
+def find_regions(encoder: Encoder, x: Array, forecast: Forecast) -> dict[str, Array]:
+    fifth = forecast.mean[0].argsort().argsort() * 5 // x.shape[1]
+    regions = {"with the lowest predictions": fifth == 0, "with the highest predictions": fifth == 4}
     for position, column in enumerate(encoder.columns):
         features = x[encoder.column_of_feature == position]
         if isinstance(column, Category):

@@ -17,6 +17,7 @@ from ppl_models.cli import (
     inspect,
     predict,
     quantiles,
+    recalibrate,
     report,
     score,
 )
@@ -44,6 +45,7 @@ for _command in (
     report.report,
     decide.decide,
     contrast.contrast,
+    recalibrate.recalibrate,
     crossval.crossval,
     compare.compare,
     demo.demo,

@@ -38,7 +38,7 @@ class Plan:
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
         rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
-        strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(options.seed, Stream.FOLDS)
+        strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
         folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
         folds = with_known_groups(affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD), rows, seed)
         return cls(options, TrainingTable.of(dataset.encoder, rows), dataset.inspection, rows, budget, folds)
@@ -48,7 +48,9 @@ class Plan:
         return layout_of(self.training.encoder)
 
     def seed(self, stream: Stream, *path: int) -> int:
-        return derive_seed(self.options.seed, stream, *path)
+        """The user's seed moves only the final fit, so that the rerun error covers all that it changes."""
+        final = stream in (Stream.MEMBERS, Stream.CHAINS)
+        return derive_seed(self.options.seed if final else 0, stream, *path)
 
     def describe(self, recipe: Recipe) -> Description:
         return describe(recipe, self.layout, self.rows)

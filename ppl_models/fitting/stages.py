@@ -6,8 +6,10 @@ from functools import partial
 from importlib import metadata
 
 from ppl_models.basis.choosing import choose_basis
+from ppl_models.checks.advice import Advice
+from ppl_models.checks.rules import judge
 from ppl_models.checks.running import Checks, Fitted, run_checks
-from ppl_models.checks.verdict import PARTIAL, judge
+from ppl_models.checks.verdict import PARTIAL
 from ppl_models.fitting.plan import Plan, Stream
 from ppl_models.fitting.rounds import Run
 from ppl_models.fitting.sampling import Sampling
@@ -19,7 +21,7 @@ from ppl_models.outcomes.forecast import Forecast
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.saving.record import FitRecord
-from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, winner
+from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, underfits, winner
 from ppl_models.selection.recognition import what_auto_chose, with_seen_bounds
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import Fold, affordable
@@ -50,7 +52,9 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
                 fitted = Fitted(
                     plan.training, plan.rows, committee, whole.draws(schedule) if whole.kept else None
                 )
-                checks = run_checks(fitted, plan.folds, predicted, workers)
+                checks = run_checks(
+                    fitted, plan.folds, predicted, partial(_by_laplace, plan, choice, workers), workers
+                )
     except KeyboardInterrupt:
         if not checked:
             raise
@@ -65,7 +69,11 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
         committee,
         whole.draws(schedule) if whole.kept else None,
         checks,
-        (PARTIAL,) if checks is None else judge(checks, plan.inspection),
+        (PARTIAL,)
+        if checks is None
+        else judge(
+            checks, plan.rows, plan.inspection, Advice(plan.options.as_given(), whole.description.outcome)
+        ),
         plan.options.as_given(),
         {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES.split()},
         dict(progress.seconds),
@@ -97,11 +105,6 @@ def hold_against_the_line(
 ) -> tuple[Choice, Forecast]:
     """Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it."""
     assumed, entries = plan.options.assumed, [(choice.recipe, choice.training)]
-    if assumed.hidden is None and choice.recipe.hidden:
-        # Two layers can settle on a straight line, where one finds the curve.
-        shallow = replace(choice.recipe, hidden=choice.recipe.hidden[:1])
-        entries.append((shallow, _member_training(plan)))
-    networks = len(entries)
     if not assumed.hidden and assumed.noise != "varying":
         entries += [
             (line, _LINEAR_TRAINING)
@@ -109,8 +112,12 @@ def hold_against_the_line(
             if line != choice.recipe
         ]
     with progress.stage("Folds"):
-        tried = _trials(plan, plan.folds, workers).run(entries, _FOLD_MEMBERS)
-    best, others = winner(tried[:networks], 0.5), tried[networks:]
+        trials = _trials(plan, plan.folds, workers)
+        best, *others = tried = trials.run(entries, _FOLD_MEMBERS)
+        if assumed.hidden is None and choice.recipe.hidden and underfits(best, [*others, *choice.tried]):
+            shallow = replace(choice.recipe, hidden=choice.recipe.hidden[:1])
+            tried += trials.run([(shallow, _member_training(plan))], _FOLD_MEMBERS)
+            best = winner([best, tried[-1]], 0.5)
     if others and not beats(best, line := winner(others, 1), 0.5):
         best = line
     rivals = (*choice.tried, *(trial for trial in tried if trial is not best))
@@ -128,6 +135,11 @@ def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progre
     ]
     with progress.stage("Laplace committee", len(tasks)) as advance:
         return workers.run(tasks, advance)
+
+
+def _by_laplace(plan: Plan, choice: Choice, workers: Workers, folds: list[Fold]) -> Forecast:
+    entry = replace(choice.recipe, weight_power=2.0), choice.training
+    return _trials(plan, folds, workers).run([entry])[0].forecast
 
 
 def _member_training(plan: Plan) -> Training:

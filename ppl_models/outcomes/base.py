@@ -71,6 +71,7 @@ class Outcome(ABC):
     has_noise: bool = False  # Each target has a hyperparameter `noise`.
     noise_can_vary: ClassVar[bool] = False
     can_be_censored: ClassVar[bool] = False
+    can_be_widened: ClassVar[bool] = False  # Its intervals scale with its noise.
     size_role: ClassVar[str] = ""  # exposure or trials, if rows may have a size.
     tail_dimension: ClassVar[str] = "target"
     first_tail: ClassVar[float] = 0.03  # Where explorers start.

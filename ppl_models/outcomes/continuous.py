@@ -30,7 +30,7 @@ class Continuous(Numbers):
     bounds: tuple[float, float] = UNBOUNDED  # What would pass one is seen on it.
     heaps: tuple[float, ...] = ()  # A training row on one of these bounds counts as censored.
 
-    has_noise = noise_can_vary = can_be_censored = True
+    has_noise = noise_can_vary = can_be_censored = can_be_widened = True
 
     @classmethod
     def require_noise(cls, family: str, noise: str | float) -> None:

@@ -25,6 +25,7 @@ class Ensemble:
         Spread | BlockSpread, ...
     ] = ()  # One for each component, when they are Gaussians around `weights`.
     features: tuple[int, ...] = ()  # Inside an average, the encoded features that this model reads.
+    widening: tuple[float, ...] = ()  # For each target, of the doubt about it, if that was recalibrated.
 
     @classmethod
     def equal(
@@ -41,6 +42,20 @@ class Ensemble:
         kept = evenly_spaced(len(self.weights), most)
         share = np.full(len(kept), self.share.sum() / len(kept))
         return replace(self, share=share, weights=self.weights[kept], hyper=self.hyper[kept])
+
+    def widened(self, factors: tuple[float, ...]) -> "Ensemble":
+        if not factors:
+            return self
+        hyper = self.hyper.copy()
+        hyper[:, self.description.hyper_slices["noise"]] *= factors
+        return replace(self, hyper=hyper, widening=factors)
+
+    @property
+    def stretch(self) -> Array:
+        """(output, 1): the widening of each."""
+        return np.append(self.widening, np.ones(self.description.network.outputs - len(self.widening)))[
+            :, None
+        ]
 
     def component(self, index: int) -> "Ensemble":
         """At its own weights, without any spread."""
@@ -61,11 +76,14 @@ class Ensemble:
     def at(self, x: Array, sizes: Array | None) -> Components:
         """With the doubt that new levels and later times add."""
         f, covariance, added = self.outputs(x), self.covariance(x), self.unknowns(x).moments()
-        if added is None:
-            return self.components(f, covariance, sizes)
-        shift, unknown = added
-        whole = self.components(f + shift, unknown if covariance is None else covariance + unknown, sizes)
-        return replace(whole, unknown=np.einsum("caar->car", unknown))
+        if added is not None:
+            f, covariance = f + added[0], added[1] if covariance is None else covariance + added[1]
+        if self.widening:
+            centre = np.average(f, axis=0, weights=self.share)
+            f = centre + self.stretch * (f - centre)
+            covariance = None if covariance is None else covariance * self.stretch[:, None] * self.stretch
+        unknown = None if added is None else np.einsum("caar->car", added[1]) * self.stretch**2
+        return replace(self.components(f, covariance, sizes), unknown=unknown)
 
     def outputs(self, x: Array) -> Array:
         """(component, output, row)."""

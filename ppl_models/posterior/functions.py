@@ -69,6 +69,16 @@ def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generat
     return functions
 
 
+def widened(functions: list[Function], x: Array, posterior: Posterior) -> list[Function]:
+    """Those that are `meeting` these rows, spread as widely as a recalibrated fit's predictions are."""
+    ensemble, *others = posterior.ensembles
+    if others or not ensemble.widening:
+        return functions
+    outputs = np.array([each.outputs(x) for each in functions])
+    moves = (ensemble.stretch - 1) * (outputs - outputs.mean(axis=0))
+    return [replace(each, added=each.added + move) for each, move in zip(functions, moves, strict=True)]
+
+
 def prior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[Function]:
     shares = np.array([ensemble.share.sum() for ensemble in posterior.ensembles])
     functions = []

@@ -6,7 +6,10 @@ from typing import Any
 
 from ppl_models.answers.predictor import Predictor
 from ppl_models.arrays import Array
+from ppl_models.checks.advice import Advice
+from ppl_models.checks.given_rows import judge_test_rows, shifted_inputs
 from ppl_models.checks.probes import make_probes
+from ppl_models.checks.verdict import TRUST, Finding, Verdict
 from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
@@ -31,6 +34,31 @@ class FitView:
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
         observed = self.fit._observed(rows, reading)[0]
         return replace(self, test=(self.record.posterior.forecast(observed), observed))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """With test rows, what they show comes first."""
+        record = self.record
+        if self.test is None:
+            return record.verdict
+        advice, encoder = Advice(record.options, record.posterior.outcome), record.training.encoder
+        found = list(
+            judge_test_rows(*self.test, record.rows or self.test[1], encoder, record.held_out, advice)
+        )
+        if self.shifted:
+            found.append(Finding(TRUST, f"These inputs have shifted since training: {listed(self.shifted)}."))
+        return Verdict((*found, *record.findings))
+
+    @cached_property
+    def shifted(self) -> list[str]:
+        training, rows = self.record.training, self.record.rows
+        if self.test is None:
+            return []
+        return shifted_inputs(
+            training.encoder,
+            training.reference if rows is None else rows.sample(5000).x,
+            self.test[1].sample(5000).x,
+        )
 
     @property
     def unseen(self) -> tuple[Forecast, Rows]:

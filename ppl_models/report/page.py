@@ -50,7 +50,7 @@ def _context(view: FitView) -> dict[str, Any]:
         "s": summary,
         "prefixes": prefixes(summary["targets"]),
         "held_out_methods": HELD_OUT_METHODS,
-        "findings": view.record.verdict.findings,
+        "findings": view.verdict.findings,
     }
 
 

@@ -42,11 +42,14 @@ def plain(value: Any) -> Any:
 
 def summarise(view: FitView) -> dict[str, Any]:
     record, fit = view.record, view.fit
-    verdict, checks, draws = record.verdict, record.checks, record.draws
+    verdict, checks, draws = view.verdict, record.checks, record.draws
     evidences = record.committee.evidences
     return plain(
         {
             "verdict": str(verdict),
+            "uses": verdict.uses,
+            "recalibrated": record.widening,
+            "shifted": view.shifted,
             "reasons": verdict.reasons,
             "next_steps": verdict.next_steps,
             "convergence": checks.convergence.state if checks else "failed",

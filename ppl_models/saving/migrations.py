@@ -23,8 +23,9 @@ def _from_version_1(record: Json, kind: str) -> None:
             del column["trend"]["role"]
             column |= {"special_days": [], "holidays": [], "zone": None}
         if "levels" not in column:
-            column.get("trend", column).update(steps=[], whole=False)
+            column.get("trend", column).update(steps=[], whole=False, missing=[])
     targets = encoder["targets"]
+    targets["missing"] = []
     targets["type"] = "classes" if targets["labels"] else "numbers"
     if not targets["labels"]:
         del targets["labels"], targets["label_type"]
@@ -34,8 +35,16 @@ def _from_version_1(record: Json, kind: str) -> None:
     encoder["time"] = None
     if kind == "fit":
         record["inspection"] |= {"hints": [], "doubts": []}
+        record["widening"] = []
+        for finding in record["findings"]:
+            finding["uses"] = ["predictions", "intervals", "totals", "effects"]
     if checks := record.get("checks"):
-        checks["held_out"]["parts"] = {}
+        checks["held_out"]["parts"], checks["training_bias"] = {}, [0.0, 0.0]
+        checks["convergence"]["starts"] = (
+            record["draws"] or {"start_weights": record["committee"]["ensemble"]["weights"]}
+        )["start_weights"]["shape"][0]
+        if checks["cross_check"]:
+            checks["cross_check"] |= dict.fromkeys(("sd_gap", "lead", "lead_error"))
         for baseline in checks["held_out"]["baselines"]:
             baseline |= {"loss_ratio": None, "loss_error": None}
     if record.get("draws"):
@@ -52,6 +61,8 @@ def _from_version_1(record: Json, kind: str) -> None:
         holders = [record["committee"]["ensemble"], record["draws"]]
     for holder in filter(None, holders):
         _split_description(holder["description"])
+        if "spreads" in holder:
+            holder["widening"] = []
         for spread in holder.get("spreads", ()):
             spread["type"] = "dense"
 

@@ -31,10 +31,12 @@ class FitRecord:
     options: dict[str, Any]
     versions: dict[str, str]
     seconds: dict[str, float]
+    widening: tuple[float, ...] = ()  # Of each target's intervals, if they were recalibrated.
 
     @cached_property
     def posterior(self) -> Posterior:
-        return (self.draws or self.committee).posterior
+        (ensemble,) = (self.draws or self.committee).posterior.ensembles
+        return Posterior((ensemble.widened(self.widening),))
 
     @property
     def verdict(self) -> Verdict:

@@ -11,7 +11,7 @@ from ppl_models.checks.criticism import Replication
 from ppl_models.checks.cross_check import CrossCheck
 from ppl_models.checks.held_out import HeldOut
 from ppl_models.checks.running import Checks
-from ppl_models.checks.verdict import Finding
+from ppl_models.checks.verdict import USES, Finding
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.evidence import Evidence, Hyperparameter
 from ppl_models.model.description import Description
@@ -81,6 +81,7 @@ _NUMBER_COLUMN = Record(
     unit=TEXT,
     steps=NUMBERS,
     whole=FLAG,
+    missing=NUMBERS,
 )
 _COLUMN = OneOf(
     {
@@ -105,11 +106,12 @@ _COLUMN = OneOf(
 )
 _TARGETS = OneOf(
     {
-        "numbers": Record(Targets, names=TEXTS, units=TEXTS),
+        "numbers": Record(Targets, names=TEXTS, units=TEXTS, missing=Many(NUMBERS)),
         "classes": Record(
             Labels,
             names=TEXTS,
             units=TEXTS,
+            missing=Many(NUMBERS),
             labels=TEXTS,
             label_type=Word("text", "number", "boolean"),
             ordered=FLAG,
@@ -156,7 +158,7 @@ _INSPECTION = Record(
     warnings=TEXTS,
     dialect=TEXT,
     hints=TEXTS,
-    doubts=Many(Record(Doubt, reason=TEXT, next_step=TEXT, serious=FLAG)),
+    doubts=Many(Record(Doubt, reason=TEXT, next_step=TEXT, serious=FLAG, effects_only=FLAG)),
 )
 
 # The model.
@@ -257,6 +259,7 @@ _ENSEMBLE = Record(
         )
     ),
     features=COUNTS,
+    widening=NUMBERS,
 )
 _EVIDENCE = Record(
     Evidence,
@@ -303,6 +306,7 @@ _CONVERGENCE = Record(
     deepest_share=NUMBER,
     bfmi=NUMBER,
     drift=NUMBER,
+    starts=COUNT,
 )
 _BASELINE = Record(
     Baseline,
@@ -366,6 +370,9 @@ _CROSS_CHECK = Record(
     relevance_gap=NUMBER,
     travel=NUMBER,
     explanations=TEXTS,
+    sd_gap=Maybe(NUMBER),
+    lead=Maybe(NUMBER),
+    lead_error=Maybe(NUMBER),
 )
 _CHECKS = Record(
     Checks,
@@ -376,6 +383,7 @@ _CHECKS = Record(
     replications=Many(Record(Replication, statistic=TEXT, observed=NUMBER, lower=NUMBER, upper=NUMBER)),
     cross_check=Maybe(_CROSS_CHECK),
     prior_sensitivity=Maybe(NUMBER),
+    training_bias=NUMBERS,
 )
 _CANDIDATE = Record(
     Candidate, title=TEXT, log_density=NUMBER, error=NUMBER, evidence_per_row=NUMBER, chosen=FLAG
@@ -392,11 +400,18 @@ KINDS = {
         draws=Maybe(_DRAWS),
         checks=Maybe(_CHECKS),
         findings=Many(
-            Record(Finding, level=Word("trust", "caution", "distrust"), reason=TEXT, next_step=TEXT)
+            Record(
+                Finding,
+                level=Word("trust", "caution", "distrust"),
+                reason=TEXT,
+                next_step=TEXT,
+                uses=Many(Word(*USES)),
+            )
         ),
         options=ByName(ANYTHING),
         versions=ByName(TEXT),
         seconds=ByName(NUMBER),
+        widening=NUMBERS,
     ),
     "average": Record(
         AverageRecord,

@@ -61,6 +61,16 @@ def winner(trials: Sequence[Trial], errors: float) -> Trial:
     return holder
 
 
+def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
+    """Two layers can settle on a straight line where one finds the curve. A simpler trial then keeps up."""
+    for other in (each for each in others if len(each.recipe.hidden) < 2):
+        _, ours, theirs = np.intersect1d(deep.rows, other.rows, return_indices=True)
+        gain, error = mean_and_error(deep.comparable[ours] - other.comparable[theirs])
+        if gain < (0 if other.recipe.hidden else error):
+            return True
+    return False
+
+
 def lines(assumed: Assumptions, recipe: Recipe, y: Array) -> list[Recipe]:
     """Linear models of the recipe's outcome, the plainest first."""
     line = replace(recipe.plain(), hidden=(), flexible=recipe.flexible and not recipe.hidden)

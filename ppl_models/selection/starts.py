@@ -26,6 +26,8 @@ def chain_start(
     if has_memorised(source, mode[1], residual):
         return explorer_start(target, seed)
     weights, hyper = transfer(source, target, *mode, seed)
-    # Idle units decay to zero, where the gradient is zero too, and nutpie refuses such a start.
-    nudged = _NUDGE * target.draw_weights(hyper, np.random.default_rng(seed))
+    # Idle weights and their scales have no gradient at a mode, and nutpie refuses such a start.
+    rng = np.random.default_rng(seed)
+    nudged = _NUDGE * target.draw_weights(hyper, rng)
+    hyper = hyper * np.exp(_NUDGE * target.free * rng.standard_normal(len(hyper)))
     return np.where(np.abs(target.to_raw(weights, hyper)) < _IDLE, nudged, weights), hyper

@@ -69,7 +69,7 @@ def special(names: tuple[str, ...], days: Array) -> list[Array]:
             return whole == easters + _FROM_EASTER[name]
         month, first, last, weekday = _BY_DATE[name]
         within = (dates.month == month) & (first <= dates.day) & (dates.day <= last)
-        return within if weekday is None else within & (dates.weekday == weekday)
+        return within if weekday is None else within & (dates.day_of_week == weekday)
 
     return [matches(name) for name in names]
 

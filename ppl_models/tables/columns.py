@@ -15,6 +15,7 @@ from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
 from ppl_models.tables import calendar, dates
+from ppl_models.tables.markers import blanked
 from ppl_models.tables.numbers import read_numbers
 
 _GRID_POINTS, _FEW_STEPS = 41, 4
@@ -35,6 +36,7 @@ class Number:
     unit: str = ""
     steps: tuple[float, ...] = ()  # Its values, if it has only a few.
     whole: bool = False
+    missing: tuple[float, ...] = ()  # Values that mark a blank.
     role: ClassVar[str] = "number"
 
     @classmethod
@@ -69,7 +71,7 @@ class Number:
         return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
 
     def read(self, table: Table) -> Array:
-        return read_numbers(table, table.find(self.name), self.unit)[0]
+        return blanked(read_numbers(table, table.find(self.name), self.unit)[0], self.missing)
 
     def encode(self, values: Array) -> Array:
         scaled = np.clip((self._bend(values) - self.centre) / self.scale, -1e6, 1e6)

@@ -19,6 +19,7 @@ from ppl_models.tables.columns import Date, Group
 from ppl_models.tables.copies import find_copies
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
+from ppl_models.tables.markers import missing_markers
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.roles import Wishes, is_numeric, learn_column
@@ -231,7 +232,12 @@ def _targets(
     targets = learn_targets(table, names, task, [table.find(name) for name in roles.categorical])
     if targets.labels and observing.needs_numbers:
         raise InputError(f"{names[0]!r} holds classes, which take no trials, exposure or censoring.")
-    whole = len(table.frame)
+    whole, keep = len(table.frame), list(map(table.find, roles.keep))
+    markers = tuple(
+        () if name in keep or targets.labels else missing_markers(values, in_target=True)
+        for name, values in zip(names, targets.read(table), strict=True)
+    )
+    targets = replace(targets, missing=markers)
     table = _without(table, np.isnan(targets.read(table)).any(axis=0), "a blank target")
     if (weights := observing.weights(table)) is not None:
         table = _without(table, weights == 0, "a weight of 0")
@@ -239,7 +245,7 @@ def _targets(
         table = _without(table, (sizes == 0) & ~targets.read(table).any(axis=0), f"no {observing.size_role}")
     if len(table.frame) < whole:
         _require_rows(len(table.frame))
-        targets = learn_targets(replace(table, notes=[]), names, targets.task, [])
+        targets = replace(learn_targets(replace(table, notes=[]), names, targets.task, []), missing=markers)
     if ordinal or (task == "auto" and is_ordered(cells) and len(targets.labels) > 2):
         targets = put_in_order(table, targets, roles.order)
     return table, targets

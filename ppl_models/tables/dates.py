@@ -2,10 +2,12 @@
 
 import re
 import warnings
+import zoneinfo
 
 import numpy as np
 import pandas as pd
 
+from ppl_models.arrays import evenly_spaced
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts, spread_over_rows
 
@@ -69,8 +71,22 @@ def zone_of(cells: pd.Series) -> str | None:
         return name
     if pd.api.types.is_datetime64_dtype(cells):
         return None
-    minutes = (1440 * pd.Series(map(_offset, distinct_texts(cells)[1]), dtype=float)).dropna().round()
-    return " ".join(map(str, minutes.astype(int).value_counts().index)) or None
+    texts = pd.Series(distinct_texts(cells)[1], dtype=object)
+    minutes = (1440 * texts.map(_offset).astype(float)).dropna().round().astype(int)
+    listed = " ".join(map(str, minutes.value_counts().index)) or None
+    if minutes.nunique() < 2:
+        return listed
+    # Clocks that change are those of some zone, which says when they will change again.
+    minutes = minutes.iloc[evenly_spaced(len(minutes), 300)]
+    instants = pd.to_datetime(texts[minutes.index], format="ISO8601", utc=True, errors="coerce")
+    names = (name for name in sorted(zoneinfo.available_timezones()) if "/" in name)
+    return next((name for name in names if np.allclose(1440 * _offsets_in(name, instants), minutes)), listed)
+
+
+def _offsets_in(zone: str, instants: pd.Series) -> np.ndarray:
+    return _days(pd.to_datetime(instants.dt.tz_convert(zone).dt.tz_localize(None), utc=True)) - _days(
+        instants
+    )
 
 
 def _in_zone(instants: pd.Series, offsets: np.ndarray, zone: str | None) -> np.ndarray:
@@ -81,9 +97,7 @@ def _in_zone(instants: pd.Series, offsets: np.ndarray, zone: str | None) -> np.n
         known = np.array(zone.split(), int)
         own = np.where(np.isin(np.round(offsets * 1440), known), offsets, known[0] / 1440)
     else:
-        own = _days(pd.to_datetime(instants.dt.tz_convert(zone).dt.tz_localize(None), utc=True)) - _days(
-            instants
-        )
+        own = _offsets_in(zone, instants)
     return _days(instants) + np.where(np.isnan(offsets), 0, np.round(own * 1440) / 1440)
 
 

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array
 from ppl_models.errors import warn_of_table
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts
 from ppl_models.rows import Rows
 from ppl_models.spelling import spelled
-from ppl_models.tables.columns import Category, Column
+from ppl_models.tables import doubts
+from ppl_models.tables.columns import Column
 from ppl_models.tables.doubts import Doubt
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.hints import hints_for
 from ppl_models.tables.structure import structure_doubts
 
+_FEW_VALUES = 20
 IGNORED, GIVES = "ignored on request", "defines"
 
 
@@ -36,7 +37,7 @@ class Inspection:
     task: str
     columns: tuple[ColumnNote, ...]
     notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...]  # The doubts that are worth hearing before a fit.
     dialect: str  # Empty unless the table was a text file.
     hints: tuple[str, ...] = ()  # What only the user can settle, and in a fit what `auto` chose.
     doubts: tuple[Doubt, ...] = ()
@@ -62,7 +63,7 @@ class Inspection:
             [
                 *lines,
                 *self.notes,
-                *(f"Warning: {warning}" for warning in self.warnings),
+                *(f"Warning: {warning}" for warning in self.warnings if not self.doubts),
                 *(f"Warning: {doubt.reason} {spelled(doubt.next_step)}" for doubt in self.doubts),
                 *(f"Hint: {spelled(hint)}" for hint in self.hints),
             ]
@@ -99,34 +100,22 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
     mark = "," if "," in table.decimal_marks.values() else "."
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
     sample = rows.sample(5000)
-    repeats = [
-        f"{column.name!r} merely repeats the target {name!r}. If it is not known at prediction, name it in"
-        " --ignore."
-        for position, column in enumerate(encoder.columns)
-        for name, values in zip(targets.names, sample.y, strict=True)
-        if _repeats(column, sample.x[encoder.column_of_feature == position], values, bool(targets.labels))
-    ]
+    leaks, markers = tuple(doubts.leaks(encoder, sample)), tuple(doubts.missing_codes(encoder))
+    copies = tuple(doubts.copies(rows, not targets.labels and len(np.unique(rows.y)) > _FEW_VALUES))
     return Inspection(
         len(rows),
         targets.task,
         tuple(notes),
         tuple(dict.fromkeys(table.notes)),
-        tuple(repeats),
+        tuple(each.reason for each in (*leaks, *markers, *copies)),
         dialect,
         hints_for(table, encoder, rows),
-        tuple(structure_doubts(encoder, rows)),
+        (
+            *leaks,
+            *markers,
+            *copies,
+            *structure_doubts(encoder, rows),
+            *doubts.rare_classes(encoder, rows),
+            *doubts.twins(encoder, sample),
+        ),
     )
-
-
-def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:
-    """True when the column is the target relabelled, or a monotone function of it."""
-    if classes or isinstance(column, Category):
-        pairs = pd.DataFrame(features.T).drop_duplicates().shape[0], len(np.unique(values))
-        return (
-            pairs[0]
-            == pairs[1]
-            == pd.DataFrame(np.vstack([features, values]).T).drop_duplicates().shape[0]
-            < len(values) / 2
-        )
-    ranks = pd.DataFrame({"input": features[0], "target": values}).rank()
-    return len(values) >= 20 and bool(abs(ranks.corr().iloc[0, 1]) > 0.9999)

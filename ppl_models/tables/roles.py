@@ -12,13 +12,14 @@ from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
+from ppl_models.tables.markers import blanked, missing_markers
 from ppl_models.tables.numbers import numeric_share, read_numbers
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uid|index|idx|key|row|rownames|record)([\W_]?(no|nr|num|number))?"
     r"|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](ID|Id)"
 )
-_FEWEST_ROWS_PER_LEVEL = 3
+_FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 12
 
 
 def is_numeric(cells: pd.Series) -> bool:
@@ -26,7 +27,10 @@ def is_numeric(cells: pd.Series) -> bool:
         return False
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
         return True
-    return not pd.api.types.is_datetime64_any_dtype(cells) and numeric_share(cells) > 0.6
+    if pd.api.types.is_datetime64_any_dtype(cells) or (share := numeric_share(cells)) <= 0.6:
+        return False
+    # Levels such as 0, 1, 2 and 3+ are few, and each is common.
+    return share > 0.97 or (1 - share) * len(cells) < 3 or len(distinct_texts(cells)[1]) > _FEW_LEVELS
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,11 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
             and len(np.unique(values[values % 1 == 0])) == len(values)
         ):
             return "an identifier"
-        return _useless(values, keep) or Number.learn(name, values, unit, wishes.unskew)
+        markers = () if keep else missing_markers(values)
+        values = blanked(values, markers)
+        return _useless(values, keep) or replace(
+            Number.learn(name, values, unit, wishes.unskew), missing=markers
+        )
     if not declared and dates.looks_like_dates(cells):
         zone = dates.zone_of(cells)
         days, order = dates.read_days(table, name, None, zone)

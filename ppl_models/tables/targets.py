@@ -14,6 +14,7 @@ from ppl_models.files.text import MISSING_MARKERS, distinct_texts, listed, sprea
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.tables import dates
 from ppl_models.tables.columns import match_labels, merge_spellings
+from ppl_models.tables.markers import blanked
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.observing import split_limits
 from ppl_models.tables.roles import is_numeric
@@ -29,7 +30,7 @@ class Targets:
 
     names: tuple[str, ...]
     units: tuple[str, ...] = ()
-
+    missing: tuple[tuple[float, ...], ...] = ()  # For each target, values that mark a blank.
     task, dimension = "regression", "target"
     effect_unit = "predictions, in sds of the target"
     labels: ClassVar[tuple[str, ...]] = ()
@@ -72,7 +73,8 @@ class Targets:
     def read(self, table: Table) -> Array:
         """(target, row), NaN where blank."""
         named = zip(map(table.find, self.names), self.units, strict=True)
-        return np.array([read_numbers(split_limits(table, name)[0], name, unit)[0] for name, unit in named])
+        values = [read_numbers(split_limits(table, name)[0], name, unit)[0] for name, unit in named]
+        return np.array(list(map(blanked, values, self.missing)) if self.missing else values)
 
 
 @dataclass(frozen=True)

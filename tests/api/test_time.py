@@ -11,7 +11,7 @@ LINE = SMALL | {"hidden": ()}
 def series(days=1100, walk=0.0, seed=0):
     rng, dates = np.random.default_rng(seed), pd.date_range("2018-01-01", periods=days)
     drift = np.cumsum(rng.normal(0, walk, days))
-    y = np.arange(days) / 100 - 3 * (dates.weekday > 4) + drift + rng.normal(0, 0.3, days)
+    y = np.arange(days) / 100 - 3 * (dates.day_of_week > 4) + drift + rng.normal(0, 0.3, days)
     return pd.DataFrame({"date": dates, "y": y})
 
 
@@ -75,5 +75,5 @@ def test_a_series_that_is_not_declared_is_named_and_its_effect_has_every_weekday
     assert fit.verdict != "trust"
     assert any("time='date'" in step for step in fit.verdict.next_steps)
     curve = fit.effect("date")
-    assert curve.index.weekday.nunique() > 3
+    assert curve.index.day_of_week.nunique() > 3
     assert curve["mean"].diff().abs().max() < 1  # Weekends are 3 lower.

@@ -6,10 +6,14 @@ import pandas as pd
 import pytest
 
 import ppl_models as pp
+from ppl_models.checks.advice import Advice
 from ppl_models.checks.criticism import error_over_claim
-from ppl_models.checks.verdict import Verdict, judge
+from ppl_models.checks.rules import judge
+from ppl_models.checks.verdict import Verdict
+from ppl_models.cli import main
 from ppl_models.posterior.posterior import Posterior
-from tests.samples import SMALL, base_table, class_table, truth
+from tests.samples import QUICK, SMALL, base_table, class_table, truth
+from workflows.simulated_outcomes import simulate
 
 
 def test_sound_fits_are_trusted(either_fit, classifier):
@@ -17,10 +21,16 @@ def test_sound_fits_are_trusted(either_fit, classifier):
     assert pickle.loads(pickle.dumps(either_fit.verdict)).reasons == either_fit.verdict.reasons
 
 
-def test_leave_one_out_matches_the_closed_form(linear, linear_nuts):
+def test_folds_of_a_linear_model_are_near_its_exact_leave_one_out(linear, linear_nuts):
     method, rows, log_density = linear_nuts._held_out()
-    assert method == "psis-loo"
-    np.testing.assert_allclose(log_density, linear.leave_one_out()[rows], atol=0.06)
+    assert method == "nuts-folds"
+    assert np.corrcoef(log_density, linear.leave_one_out()[rows])[0, 1] > 0.85
+
+
+def judged(fit, **changes):
+    record = fit._record
+    advice = Advice(record.options, fit.model.outcome)
+    return Verdict(judge(replace(record.checks, **changes), record.rows, record.inspection, advice))
 
 
 def test_losing_to_a_baseline_is_said():
@@ -49,24 +59,120 @@ def test_collapsed_noise_is_distrusted(nuts_fit):
     checks, ensemble = nuts_fit._record.checks, nuts_fit._posterior.ensembles[0].component(0)
     ensemble.hyper[:, ensemble.description.hyper_slices["noise"]] /= 20
     ratio = error_over_claim(Posterior((ensemble,)), nuts_fit._rows.x, checks.held_out.forecast)
-    assert Verdict(judge(replace(checks, error_over_claim=ratio), ())) == "distrust"
+    assert judged(nuts_fit, error_over_claim=ratio) == "distrust"
 
 
-def test_differing_chains_can_be_trusted_and_it_is_said(nuts_fit):
-    def verdict(rerun_error):
-        checks = nuts_fit._record.checks
-        return Verdict(
-            judge(
-                replace(
-                    checks,
-                    convergence=replace(checks.convergence, state="chains-differ", rerun_error=rerun_error),
-                ),
-                (),
-            )
+def test_differing_chains_can_be_trusted_but_more_of_them_buy_nothing(nuts_fit):
+    def verdict(apart, starts=4, rhat=1.5):
+        changes = {"rerun_error": apart / starts**0.5, "starts": starts, "rhat": {"training rows": rhat}}
+        return judged(
+            nuts_fit,
+            convergence=replace(nuts_fit._record.checks.convergence, state="chains-differ", **changes),
         )
 
-    assert [verdict(error) for error in (0.1, 0.35, 0.6)] == ["trust", "caution", "distrust"]
-    assert "chains differ" in verdict(0.1).explain()
+    assert verdict(0.2) == "trust"
+    assert "chains differ" in verdict(0.2).explain()
+    assert verdict(0.9) == verdict(0.9, starts=64) == verdict(0.2, starts=12, rhat=9) == "caution"
+
+
+@pytest.mark.parametrize(
+    ("lead", "level", "said"),
+    [
+        (0.5, "trust", "NUTS does better"),
+        (0.05, "caution", "cannot settle"),
+        (-0.5, "caution", "Laplace method does better"),
+    ],
+)
+def test_a_wide_gap_between_the_methods_counts_unless_nuts_wins(nuts_fit, lead, level, said):
+    verdict = judged(
+        nuts_fit, cross_check=replace(nuts_fit.cross_check(), sd_gap=0.9, lead=lead, lead_error=0.1)
+    )
+    assert verdict == level
+    assert said in verdict.explain()
+
+
+def test_a_forced_model_that_misses_the_total_is_caught_and_undone():
+    table = simulate("spikes", 400, 0).table
+    verdict = pp.fit(table, "y", **SMALL | {"likelihood": "student"}).verdict
+    assert verdict == verdict.uses["totals"] == "distrust"
+    assert "too little" in verdict.explain()
+    assert "likelihood='auto'" in verdict.next_steps[0]
+
+
+def test_impossible_values_inside_intervals_are_named():
+    verdict = pp.fit(simulate("shares", 200, 0).table, "y", **SMALL).verdict
+    assert verdict.uses["intervals"] != "trust"
+    assert "always from 0 to 1" in verdict.explain()
+
+
+def test_a_model_that_has_learned_nothing_says_so():
+    table = base_table(200).assign(y=np.random.default_rng(5).normal(size=200))
+    verdict = pp.fit(table, "y", **SMALL).verdict
+    assert verdict != "trust"
+    assert "next to nothing" in verdict.explain()
+
+
+@pytest.mark.parametrize("jitter", [0, 0.003])
+def test_copies_share_a_fold_and_are_named(jitter):
+    table = pd.concat([base_table(60, noise=0.5)] * 4).sample(frac=1, random_state=0, ignore_index=True)
+    fit = pp.fit(table + np.random.default_rng(0).normal(0, jitter, table.shape), "y", **SMALL)
+    assert fit.summary()["held_out"]["rmse"] > 0.5
+    assert fit.verdict != "trust"
+    assert "180 of 240 rows are copies" in fit.verdict.explain()
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "code"),
+    [(["x1", "x2", "y"], [7], -9999), (["x1"], [7], -9999), (["x1"], range(0, 200, 20), -200)],
+)
+def test_a_missing_value_code_is_named_and_blinds_nothing(columns, rows, code):
+    table = base_table(200)
+    table.loc[rows, columns] = code
+    fit = pp.fit(table, "y", **SMALL)
+    assert f"{code} in 'x1'" in fit.verdict.explain()
+    assert fit.score(base_table(200, seed=1))["rmse"] < 0.2
+    assert f"{code} to" in pp.inspect(table, "y", keep=columns).to_frame().loc["x1", "summary"]
+
+
+def test_rare_classes_and_identical_inputs_are_named():
+    table = class_table().assign(twin=lambda frame: 2 * frame["x1"])
+    verdict = pp.fit(table, "y", **QUICK, hidden=()).verdict
+    assert (verdict, verdict.uses["effects"]) == ("trust", "caution")
+    assert "'x1' and 'twin'" in verdict.explain()
+    table.loc[:2, "y"] = "maybe"
+    assert "'maybe' (3)" in pp.fit(table, "y", **QUICK, hidden=()).verdict.explain()
+
+
+def test_the_reports_opening_speaks_for_the_test_rows(laplace_fit, tmp_path):
+    fresh = base_table(100, seed=1)
+    shifted = fresh.assign(y=fresh["y"] + 1, x2=fresh["x2"].abs())
+    pages = [laplace_fit.report(tmp_path / "report.html", test=rows).read_text() for rows in (fresh, shifted)]
+    assert 'class="verdict trust"' in pages[0]
+    assert 'class="verdict distrust"' in pages[1]
+    assert "shifted since training: &#39;x2&#39;." in pages[1]
+
+
+def test_recalibration_mends_narrow_intervals_and_is_labelled(tmp_path):
+    fit, fresh = pp.fit(base_table(400), "y", **SMALL | {"noise": 0.04}), base_table(2000, seed=1)
+    mended = pp.load(fit.recalibrate().save(tmp_path / "model.nc"))
+    assert fit.score(fresh)["coverage"] < 0.7
+    assert mended.score(fresh)["coverage"] == pytest.approx(0.9, abs=0.07)  # A hundred rows set the width.
+    assert "recalibrated" in mended.verdict.explain()
+    np.testing.assert_allclose(mended.predict(fresh)["mean"], fit.predict(fresh)["mean"], atol=1e-9)
+    np.testing.assert_allclose(
+        mended.draws(fresh[:3], 2000).std("draw"), mended.predict(fresh[:3])["sd"], rtol=0.07
+    )
+
+
+def test_next_steps_are_spelled_for_their_reader_and_never_repeat_an_option(laplace_fit, tmp_path, capsys):
+    base_table().to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(SystemExit):
+        main(
+            f"fit {tmp_path}/t.csv --target y --out {tmp_path} --hidden none --method laplace --effort quick".split()
+        )
+    assert "Refit with --hidden auto." in capsys.readouterr().out
+    assert pp.load(tmp_path / "model.nc").verdict.next_steps[0] == "Refit with hidden='auto'."
+    assert "effort" not in Advice({"effort": "thorough"}, laplace_fit.model.outcome).sampling
 
 
 def test_an_input_that_repeats_the_target_earns_caution():
@@ -75,13 +181,12 @@ def test_an_input_that_repeats_the_target_earns_caution():
     assert "'leak' merely repeats" in result.verdict.explain()
 
 
-def test_a_saturated_classifier_still_has_leave_one_out_and_a_report(tmp_path):
+def test_a_saturated_classifier_still_has_a_report(tmp_path):
     table = class_table().assign(
         y=lambda frame: frame["x1"] > 0, x1=lambda frame: frame["x1"] + 5 * np.sign(frame["x1"])
     )
     result = pp.fit(table, "y", hidden=(), priors={"scales": 100.0}, effort="quick", cores=1)
     assert result.summary()["held_out"]["accuracy"] == 1
-    assert result.summary()["held_out"]["bad_k_share"] is not None
     assert "Verdict" in result.report(tmp_path / "report.html").read_text()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,17 @@ class Task(NamedTuple):
     target: str
     task: str
 
-    def loss(self, predicted: np.ndarray, classes: list | None = None) -> float:
-        """RMSE of means, or log loss of probabilities as (row, class)."""
+    def losses(self, predicted: np.ndarray, classes: list | None = None) -> np.ndarray:
+        """Each row's squared error of means, or log loss of probabilities as (row, class)."""
         observed = self.test[self.target]
         if self.task == "regression":
-            return float(np.sqrt(np.mean((predicted - observed.to_numpy(float)) ** 2)))
+            return (predicted - observed.to_numpy(float)) ** 2
         own = observed.astype(str).to_numpy()[:, None] == np.array(list(map(str, classes)))
-        return float(-np.log(np.maximum((predicted * own).sum(axis=1), 1e-15)).mean())
+        return -np.log(np.maximum((predicted * own).sum(axis=1), 1e-15))
+
+    def loss(self, predicted: np.ndarray, classes: list | None = None) -> float:
+        """RMSE, or mean log loss."""
+        return float(self.losses(predicted, classes).mean() ** (0.5 if self.task == "regression" else 1))
 
 
 def listing(folder: Path) -> pd.DataFrame:
@@ -65,20 +69,21 @@ def _for_peers(task: Task) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     return inputs[: len(task.train)], inputs[len(task.train) :], text
 
 
-def catboost(task: Task) -> tuple[Callable[[], object], Callable[[object], float]]:
+def catboost(task: Task, by_row: bool = False) -> tuple[Callable[[], object], Callable[[object], Any]]:
     """A function that fits it with its defaults, and one that gives the fit's loss."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     train, test, text = _for_peers(task)
     kind = CatBoostRegressor if task.task == "regression" else CatBoostClassifier
     model = kind(cat_features=text, thread_count=1, verbose=False, allow_writing_files=False)
-    return lambda: model.fit(train, task.train[task.target]), lambda fitted: _loss(task, fitted, test)
+    return lambda: model.fit(train, task.train[task.target]), lambda fitted: _loss(task, fitted, test, by_row)
 
 
-def _loss(task: Task, model: object, test: pd.DataFrame) -> float:
+def _loss(task: Task, model: object, test: pd.DataFrame, by_row: bool = False) -> Any:
+    loss = task.losses if by_row else task.loss
     if task.task == "regression":
-        return task.loss(model.predict(test))
-    return task.loss(model.predict_proba(test), list(model.classes_))
+        return loss(model.predict(test))
+    return loss(model.predict_proba(test), list(model.classes_))
 
 
 PEERS = {"catboost": catboost}
