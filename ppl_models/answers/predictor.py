@@ -12,7 +12,7 @@ from ppl_models.answers import explanation
 from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Question
 from ppl_models.answers.contrasts import contrast, group_effects
 from ppl_models.arrays import Array, fingerprint
-from ppl_models.errors import InputError, require_choice, require_count, require_number
+from ppl_models.errors import InputError, require_choice, require_count, require_number, warn_of_table
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
 from ppl_models.model.recipe import Layout
@@ -21,6 +21,7 @@ from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Group, shown_values
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.pairing import as_names
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -90,12 +91,23 @@ class Predictor:
         *,
         moderation: str = "standard",
         base_rates: Mapping[Any, float] | None = None,
+        carry: Any = (),
         reading: Reading | None = None,
     ) -> pd.DataFrame:
-        """Means and intervals, or class probabilities, with the index of `rows`."""
+        """Means and intervals, or class probabilities: a row for each of `rows`, with their index.
+
+        `carry` names columns of `rows`, such as identifiers, to copy to the front of the output.
+        """
         require_number("level", level, 0, 1)
-        answers, x, unfamiliar, index = self._ask(rows, reading)
-        return pd.DataFrame(answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index)
+        table = self._encoder.table(rows, reading)
+        carried = table.frame[list(dict.fromkeys(map(table.find, as_names(carry))))]
+        answers, x, unfamiliar, index = self._ask(table, reading)
+        predicted = pd.DataFrame(
+            answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index
+        )
+        for name in carried.columns.intersection(predicted.columns):
+            raise InputError(f"{name!r} cannot be carried, since the predictions have a column of that name.")
+        return pd.concat([carried, predicted], axis=1) if carried.shape[1] else predicted
 
     def score(self, rows: Any, level: float = 0.9, *, reading: Reading | None = None) -> dict[str, float]:
         """How well rows with known targets are predicted. Rows with a blank target do not count."""
@@ -278,14 +290,16 @@ class Predictor:
         """What answers for these rows; their features; which are unfamiliar; and their index."""
         table = self._encoder.table(rows, reading)
         x, unfamiliar = self._encoder.encode(table)
+        warn_of_table(table.notes)
         return self._answers(self._encoder.observing.sizes(table)), x, unfamiliar, table.frame.index
 
     def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, pd.Index]:
-        table = self._encoder.table(rows, reading)
+        table = self._encoder.table(rows, reading, every_row=False)
         known = ~np.isnan(self._encoder.targets.read(table)).any(axis=0)
         if not known.any():
             raise InputError(f"No row has a value for {listed(self.targets)}, so there is nothing to score.")
         observed = self._encoder.rows(table.at(np.flatnonzero(known)))
+        warn_of_table(table.notes)
         if not observed.counts.any():
             raise InputError("Every row has a weight of 0, so there is nothing to score.")
         return replace(observed, numbers=table.row_numbers[known]), table.frame.index[known]

@@ -78,7 +78,7 @@ def _held_out(
     """How each model's rows were held out, their log densities as (model, row), and their weights."""
     first = next(iter(fits.values()))
     if test is not None:
-        table = first._encoder.table(test, reading)
+        table = first._encoder.table(test, reading, every_row=False)
         log_density = np.array([fit.log_density(table).to_numpy() for fit in fits.values()])
         return ["test rows"] * len(fits), log_density.clip(-1e9), first._observed(table, None)[0].counts
     own = []

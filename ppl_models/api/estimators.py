@@ -18,6 +18,7 @@ from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
+from ppl_models.files.reading import as_pandas
 from ppl_models.files.text import listed
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.runtime.workers import one_thread
@@ -85,11 +86,11 @@ class _Network(BaseEstimator):
             self.result_ = Result(cast(FitRecord, from_bytes(state["result_"], "The pickled estimator")))
 
     def _table(self, X: Any, y: Any = "no_validation", reset: bool = False) -> pd.DataFrame:
-        if not isinstance(X, pd.DataFrame):
+        if not isinstance(X := as_pandas(X), pd.DataFrame):
             X = check_array(X, dtype=float, ensure_all_finite="allow-nan", estimator=self)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(X.shape[1])])
-        return pd.DataFrame(X).set_axis(list(names), axis=1)
+        return pd.DataFrame(X).set_axis(list(names), axis=1).reset_index(drop=True)
 
     def _fit(
         self, table: pd.DataFrame, targets: pd.DataFrame, task: str, sample_weight: Any, **options: Any

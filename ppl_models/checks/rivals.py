@@ -58,7 +58,7 @@ def _native(encoder: Encoder, x: Array) -> tuple[Array, list[bool]]:
         own = x[encoder.column_of_feature == position]
         if isinstance(column, Number):
             own = column.decode(own)[None]
-        is_category = type(column) is Category and len(own) > 1
+        is_category = type(column) is Category and column.role != "ordered" and len(own) > 1
         features.append(own.argmax(axis=0)[None] if is_category else own)
         categorical += [is_category] * len(features[-1])
     return np.vstack(features), categorical

@@ -42,7 +42,7 @@ def decide(
 
     protect(out, flags.model_file(model), data, costs)
     fit = flags.open_model(model)
-    rows, frames = read_table(data, options["reading"], fit.inputs), []
+    rows, frames = read_table(data, options["reading"], fit.inputs, every_row=True), []
     if threshold is None or any(option is not None for option in (costs, refer, over, under)):
         frames.append(
             fit.decide(

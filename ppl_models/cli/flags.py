@@ -10,7 +10,9 @@ import typer
 
 from ppl_models.errors import InputError
 
-Data = Annotated[str, typer.Argument(help="A CSV, Excel or Parquet file, or - for standard input.")]
+Data = Annotated[
+    str, typer.Argument(help="A CSV, Excel, Parquet, Feather or JSON lines file, or - for standard input.")
+]
 Model = Annotated[Path, typer.Argument(help="A saved model, or the folder that fit wrote.")]
 Target = Annotated[
     list[str], typer.Option(help="The column to predict. Repeat it, or use commas, for several.")
@@ -114,25 +116,27 @@ def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., 
     return decorate
 
 
+def split_names(table: Any, names: list[str]) -> list[str]:
+    """At commas, unless a column has that very name."""
+    return [
+        part
+        for name in names
+        for part in ([name] if table.matches(name) else name.split(","))
+        if part.strip()
+    ]
+
+
 def training_table(
     data: str, target: list[str], options: dict[str, Any]
 ) -> tuple[Any, list[str], dict[str, Any]]:
-    """Read the table, and split lists of columns at commas unless a column has that very name."""
+    """Read the table, and split the lists of columns."""
     from ppl_models.files.reading import read_table
 
-    def split(names: list[str]) -> list[str]:
-        return [
-            part
-            for name in names
-            for part in ([name] if table.matches(name) else name.split(","))
-            if part.strip()
-        ]
-
     table = read_table(data, options["reading"], [part for name in target for part in name.split(",")])
-    lists = {name: split(value) for name, value in options.items() if isinstance(value, list)}
+    lists = {name: split_names(table, value) for name, value in options.items() if isinstance(value, list)}
     if len(options.get("order", ())) > 1:  # Levels that hold commas are given one at a time.
         del lists["order"]
-    return table, split(target), options | lists
+    return table, split_names(table, target), options | lists
 
 
 def model_file(model: Path) -> Path:

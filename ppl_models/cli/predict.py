@@ -1,4 +1,6 @@
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import emit, protect, tell
@@ -12,14 +14,25 @@ def predict(
     level: flags.Level = 0.9,
     moderation: flags.Moderation = "standard",
     base_rates: flags.BaseRates = None,
+    carry: Annotated[
+        list[str] | None, typer.Option(help="Columns, such as identifiers, to copy to the output.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Predict each row, with intervals or class probabilities, as CSV."""
+    from ppl_models.files.reading import read_table
     from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data)
-    predicted = flags.open_model(model).predict(
-        data, level, moderation=moderation, base_rates=flags.read_base_rates(base_rates), **options
+    fit = flags.open_model(model)
+    rows = read_table(data, options["reading"], fit.inputs, every_row=True)
+    predicted = fit.predict(
+        rows,
+        level,
+        carry=flags.split_names(rows, carry or []),
+        moderation=moderation,
+        base_rates=flags.read_base_rates(base_rates),
+        **options,
     )
     emit(csv_text(predicted), out)
     if unfamiliar := predicted.iloc[:, -1].sum():

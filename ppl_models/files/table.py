@@ -66,6 +66,18 @@ class Table:
         cell = tidy(self.frame[column].iloc[int(position)])[:60]
         return InputError(f"Column {column!r}, row {self.row_name(int(position))}: {cell!r} {problem}")
 
+    def set_aside(self, column: str, stray: np.ndarray, problem: str, allowed: int) -> None:
+        """Up to so many cells that cannot be read become missing, and are named. More are an error."""
+        count, first = int(stray.sum()), int(stray.argmax()) if len(stray) else 0
+        if count > allowed:
+            raise self.fault(column, first, problem)
+        if count:
+            more = f", as are {count - 1:,} more" if count > 1 else ""
+            self.notes.append(
+                f"{self.fault(column, first, problem.partition('. ')[0].rstrip('.'))}, and is taken as"
+                f" missing{more}."
+            )
+
     def matches(self, name: Any) -> list[str]:
         if tidy(name) in self.frame.columns:
             return [tidy(name)]

@@ -10,9 +10,15 @@ import pandas as pd
 _TYPED_BLANKS = "|na|n/a|n.a.|<na>|nan|nat|null|none|nil|missing|?|.|-|--|\\n|\N{EN DASH}|\N{EM DASH}"
 _SPREADSHEET_ERRORS = "#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!"
 MISSING_MARKERS = frozenset(f"{_TYPED_BLANKS}|{_SPREADSHEET_ERRORS}".split("|"))
+# As a level or a class, "none" is an answer.
+MISSING_LABELS = MISSING_MARKERS - {"none", "nil"}
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))
+
+
+class Percent(float):
+    """A spreadsheet's fraction that is shown as a percentage."""
 
 
 def tidy(value: Any) -> str:

@@ -9,6 +9,8 @@ FOLDS = 4
 MOST_HELD_OUT = 2000
 MOST_TRAINED_IN_FOLD = 10_000
 SHORT_TABLE, LONG_TABLE = 400, 4000
+REHEARSED_ROWS = 8000
+_FULL_EFFORT_ROWS, _FEWEST_GRADIENTS = 15_000, 2200
 FOLD_SHARE = 0.5  # Of the gradients of the fit to all rows, and so a third of the whole.
 
 
@@ -25,6 +27,10 @@ class Budget:
     checking_members: int  # Beside NUTS.
     member_rounds: int
     tight_starts: bool
+
+    def share_on_all(self, rows: int) -> float:
+        """Of `gradients`. On a long table, explorers first find their way on a sample of the rows."""
+        return min(1, max(_FULL_EFFORT_ROWS / rows, _FEWEST_GRADIENTS / self.gradients / self.fewest_rounds))
 
 
 def _quick(rows: int) -> Budget:

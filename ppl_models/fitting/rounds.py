@@ -7,6 +7,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, derive_seed, mean_and_error
 from ppl_models.checks.convergence import chains_rerun_error
+from ppl_models.fitting.effort import REHEARSED_ROWS
 from ppl_models.fitting.schedule import KEPT_CHAINS, Schedule
 from ppl_models.model.description import Description
 from ppl_models.outcomes.forecast import Forecast
@@ -34,6 +35,7 @@ class Run:
     rows: Rows
     seed: int
     test: Rows | None = None
+    rehearsal: Sampler | None = None
     starts: dict[int, tuple[Array, Array]] = field(default_factory=dict)
     kept: dict[int, Chains] = field(default_factory=dict)
 
@@ -47,6 +49,9 @@ class Run:
                 start,
                 derive_seed(self.seed, at, number),
                 self.kept[at].end if number else None,
+                None
+                if number or self.rehearsal is None
+                else (self.rehearsal, self.rows.sample(REHEARSED_ROWS)),
             )
             for at, start in sorted(self.starts.items())
             if number or at not in self.kept

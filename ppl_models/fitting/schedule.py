@@ -27,9 +27,10 @@ class Schedule:
     rounds: tuple[Sampler, ...]
     fold_rounds: tuple[Sampler, ...]
     fewest_rounds: int
+    rehearsal: Superchain | None = None  # On a sample of the rows, before the first round on all of them.
 
     @classmethod
-    def of(cls, options: Options, budget: Budget, folds: int, has_layers: bool) -> "Schedule":
+    def of(cls, options: Options, budget: Budget, folds: int, has_layers: bool, rows: int) -> "Schedule":
         """Explorers and short chains, unless the user or a model with one mode calls for long ones."""
         explores = options.start == "auto" and has_layers
         short = explores and (options.draws or 0) < FEWEST_DRAWS and (options.tune or 0) < _FEWEST_TO_ADAPT
@@ -50,10 +51,19 @@ class Schedule:
                     _superchain(fold_chain, share * length, first=not number)
                     for number, length in enumerate(lengths)
                 )
-                for share in (1, fold_share)
+                for share in (budget.share_on_all(rows), fold_share)
+            )
+            rehearsal = (
+                Superchain(fold_chain, budget.gradients, 0, 1) if budget.share_on_all(rows) < 1 else None
             )
             return cls(
-                fold_chain, budget.explorers, _STARTS_PER_FOLD, rounds, fold_rounds, budget.fewest_rounds
+                fold_chain,
+                budget.explorers,
+                _STARTS_PER_FOLD,
+                rounds,
+                fold_rounds,
+                budget.fewest_rounds,
+                rehearsal,
             )
         length = budget.gradients * 2 ** (budget.fewest_rounds - 1)
         starts, whole = chains, Superchain(nuts, _WARM_UP_OF_LONG, 0, 1)

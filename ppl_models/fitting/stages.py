@@ -40,8 +40,12 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
         choice, forecast = hold_against_the_line(plan, choice, workers, progress)
     members = train_members(plan, choice, workers, progress)
     committee = Committee.of(plan.describe(replace(choice.recipe, weight_power=2.0)), members)
-    schedule = Schedule.of(plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden))
-    whole = Run(plan.describe(choice.recipe), plan.rows, plan.seed(Stream.CHAINS))
+    schedule = Schedule.of(
+        plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden), len(plan.rows)
+    )
+    whole = Run(
+        plan.describe(choice.recipe), plan.rows, plan.seed(Stream.CHAINS), rehearsal=schedule.rehearsal
+    )
     checks = None
     try:
         sampling = Sampling(plan, choice, members, schedule, workers, progress)

@@ -29,6 +29,7 @@ class ChainPlan:
     start: tuple[Array, Array]  # Weights and hyperparameters.
     seed: int
     resume: Start | None = None  # Where an earlier round from that start ended.
+    rehearsal: tuple[Sampler, Rows] | None = None  # What runs first, on a sample of the rows.
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,11 @@ def run_chain(plan: ChainPlan, progress_file: Path | None = None) -> Chains:
     with _COMPILING:
         density = compile_density(plan.description, plan.rows, plan.sampler.backend)
     start = plan.resume or Start(coordinates.flatten(*plan.start))
+    if plan.rehearsal is not None:
+        sampler, rows = plan.rehearsal
+        with _COMPILING:
+            cheaper = compile_density(plan.description, rows, sampler.backend)
+        start = sampler.sample(cheaper, start, plan.seed + 1, lambda steps: None).end
     sample = plan.sampler.sample(density, start, plan.seed, partial(_report, progress_file))
     weights, hyper = coordinates.unflatten(sample.points)
     return Chains(

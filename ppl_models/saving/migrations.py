@@ -21,11 +21,11 @@ def _from_version_1(record: Json, kind: str) -> None:
         column["type"] = "category" if "levels" in column else column.pop("role")
         if "trend" in column:
             del column["trend"]["role"]
-            column |= {"special_days": [], "holidays": [], "zone": None}
+            column |= {"special_days": [], "holidays": [], "zone": None, "century": None}
         if "levels" not in column:
-            column.get("trend", column).update(steps=[], whole=False, missing=[])
+            column.get("trend", column).update(mark=None, steps=[], whole=False, missing=[])
     targets = encoder["targets"]
-    targets["missing"] = []
+    targets |= {"missing": [], "marks": []}
     targets["type"] = "classes" if targets["labels"] else "numbers"
     if not targets["labels"]:
         del targets["labels"], targets["label_type"]

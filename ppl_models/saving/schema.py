@@ -79,6 +79,7 @@ _NUMBER_COLUMN = Record(
     knee=Maybe(NUMBER),
     gaps=Many(NUMBERS),
     unit=TEXT,
+    mark=Maybe(Word(".", ",", "")),
     steps=NUMBERS,
     whole=FLAG,
     missing=NUMBERS,
@@ -92,7 +93,8 @@ _COLUMN = OneOf(
             trend=_NUMBER_COLUMN,
             cycles=Many(Word(*CYCLES)),
             special_days=Many(Word(*SPECIAL_DAYS)),
-            order=Maybe(Word("day-first", "month-first")),
+            order=Maybe(Word("day-first", "month-first", "clock")),
+            century=Maybe(COUNT),
             holidays=Many(COUNTS),
             zone=Maybe(TEXT),
         ),
@@ -100,18 +102,24 @@ _COLUMN = OneOf(
             Group, name=TEXT, levels=TEXTS, pooled=TEXTS, counts=COUNTS, role=Word("category"), is_input=FLAG
         ),
         "category": Record(
-            Category, name=TEXT, levels=TEXTS, pooled=TEXTS, counts=COUNTS, role=Word("category", "boolean")
+            Category,
+            name=TEXT,
+            levels=TEXTS,
+            pooled=TEXTS,
+            counts=COUNTS,
+            role=Word("category", "boolean", "ordered"),
         ),
     }
 )
 _TARGETS = OneOf(
     {
-        "numbers": Record(Targets, names=TEXTS, units=TEXTS, missing=Many(NUMBERS)),
+        "numbers": Record(Targets, names=TEXTS, units=TEXTS, missing=Many(NUMBERS), marks=TEXTS),
         "classes": Record(
             Labels,
             names=TEXTS,
             units=TEXTS,
             missing=Many(NUMBERS),
+            marks=TEXTS,
             labels=TEXTS,
             label_type=Word("text", "number", "boolean"),
             ordered=FLAG,
@@ -219,7 +227,7 @@ _TERM = OneOf(
         "direct": Record(Direct, line=_LAYERS, coupled=FLAG),
         "group_effect": Record(GroupEffect, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
         "group_shift": Record(GroupShift, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
-        "trend": Record(Trend, **_LOOKUP, start=NUMBER, span=NUMBER, waves=COUNT, shared=FLAG),
+        "trend": Record(Trend, **_LOOKUP, start=NUMBER, span=NUMBER, waves=COUNT),
         "known_levels": Record(KnownLevels, feature=COUNT, codes=ARRAY),
     }
 )

@@ -13,11 +13,21 @@ import pandas as pd
 from ppl_models.arrays import Array, level_codes
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
+from ppl_models.files.text import (
+    MISSING_LABELS,
+    MISSING_MARKERS,
+    TRUTH,
+    distinct_texts,
+    fold,
+    listed,
+    spread_over_rows,
+    tidy,
+)
 from ppl_models.tables import calendar, dates
 from ppl_models.tables.markers import blanked
-from ppl_models.tables.numbers import read_numbers
+from ppl_models.tables.numbers import Style, read_numbers
 
+_PLAIN = Style()
 _GRID_POINTS, _FEW_STEPS = 41, 4
 _SPECIAL_DAY = 2.0  # As far as the two values of an even yes-or-no input lie apart.
 _MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.
@@ -34,17 +44,25 @@ class Number:
     knee: float | None = None  # Skewed values are taken through asinh((value - low) / knee).
     gaps: tuple[tuple[float, float], ...] = ()
     unit: str = ""
+    mark: str | None = ""  # As in a Style.
     steps: tuple[float, ...] = ()  # Its values, if it has only a few.
     whole: bool = False
     missing: tuple[float, ...] = ()  # Values that mark a blank.
     role: ClassVar[str] = "number"
 
     @classmethod
-    def learn(cls, name: str, values: Array, unit: str = "", unskew: bool = False) -> "Number":
+    def learn(cls, name: str, values: Array, style: Style = _PLAIN, unskew: bool = False) -> "Number":
         present = values[~np.isnan(values)]
         levels = np.unique(present)
         column = cls(
-            name, float(levels[0]), float(levels[-1]), 0.0, 1.0, len(values) - len(present), unit=unit
+            name,
+            float(levels[0]),
+            float(levels[-1]),
+            0.0,
+            1.0,
+            len(values) - len(present),
+            unit=style.unit,
+            mark=style.mark,
         )
         if unskew and len(levels) > 15 and np.mean(((present - present.mean()) / present.std()) ** 3) > 2:
             column = replace(column, knee=float(np.median(present[present > levels[0]] - levels[0])) / 2)
@@ -71,7 +89,9 @@ class Number:
         return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
 
     def read(self, table: Table) -> Array:
-        return blanked(read_numbers(table, table.find(self.name), self.unit)[0], self.missing)
+        strays = 0 if self.mark is None else limits.strays_allowed(len(table.frame), training=False)
+        style = Style(self.unit, self.mark, self.low, self.high)
+        return blanked(read_numbers(table, table.find(self.name), style, strays)[0], self.missing)
 
     def encode(self, values: Array) -> Array:
         scaled = np.clip((self._bend(values) - self.centre) / self.scale, -1e6, 1e6)
@@ -98,7 +118,11 @@ class Number:
 
     def summary(self) -> str:
         skewed = "" if self.knee is None else "; skewed, so taken on a log-like scale"
-        return f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip() + skewed
+        return (
+            f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip()
+            + "; decimal comma" * (self.mark == ",")
+            + skewed
+        )
 
 
 @dataclass(frozen=True)
@@ -110,24 +134,35 @@ class Date:
     special_days: tuple[str, ...] = ()
     holidays: tuple[tuple[int, ...], ...] = ()  # The days of each of a country's holidays.
     zone: str | None = None
+    century: int | None = None  # As in a dates.Style.
     role: ClassVar[str] = "date"
 
     @classmethod
-    def learn(
-        cls, name: str, days: Array, order: str | None, zone: str | None, country: str | None
-    ) -> "Date":
+    def learn(cls, name: str, days: Array, style: dates.Style, country: str | None) -> "Date":
         present = days[~np.isnan(days)]
         cycles = calendar.cycles_in(present)
         special_days = calendar.special_days_in(present) if "weekday" in cycles else ()
         holidays = () if country is None else calendar.public_holidays(country, present)
-        return cls(name, Number.learn(name, days), cycles, order, special_days, holidays, zone)
+        return cls(
+            name,
+            Number.learn(name, days),
+            cycles,
+            style.order,
+            special_days,
+            holidays,
+            style.zone,
+            style.century,
+        )
 
     @property
     def blanks(self) -> int:
         return self.trend.blanks
 
     def read(self, table: Table) -> Array:
-        return dates.read_days(table, table.find(self.name), self.order, self.zone)[0]
+        strays = 0 if self.century is None else limits.strays_allowed(len(table.frame), training=False)
+        return dates.read_days(
+            table, table.find(self.name), dates.Style(self.order, self.zone, self.century), strays
+        )[0]
 
     def encode(self, values: Array) -> Array:
         features = [*self.trend.encode(values)]
@@ -161,7 +196,8 @@ class Date:
             parts.append(f"{len(self.special_days)} common holidays")
         if self.holidays:
             parts.append("public holidays")
-        return f"{first:{form}} to {last:{form}}; {', '.join(parts)}"
+        written = [each for each in (self.order, self.zone and f"zone {self.zone}") if each]
+        return "; ".join([f"{first:{form}} to {last:{form}}", *written, ", ".join(parts)])
 
 
 @dataclass(frozen=True)
@@ -172,12 +208,17 @@ class Category:
     levels: tuple[str, ...]
     pooled: tuple[str, ...]
     counts: tuple[int, ...]  # Of each level, of the pooled ones together, and of blanks.
-    role: Literal["category", "boolean"] = "category"
+    role: Literal["category", "boolean", "ordered"] = "category"
 
     @classmethod
     def learn(cls, name: str, cells: pd.Series, match_case: bool, fewest: int) -> "Category":
-        codes, texts = distinct_texts(cells)
+        codes, texts = distinct_texts(cells, MISSING_LABELS)
         counts = merge_spellings(codes, texts, match_case)
+        if is_ordered(cells) and 2 < len(counts) <= limits.MOST_LEVELS:
+            order = tuple(dict.fromkeys(text for text in map(tidy, cells.cat.categories) if text in counts))
+            return cls(
+                name, order, (), (*map(counts.__getitem__, order), 0, int(np.sum(codes < 0))), "ordered"
+            )
         boolean = len(counts) == 2 and {TRUTH.get(fold(text)) for text in counts} == {True, False}
         common = [text for text in sorted(counts, key=lambda text: -counts[text]) if counts[text] >= fewest]
         own = (
@@ -201,15 +242,21 @@ class Category:
         return self.counts[-1]
 
     def read(self, table: Table) -> Array:
-        codes, texts = distinct_texts(table.frame[table.find(self.name)])
+        markers = MISSING_MARKERS - (MISSING_MARKERS - MISSING_LABELS).intersection(
+            map(str.casefold, self.levels + self.pooled)
+        )
+        codes, texts = distinct_texts(table.frame[table.find(self.name)], markers)
         return spread_over_rows(codes, match_labels(texts, self.levels + self.pooled), np.nan)
 
     def encode(self, values: Array) -> Array:
-        """Centred indicators. A level that training never saw gets zeros, which is the average level."""
+        """Centred indicators of each level or, if ordered, of reaching it. A new level gets zeros."""
         slots = np.flatnonzero(self.counts)
         slot = np.where(np.isnan(values), len(self.levels) + 1, np.minimum(values, len(self.levels)))
-        centred = (slot == slots[:, None]) - np.array(self.counts)[slots, None] / sum(self.counts)
-        centred *= np.isin(slot, slots)
+        shares = np.array(self.counts)[slots] / sum(self.counts)
+        centred = ((slot == slots[:, None]) - shares[:, None]) * np.isin(slot, slots)
+        if self.role == "ordered":
+            centred[: len(self.levels)] = centred[: len(self.levels)][::-1].cumsum(axis=0)[::-1]
+            return centred[1:]
         return 2 * centred[1:] if len(slots) == 2 else np.sqrt(2) * centred
 
     def strange(self, values: Array) -> Array:
@@ -230,7 +277,7 @@ class Group(Category):
 
     @classmethod
     def of(cls, name: str, cells: pd.Series, match_case: bool, is_input: bool) -> "Group":
-        codes, texts = distinct_texts(cells)
+        codes, texts = distinct_texts(cells, MISSING_LABELS)
         limits.require_at_most(len(texts), limits.MOST_GROUPS, f"levels in {name!r}", "Merge the rare ones.")
         counts = merge_spellings(codes, texts, match_case)
         return cls(name, tuple(counts), (), (*counts.values(), 0, int(np.sum(codes < 0))), is_input=is_input)
@@ -255,6 +302,10 @@ class Group(Category):
 
 
 Column = Number | Date | Category
+
+
+def is_ordered(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.dtype.ordered)
 
 
 def merge_spellings(codes: Array, texts: list[str], match_case: bool) -> dict[str, int]:

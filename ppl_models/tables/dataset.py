@@ -5,25 +5,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ppl_models.arrays import Array, repeats
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files import limits
-from ppl_models.files.reading import as_frame, read_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, spread_over_rows
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
-from ppl_models.tables.columns import Date, Group
+from ppl_models.tables.columns import Date, Group, is_ordered
 from ppl_models.tables.copies import find_copies
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
 from ppl_models.tables.markers import missing_markers
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.observing import Observing
+from ppl_models.tables.pairing import as_names, table_and_targets, without_totals
 from ppl_models.tables.roles import Wishes, is_numeric, learn_column
-from ppl_models.tables.targets import Targets, is_ordered, learn_targets, put_in_order
+from ppl_models.tables.targets import Targets, learn_targets, put_in_order
 
 _GIVEN = {
     "trials": "the trials",
@@ -109,39 +108,6 @@ class Dataset:
     inspection: Inspection
 
 
-def as_names(names: Any) -> tuple[str, ...]:
-    if names is None:
-        return ()
-    return (
-        tuple(map(str, names))
-        if isinstance(names, Iterable) and not isinstance(names, str)
-        else (str(names),)
-    )
-
-
-def table_and_targets(data: Any, target: Any, reading: Reading | None) -> tuple[Table, list[str]]:
-    """`target` names columns of the table, or holds the values themselves."""
-    is_values = isinstance(target, np.ndarray | pd.Series | pd.DataFrame)
-    if isinstance(target, list | tuple) and hasattr(data, "shape"):
-        is_values = len(target) == data.shape[0] and not set(as_names(target)) <= set(
-            map(str, as_frame(data).columns)
-        )
-    if not is_values:
-        if not as_names(target):
-            raise InputError("Name the target column.")
-        table = read_table(data, reading, as_names(target))
-        return table, [table.find(name) for name in as_names(target)]
-    table, values = read_table(data, reading), pd.DataFrame(target)
-    if len(values) != len(table.frame):
-        raise InputError(f"There are {len(table.frame)} rows of inputs but {len(values)} targets.")
-    if not all(isinstance(name, str) for name in values.columns):
-        values.columns = pd.Index(
-            ["y"] if values.shape[1] == 1 else [f"y{i}" for i in range(values.shape[1])]
-        )
-    table = replace(table, frame=pd.concat([table.frame, values.set_axis(table.frame.index)], axis=1))
-    return table, list(table.frame.columns[-values.shape[1] :])
-
-
 def load_dataset(
     data: Any,
     target: Any,
@@ -153,7 +119,7 @@ def load_dataset(
 ) -> Dataset:
     """Without `pooling` no column has partially pooled effects, as suits fixed basis functions."""
     table, names = table_and_targets(data, target, reading)
-    table = replace(table, notes=list(table.notes))
+    table = without_totals(table, names)
     _require_rows(len(table.frame))
     categorical, keep = ([table.find(name) for name in group] for group in (roles.categorical, roles.keep))
     observing = roles.observing(table, names)
@@ -283,11 +249,7 @@ def _times(table: Table, name: str | None) -> Array | None:
     if name is None:
         return None
     cells = table.frame[name]
-    times = (
-        read_numbers(table, name)[0]
-        if is_numeric(cells)
-        else dates.read_days(table, name, None, dates.zone_of(cells))[0]
-    )
+    times = read_numbers(table, name)[0] if is_numeric(cells) else dates.read_days(table, name)[0]
     if np.isnan(times).any():
         raise table.fault(name, np.isnan(times).argmax(), "is blank, and every row needs a time.")
     if np.ptp(times) == 0:

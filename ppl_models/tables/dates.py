@@ -1,8 +1,10 @@
 """Dates and times of day, as days since 1970."""
 
+import datetime
 import re
 import warnings
 import zoneinfo
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,12 @@ from ppl_models.files.text import distinct_texts, spread_over_rows
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(?:\d{4}|\d\d)\b")
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)\b")
+_SHORT_YEAR = re.compile(
+    rf"(\d{{1,2}}(?:[/.-]\d{{1,2}}[/.-]|[ -]{_MONTH}[ -]))(?P<year>\d\d)\b", re.IGNORECASE
+)
+_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d")
+_USUAL_CENTURY = 1969
 _DATE = re.compile(
     rf"(\d{{4}}[/.-]\d{{1,2}}[/.-]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|\d{{1,2}}[/.-]\d{{1,2}}[/.-](\d{{4}}|\d\d)"
     rf"|\d{{1,2}}[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} (\d{{1,2}},? )?\d{{4}})"
@@ -21,6 +28,12 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("us")
+
+
+class Style(NamedTuple):
+    order: str | None = None  # day-first or month-first; or clock, for times such as 18.30.00
+    zone: str | None = None
+    century: int | None = None  # The first year that two digits can mean. None in models of format 1.
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
@@ -34,28 +47,30 @@ def looks_like_dates(cells: pd.Series) -> bool:
 
 
 def read_days(
-    table: Table, column: str, learned_order: str | None = None, zone: str | None = None
-) -> tuple[np.ndarray, str | None]:
-    """Days since 1970 by the clocks of `zone`, NaN where missing, and the text's order of day and month."""
+    table: Table, column: str, style: Style | None = None, strays: int = 0
+) -> tuple[np.ndarray, Style]:
+    """Days since 1970, NaN where missing, by the style of training or else by the column's own."""
     cells = table.frame[column]
+    zone, century = (style.zone, style.century or _USUAL_CENTURY) if style else (_zone(cells), None)
     if pd.api.types.is_datetime64_any_dtype(cells):
-        instants = pd.to_datetime(cells, utc=True)
-        if cells.dt.tz is None:
-            return _days(instants), None
-        offsets = _days(pd.to_datetime(cells.dt.tz_localize(None), utc=True)) - _days(instants)
-        return _in_zone(instants, offsets, zone), None
-    codes, texts = distinct_texts(cells)
-    order = table.reading.dates or _order(table, column, codes, texts, learned_order)
-    spelled = pd.Series([_unambiguous(text, order) for text in texts], dtype=object)
-    with warnings.catch_warnings(action="ignore"):
-        instants = pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce")
-    days = _in_zone(instants, np.array(list(map(_offset, texts))), zone)
-    if np.isnan(days).any():
+        order, instants = None, pd.to_datetime(cells, utc=True)
+        local = _days(pd.to_datetime(cells.dt.tz_localize(None), utc=True))
+        days = local if cells.dt.tz is None else _in_zone(instants, local - _days(instants), zone)
+    else:
+        codes, texts = distinct_texts(cells)
+        order, century = _order(table, column, codes, texts, style), century or _century(texts)
+        spelled = pd.Series(
+            [_unambiguous(text, order, century or _USUAL_CENTURY) for text in texts], dtype=object
+        )
+        with warnings.catch_warnings(action="ignore"):
+            instants = pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce")
+        days = spread_over_rows(codes, _in_zone(instants, np.array(list(map(_offset, texts))), zone), np.nan)
         problem = (
             "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
         )
-        raise table.fault(column, (codes == np.isnan(days).argmax()).argmax(), problem)
-    return spread_over_rows(codes, days, np.nan), order
+        table.set_aside(column, np.isnan(days) & (codes >= 0), problem, strays)
+    middle = 1970 + np.median(days[~np.isnan(days)]) / 365.25 if not np.isnan(days).all() else 2019
+    return days, Style(order, zone, century or int(middle) - 50)
 
 
 def _offset(text: str) -> float:
@@ -65,7 +80,7 @@ def _offset(text: str) -> float:
     return (int(found[2] or 0) * 60 + int(found[3] or 0)) / (-1440 if found[1] == "-" else 1440)
 
 
-def zone_of(cells: pd.Series) -> str | None:
+def _zone(cells: pd.Series) -> str | None:
     """A zone's name, or the minutes by which the cells' clocks are ahead of UTC, commonest first."""
     if name := getattr(getattr(cells.dtype, "tz", None), "key", None):
         return name
@@ -105,30 +120,63 @@ def _days(moments: pd.Series) -> np.ndarray:
     return ((moments - _EPOCH) / pd.Timedelta(days=1)).to_numpy(float, copy=True, na_value=np.nan)
 
 
-def _unambiguous(text: str, order: str | None) -> str | None:
+def _unambiguous(text: str, order: str | None, century: int) -> str | None:
     if not _DATE.fullmatch(text):
         return None
+    if order == "clock":
+        text = text.replace(".", ":", 2) if _DOTTED_CLOCK.fullmatch(text) else text
     if re.fullmatch(_CLOCK, text, re.IGNORECASE):
         return f"1970-01-01 {text}"
+    if short := _SHORT_YEAR.match(text):
+        text = f"{short[1]}{century + (int(short['year']) - century) % 100}{text[short.end() :]}"
     if parts := _DAY_AND_MONTH.match(text):
         day, month = (parts[1], parts[3]) if order == "day-first" else (parts[3], parts[1])
-        year = int(text[parts.end(3) + 1 : parts.end()])
-        year += 0 if year > 99 else 2000 if year < 69 else 1900
-        return f"{year}-{month:0>2}-{day:0>2}{text[parts.end() :].lstrip(',')}" if int(month) <= 12 else None
+        rest = text[parts.end() :].lstrip(",")
+        return f"{parts[4]}-{month:0>2}-{day:0>2}{rest}" if int(month) <= 12 and order != "clock" else None
     return text
 
 
-def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], learned: str | None) -> str | None:
+def _century(texts: list[str]) -> int | None:
+    """Years of two digits are cut where they leave the widest gap, and end within twenty years from now."""
+    years = np.unique([int(short["year"]) for text in texts if (short := _SHORT_YEAR.match(text))])
+    if not len(years):
+        return None
+    gaps, horizon = np.diff(years, append=years[0] + 100), datetime.date.today().year + 20
+    latest = horizon - (horizon - years[gaps.argmax()]) % 100
+    return int(latest + gaps.max() // 2 - 99)
+
+
+def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], style: Style | None) -> str | None:
     split = {code: parts for code, text in enumerate(texts) if (parts := _DAY_AND_MONTH.match(text))}
-    if any(int(parts[1]) > 12 or parts[2] == "." for parts in split.values()):
+    first, second = (np.array([int(parts[at]) for parts in split.values()], int) for at in (1, 3))
+    settled = style.order if style and style.century else None
+    clocks = sum(bool(_DOTTED_CLOCK.fullmatch(text)) for text in texts) > 0.9 * len(texts)
+    if settled == "clock" or (
+        not style and clocks and np.mean((first == 0) | (second == 0) | (second > 12)) > 0.1
+    ):
+        return "clock"
+    proofs = {"day-first": (first > 12) & (second <= 12), "month-first": (second > 12) & (first <= 12)}
+
+    def fault(among: np.ndarray, problem: str) -> Exception:
+        return table.fault(column, (codes == list(split)[among.argmax()]).argmax(), problem)
+
+    if table.reading.dates:
+        return table.reading.dates
+    if settled:
+        other = next(order for order in proofs if order != settled)
+        if proofs[other].any():
+            raise fault(
+                proofs[other],
+                f"is not {settled}, as the training rows were. Correct it, or give --dates {other}.",
+            )
+        return settled
+    if any(proof.any() for proof in proofs.values()):
+        return max(proofs, key=lambda order: proofs[order].sum())
+    if any(parts[2] == "." for parts in split.values()):
         return "day-first"
-    if any(int(parts[3]) > 12 for parts in split.values()):
-        return "month-first"
-    doubtful = [code for code, parts in split.items() if int(parts[1]) != int(parts[3])]
-    if doubtful and learned is None:
-        problem = "could be read two ways. Give --dates day-first or --dates month-first."
-        raise table.fault(column, (codes == doubtful[0]).argmax(), problem)
-    return learned
+    if np.any(first != second) and not (style and style.order):
+        raise fault(first != second, "could be read two ways. Give --dates day-first or --dates month-first.")
+    return style.order if style else None
 
 
 def as_timestamps(days: np.ndarray) -> pd.DatetimeIndex:

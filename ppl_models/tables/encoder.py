@@ -10,7 +10,7 @@ import pandas as pd
 from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError, warn_of_table
 from ppl_models.files import limits
-from ppl_models.files.reading import as_frame, read_table
+from ppl_models.files.reading import as_frame, as_pandas, read_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, listed, name_key, spread_over_rows
 from ppl_models.rows import Rows
@@ -80,8 +80,9 @@ class Encoder:
         """(input, feature)."""
         return np.array(list(self.features_by_name.values()))
 
-    def table(self, rows: Any, reading: Reading | None = None) -> Table:
-        if isinstance(rows, np.ndarray):
+    def table(self, rows: Any, reading: Reading | None = None, every_row: bool = True) -> Table:
+        """What its cells are then found to hold is noted in it, for the caller to pass on."""
+        if isinstance(rows := as_pandas(rows), np.ndarray):
             rows = as_frame(rows)
             if rows.shape[1] != len(self.source_columns):
                 raise InputError(
@@ -90,9 +91,9 @@ class Encoder:
             rows = rows.set_axis(self.source_columns, axis=1)
         elif isinstance(rows, pd.Series) and rows.name not in self.names:
             rows = rows.to_frame().T
-        table = read_table(rows, reading, self.names)
+        table = read_table(rows, reading, self.names, every_row)
         warn_of_table(table.notes)
-        return table
+        return replace(table, notes=[])
 
     def encode(self, table: Table) -> tuple[Array, Array]:
         """Features as (feature, row), and which rows are unlike the training data."""

@@ -1,28 +1,51 @@
-"""Numbers as people write them: decimal commas, grouped thousands, brackets, a unit on every cell."""
+"""Numbers as people write them: decimal commas, grouped thousands, brackets, units and durations."""
 
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.compute
 
+from ppl_models.arrays import Array
 from ppl_models.files.table import Table
-from ppl_models.files.text import distinct_texts, spread_over_rows
+from ppl_models.files.text import Percent, distinct_texts, spread_over_rows
 
+SECONDS, FRACTION = "s", "as a fraction of 100%"
 _CURRENCIES = "$€£¥₹"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>[{_CURRENCIES}]?) ?(?P<inner>-?)"
     r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
-    rf"(?P<trailing>-?)(?: ?(?P<symbol>[%{_CURRENCIES}]|°[CF]?)| (?P<word>[^\W\d][\w/]{{0,5}}))?"
+    rf"(?P<trailing>-?) ?(?:(?P<symbol>[%{_CURRENCIES}]|°[CF]?)|"
+    rf"(?<![.,] )(?P<word>[^\W\d]{{1,5}}[23]?(/[^\W\d]{{1,4}}[23]?)?))?"
 )
+_POWER = re.compile(r"(?:(?<=\d) ?[x\N{MULTIPLICATION SIGN}·*] ?|^)10([⁻⁺]?[⁰¹²³⁴-⁹]+)")
+_DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _WRITTEN_WITH = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?"),
 }
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_FEW_VALUES = 12
+
+
+class Style(NamedTuple):
+    """How a column's numbers were written in training, and where they lay."""
+
+    unit: str = ""
+    mark: str | None = ""  # Empty if training showed none. None in models of format 1, which kept none.
+    low: float = -np.inf
+    high: float = np.inf
+
+    def holds(self, values: Array) -> Array:
+        margin = self.high - self.low if self.low > -np.inf else 0
+        return (
+            (self.low - margin <= values) & (values <= self.high + margin) & (np.abs(values) >= self.low / 3)
+        )
 
 
 @dataclass(frozen=True)
@@ -32,24 +55,36 @@ class _Written:
     exponent: str
     unit: str
 
-    def fits(self, mark: str) -> bool:
-        return _WRITTEN_WITH[mark].fullmatch(self.digits) is not None
-
     def value(self, mark: str) -> float:
+        """NaN if it cannot have that decimal mark."""
+        if not _WRITTEN_WITH[mark].fullmatch(self.digits):
+            return np.nan
         plain = self.digits.replace("," if mark == "." else ".", "").replace(",", ".")
         return float(plain + self.exponent) * (-1 if self.negative else 1)
 
 
-def _take_apart(text: str) -> _Written | None:
-    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+def _take_apart(text: str, durations: bool = False) -> _Written | None:
+    if durations and (parts := _DURATION.fullmatch(text)):
+        seconds = np.dot([float(each or 0) for each in parts.groups()], [86400, 3600, 60, 1])
+        return _Written(False, str(round(seconds * 1e6)), "e-6", SECONDS)
+    if not text.isascii():
+        text = _POWER.sub(lambda power: f"{'1' if power.start() == 0 else ''}e{power[1]}", text)
+        if re.search(r"\d[⁰¹²³⁴-⁹¼-¾]", text):
+            return None
+        text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
     bracketed = text.startswith("(") and text.endswith(")")
-    parts = _NUMBER.fullmatch(text[1:-1] if bracketed else text)
-    if parts is None:
+    if (parts := _NUMBER.fullmatch(text[1:-1] if bracketed else text)) is None:
         return None
     negative = bracketed or "-" in (parts["sign"], parts["inner"], parts["trailing"])
     unit = parts["before"] + (parts["symbol"] or parts["word"] or "")
     written = _Written(negative, re.sub("[ ']", "", parts["digits"]), parts["exponent"] or "", unit)
-    return written if written.fits(".") or written.fits(",") else None
+    return written if any(each.fullmatch(written.digits) for each in _WRITTEN_WITH.values()) else None
+
+
+def _are_durations(texts: list[str]) -> bool:
+    """Times of day never reach 24 hours."""
+    found = [parts for text in texts if (parts := _DURATION.fullmatch(text))]
+    return sum(bool(parts[1]) or int(parts[2]) > 24 for parts in found) > len(found) / 50
 
 
 def numeric_share(cells: pd.Series) -> float:
@@ -57,36 +92,57 @@ def numeric_share(cells: pd.Series) -> float:
     codes, texts = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])
     if not texts:
         codes, texts = distinct_texts(cells)
-    parts = [_take_apart(text) for text in texts]
-    units = {part.unit for part in parts if part} - {""}
-    # Many different words after numbers make addresses or codes, not measurements.
-    numeric = np.array([part is not None and (len(units) < 4 or not part.unit) for part in parts])
-    return float(numeric[codes[codes >= 0]].mean()) if texts else 0.0
+    durations, numbers_by_unit = _are_durations(texts), defaultdict(list)
+    for code, text in enumerate(texts):
+        if part := _take_apart(text, durations):
+            numbers_by_unit[part.unit].append(code)
+    words = [unit for unit in numbers_by_unit if unit[:1].isalpha() and not durations]
+    for unit in words:
+        # A word with one number, as in "1 Low", is a label. So are "4WD", and codes with many words.
+        own = numbers_by_unit[unit]
+        glued = len(texts) <= _FEW_VALUES and " " not in texts[own[0]]
+        if len(own) < 2 or glued or (len(words) > 3 and len(own) < 0.8 * len(texts)):
+            del numbers_by_unit[unit]
+    numeric = [code for own in numbers_by_unit.values() for code in own]
+    return float(np.isin(codes[codes >= 0], numeric).mean()) if texts else 0.0
 
 
-def read_numbers(table: Table, column: str, unit: str | None = None) -> tuple[np.ndarray, str]:
-    """The column's values, NaN where missing, and its unit. `unit` is the one seen in training."""
-    cells = table.frame[column]
+def read_numbers(
+    table: Table, column: str, style: Style | None = None, strays: int = 0
+) -> tuple[Array, Style]:
+    """The column's values, NaN where missing, by the style of training or else by the one that it shows."""
+    cells, found = table.frame[column], Style()
     if pd.api.types.is_complex_dtype(cells):
         raise table.fault(column, 0, "is a complex number. Complex data not supported.")
     if pd.api.types.is_timedelta64_dtype(cells):
-        values, unit = cells.dt.total_seconds().to_numpy(float, na_value=np.nan), "s"
+        values, found = cells.dt.total_seconds().to_numpy(float, na_value=np.nan), Style(SECONDS)
     elif pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(float, na_value=np.nan)
-    elif (plain := _plain_numbers(table, cells)) is not None:
-        values = plain
+    elif (plain := _plain_numbers(table, cells, style)) is not None:
+        values, found = plain, Style("", "." if np.any(plain > np.floor(plain)) else "")
     else:
-        values, unit = _written_numbers(table, column, unit)
+        values, found = _written_numbers(table, column, style, strays)
     if (too_large := np.abs(values) > 1e100).any():
         raise table.fault(
             column, too_large.argmax(), "is infinite or too large. Correct it or leave it blank."
         )
-    return values, unit or ""
+    if style and style.mark is not None and style.unit in ("%", FRACTION) and found.unit == "":
+        other = values * (100 if style.unit == "%" else 0.01)
+        if (wrong := style.holds(other) & ~style.holds(values)).any() or (
+            style.unit == "%"
+            and style.high > 5
+            and (wrong := (values > 0) & (values < 1)).sum() == np.sum(values > 0) > 0
+        ):
+            raise table.fault(
+                column, wrong.argmax(), "may be a fraction or a percentage. Write it with %, as in training."
+            )
+    return values, found
 
 
-def _plain_numbers(table: Table, cells: pd.Series) -> np.ndarray | None:
+def _plain_numbers(table: Table, cells: pd.Series, style: Style | None) -> Array | None:
     """The quick way, for text that can only be ordinary numbers and empty cells."""
-    if table.reading.decimal == "," or table.sep == ";" or not isinstance(cells.dtype, pd.StringDtype):
+    mark = table.reading.decimal or (style.mark if style else "")
+    if mark == "," or table.sep == ";" or not isinstance(cells.dtype, pd.StringDtype):
         return None
     try:
         values = pyarrow.compute.cast(pyarrow.array(cells.where(cells != "")), "float64").to_numpy(
@@ -95,71 +151,88 @@ def _plain_numbers(table: Table, cells: pd.Series) -> np.ndarray | None:
     except pyarrow.ArrowInvalid:
         return None
     maybe_grouped = (
-        table.sep is not None and cells.iloc[:200].str.fullmatch(r"-?(\d{0,3}|[1-9]\d{0,2}\.\d{3})").all()
+        not mark
+        and table.sep is not None
+        and cells.iloc[:200].str.fullmatch(r"-?(\d{0,3}|[1-9]\d{0,2}\.\d{3})").all()
     )
     return None if maybe_grouped and cells.str.contains(".", regex=False).any() else values
 
 
-def _written_numbers(table: Table, column: str, unit: str | None) -> tuple[np.ndarray, str]:
+def _written_numbers(table: Table, column: str, style: Style | None, strays: int) -> tuple[Array, Style]:
     cells = table.frame[column]
-    stored = np.zeros(len(cells), bool)
+    stored = percent = np.zeros(len(cells), bool)
     if cells.dtype == object:  # Real numbers among the text have no spelling to doubt.
         stored = np.array([isinstance(cell, int | float | np.number | np.bool_) for cell in cells], bool)
+        percent = np.array([isinstance(cell, Percent) for cell in cells], bool)
     codes, texts = distinct_texts(cells.where(~stored))
-    written = []
-    for code, text in enumerate(texts):
-        part = _take_apart(text)
-        if part is None:
-            problem = (
-                "is infinite. Correct it or leave it blank."
-                if _INFINITE.fullmatch(text)
-                else _not_a_number(unit)
-            )
-            raise table.fault(column, (codes == code).argmax(), problem)
-        written.append(part)
-    units = spread_over_rows(codes, [part.unit for part in written], "", object)
-    if unit is None:
-        unit = pd.Series(units[(codes >= 0) | stored]).mode().iloc[0] if written else ""
-    allowed = {unit, ""} | ({written[0].unit} & set(_CURRENCIES) if written and not unit else set())
-    if (foreign := ~np.isin(units, list(allowed))).any():
-        raise table.fault(
-            column, foreign.argmax(), f"is not in the column's unit ({unit or 'plain numbers'}). Correct it."
-        )
-    mark = table.reading.decimal or _decimal_mark(table, column, codes, written)
-    for code, part in enumerate(written):
-        if not part.fits(mark):
-            raise table.fault(
-                column, (codes == code).argmax(), f"does not fit the decimal mark {mark!r}. See --decimal."
-            )
+    durations = style.unit == SECONDS if style else _are_durations(texts)
+    written = [_take_apart(text, durations) for text in texts]
+    for code in (
+        code for code, text in enumerate(texts) if written[code] is None and _INFINITE.fullmatch(text)
+    ):
+        raise table.fault(column, (codes == code).argmax(), "is infinite. Correct it or leave it blank.")
+    remedy = "" if style else ", or name the column in --categorical or --ignore"
+    unread = spread_over_rows(codes, [part is None for part in written], False, bool)
+    table.set_aside(column, unread, f"is not a number. Correct it or leave it blank{remedy}.", strays)
+
+    units = spread_over_rows(codes, [part.unit if part else "" for part in written], "", object)
+    units[percent] = FRACTION
+    seen = pd.Series(units[((codes >= 0) & ~unread) | stored]).mode()
+    unit = style.unit if style else str(seen.iloc[0]) if len(seen) else ""
+    allowed = {unit, "", FRACTION, *"%" * (unit == FRACTION)} | (
+        set(seen[:1]) & set(_CURRENCIES) if not unit else set()
+    )
+    foreign = ~np.isin(units, list(allowed))
+    table.set_aside(
+        column, foreign, f"is not in the column's unit ({unit or 'plain numbers'}). Correct it.", strays
+    )
+
+    readings = np.array(
+        [
+            spread_over_rows(codes, [part.value(mark) if part else np.nan for part in written], np.nan)
+            for mark in ".,"
+        ]
+    )
+    mark = table.reading.decimal or _decimal_mark(table, column, readings, style)
+    values = np.where(foreign, np.nan, readings[int(mark == ",")])
+    misfits = np.isnan(readings[int(mark == ",")]) & (codes >= 0) & ~unread
+    table.set_aside(column, misfits, f"does not fit the decimal mark {mark!r}. See --decimal.", strays)
     table.decimal_marks[column] = mark
-    values = spread_over_rows(codes, [part.value(mark) for part in written], np.nan)
     values[stored] = cells[stored].to_numpy(float)
-    return values, str(unit)
+    values[percent] *= 100 if unit == "%" and not (style and style.mark is None) else 1
+    values[units == "%"] /= 100 if unit == FRACTION else 1
+    return values, Style(unit if any(units) else "", mark)
 
 
-def _not_a_number(learned_unit: str | None) -> str:
-    remedy = ", or name the column in --categorical or --ignore" if learned_unit is None else ""
-    return f"is not a number. Correct it or leave it blank{remedy}."
-
-
-def _proven_marks(written: list[_Written]) -> list[str]:
-    return ["." if part.fits(".") else "," for part in written if part.fits(".") != part.fits(",")]
-
-
-def _decimal_mark(table: Table, column: str, codes: np.ndarray, written: list[_Written]) -> str:
-    """From the column's own cells; where those read either way, as 1,234 does, from the other columns."""
-    if proven := _proven_marks(written):
-        return max(".,", key=proven.count)
-    doubtful = [code for code, part in enumerate(written) if not part.digits.isdigit()]
-    if not doubtful:
-        return "."
-    elsewhere = set()
-    for _, cells in table.frame.head(200).items():
-        if not pd.api.types.is_numeric_dtype(cells) and numeric_share(cells) > 0.9:
-            elsewhere |= set(_proven_marks(list(filter(None, map(_take_apart, distinct_texts(cells)[1])))))
-    if len(elsewhere) == 1:
-        return elsewhere.pop()
-    if table.sep != ";" and all("." in written[code].digits for code in doubtful):
+def _decimal_mark(table: Table, column: str, readings: Array, style: Style | None) -> str:
+    """Training's, unless the whole column contradicts it. Else the cells' own, or the other columns'."""
+    proven = np.sum(~np.isnan(readings) & np.isnan(readings[::-1]), axis=1)
+    doubtful = np.abs(readings[0] - readings[1]) > 0
+    if style and style.mark and (proven[int(style.mark == ",")] or not proven.any()):
+        return style.mark
+    mark = ".,"[proven.argmax()] if proven.any() else ""
+    if not doubtful.any():
+        return mark
+    if style and style.mark is not None:
+        # A reading a thousand times too large or too small shows itself.
+        plausible = style.holds(readings[:, doubtful]).all(axis=1)
+        if plausible.sum() == 1 and mark in ("", ".,"[plausible.argmax()]):
+            return ".,"[plausible.argmax()]
+        if style.mark and proven.sum() < 2:
+            return style.mark
+    if mark := mark or _mark_elsewhere(table):
+        return mark
+    if table.sep != ";" and np.all(np.abs(readings[0]) <= np.abs(readings[1]), where=doubtful):
         return "."
     problem = "could have a decimal mark or a thousands mark. Give --decimal . or --decimal ,"
-    raise table.fault(column, (codes == doubtful[0]).argmax(), problem)
+    raise table.fault(column, doubtful.argmax(), problem)
+
+
+def _mark_elsewhere(table: Table) -> str:
+    marks = set()
+    for _, cells in table.frame.head(200).items():
+        if not pd.api.types.is_numeric_dtype(cells) and numeric_share(cells) > 0.9:
+            for part in filter(None, map(_take_apart, distinct_texts(cells)[1])):
+                fitting = [mark for mark in ".," if not np.isnan(part.value(mark))]
+                marks |= set(fitting if len(fitting) == 1 else ())
+    return marks.pop() if len(marks) == 1 else ""

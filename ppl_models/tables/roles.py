@@ -9,7 +9,7 @@ import pandas as pd
 from ppl_models.arrays import Array
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import distinct_texts
+from ppl_models.files.text import MISSING_LABELS, distinct_texts
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.markers import blanked, missing_markers
@@ -56,9 +56,10 @@ def learn_column(table: Table, name: str, wishes: Wishes, repeated: Table | None
 def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
     categorical, keep = wishes.categorical, wishes.keep
     cells = table.frame[name]
+    strays = limits.strays_allowed(len(cells), training=True)
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
     if not declared and is_numeric(cells):
-        values, unit = read_numbers(table, name)
+        values, style = read_numbers(table, name, None, strays)
         if (
             not keep
             and _IDENTIFIER.fullmatch(name)
@@ -68,13 +69,12 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
         markers = () if keep else missing_markers(values)
         values = blanked(values, markers)
         return _useless(values, keep) or replace(
-            Number.learn(name, values, unit, wishes.unskew), missing=markers
+            Number.learn(name, values, style, wishes.unskew), missing=markers
         )
     if not declared and dates.looks_like_dates(cells):
-        zone = dates.zone_of(cells)
-        days, order = dates.read_days(table, name, None, zone)
+        days, written = dates.read_days(table, name, None, strays)
         return _useless(days, keep=False, blanks_count=False) or Date.learn(
-            name, days, order, zone, wishes.holidays
+            name, days, written, wishes.holidays
         )
     column = Category.learn(name, cells, match_case=declared, fewest=1 if keep else _FEWEST_ROWS_PER_LEVEL)
     distinct, filled = len(column.levels + column.pooled), len(cells) - column.blanks
@@ -84,7 +84,7 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
         return "a different text in almost every row"
     if not keep and np.count_nonzero(column.counts) < 2:
         return "constant" if distinct == 1 else "every level is rare"
-    spellings = len(set(distinct_texts(cells)[1]))
+    spellings = len(set(distinct_texts(cells, MISSING_LABELS)[1]))
     if spellings > distinct:
         table.notes.append(
             f"In {name!r}, labels that differ only in letter case or style of quote are one;"

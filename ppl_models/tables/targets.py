@@ -10,17 +10,15 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import MISSING_MARKERS, distinct_texts, listed, spread_over_rows, tidy
+from ppl_models.files.text import MISSING_LABELS, distinct_texts, listed, spread_over_rows, tidy
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.tables import dates
-from ppl_models.tables.columns import match_labels, merge_spellings
+from ppl_models.tables.columns import is_ordered, match_labels, merge_spellings
 from ppl_models.tables.markers import blanked
-from ppl_models.tables.numbers import read_numbers
+from ppl_models.tables.numbers import Style, read_numbers
 from ppl_models.tables.observing import split_limits
 from ppl_models.tables.roles import is_numeric
 
-# As a class, "none" is an answer and "-" is the opposite of "+".
-_MISSING_LABELS = MISSING_MARKERS - {"none", "nil"}
 _MOST_CODES = 10  # Whole numbers with more levels than this are hardly class codes.
 
 
@@ -31,6 +29,7 @@ class Targets:
     names: tuple[str, ...]
     units: tuple[str, ...] = ()
     missing: tuple[tuple[float, ...], ...] = ()  # For each target, values that mark a blank.
+    marks: tuple[str, ...] = ()  # Of decimals.
     task, dimension = "regression", "target"
     effect_unit = "predictions, in sds of the target"
     labels: ClassVar[tuple[str, ...]] = ()
@@ -72,8 +71,9 @@ class Targets:
 
     def read(self, table: Table) -> Array:
         """(target, row), NaN where blank."""
-        named = zip(map(table.find, self.names), self.units, strict=True)
-        values = [read_numbers(split_limits(table, name)[0], name, unit)[0] for name, unit in named]
+        styles = map(Style, self.units, self.marks or [None] * len(self.names))
+        named = zip(map(table.find, self.names), styles, strict=True)
+        values = [read_numbers(split_limits(table, name)[0], name, style)[0] for name, style in named]
         return np.array(list(map(blanked, values, self.missing)) if self.missing else values)
 
 
@@ -124,7 +124,7 @@ class Labels(Targets):
         cells = table.frame[column]
         if self.label_type == "number" and is_numeric(cells):
             cells = pd.Series(read_numbers(table, column)[0])
-        codes, texts = distinct_texts(cells, _MISSING_LABELS - set(self.labels))
+        codes, texts = distinct_texts(cells, MISSING_LABELS - set(self.labels))
         positions = spread_over_rows(codes, match_labels(texts, self.labels), np.nan)
         if (positions < 0).any():
             raise table.fault(
@@ -148,7 +148,9 @@ def learn_targets(table: Table, names: list[str], task: str, categorical: list[s
                 f"Several targets must all be numbers, but {targets.names[0]!r} holds classes. "
                 "Fit it alone, or give task='regression' if it holds numbers."
             )
-    return Targets(tuple(names), tuple(targets.units[0] for targets in learned))
+    return Targets(
+        tuple(names), tuple(each.units[0] for each in learned), marks=tuple(each.marks[0] for each in learned)
+    )
 
 
 def put_in_order(table: Table, targets: Targets, order: tuple[Any, ...] | None) -> Labels:
@@ -181,10 +183,6 @@ def put_in_order(table: Table, targets: Targets, order: tuple[Any, ...] | None) 
     return replace(targets, labels=labels, ordered=True)
 
 
-def is_ordered(cells: pd.Series) -> bool:
-    return isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.dtype.ordered)
-
-
 def _learn_target(table: Table, name: str, task: str) -> Targets:
     stripped, sides = split_limits(table, name)
     exact = table.frame[name][sides == 0]
@@ -197,7 +195,7 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
         table, task = stripped, "regression"
     cells = table.frame[name]
     if task == "regression" or is_numeric(cells):
-        values, unit = read_numbers(table, name)
+        values, style = read_numbers(table, name)
         levels = np.unique(values[~np.isnan(values)])
         _require_variety(
             name,
@@ -214,11 +212,12 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
                     f"{name!r} has only {len(levels)} whole-number values and is fitted as a number. "
                     "If they are class codes, give --task classification."
                 )
-            return Targets((name,), (unit,))
+            return Targets((name,), (style.unit,), marks=(style.mark or "",))
         return _classes(name, [tidy(level) for level in levels], "number")
     if task == "auto" and dates.looks_like_dates(cells):
         raise InputError(f"The target {name!r} holds dates. Turn them into a number, such as days elapsed.")
-    markers = _MISSING_LABELS - {"-"} if cells.isin(["+"]).any() else _MISSING_LABELS
+    # As a class, "-" is the opposite of "+".
+    markers = MISSING_LABELS - {"-"} if cells.isin(["+"]).any() else MISSING_LABELS
     labels = list(
         merge_spellings(*distinct_texts(cells, markers), isinstance(cells.dtype, pd.CategoricalDtype))
     )

@@ -167,9 +167,7 @@ def test_recalibration_mends_narrow_intervals_and_is_labelled(tmp_path):
 def test_next_steps_are_spelled_for_their_reader_and_never_repeat_an_option(laplace_fit, tmp_path, capsys):
     base_table().to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(SystemExit):
-        main(
-            f"fit {tmp_path}/t.csv --target y --out {tmp_path} --hidden none --method laplace --effort quick".split()
-        )
+        main(f"fit {tmp_path}/t.csv --target y --out {tmp_path} --hidden none --method laplace".split())
     assert "Refit with --hidden auto." in capsys.readouterr().out
     assert pp.load(tmp_path / "model.nc").verdict.next_steps[0] == "Refit with hidden='auto'."
     assert "effort" not in Advice({"effort": "thorough"}, laplace_fit.model.outcome).sampling

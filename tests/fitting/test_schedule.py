@@ -24,7 +24,7 @@ def test_an_explicit_shape_is_the_traces(shape):
 @pytest.mark.parametrize(("effort", "rows"), [("quick", 1000), ("standard", 200), ("standard", 1000)])
 def test_folds_get_about_a_third_of_the_gradients(effort, rows):
     budget = EFFORTS[effort](rows)
-    schedule = Schedule.of(read_options({}), budget, budget.held_out_folds, True)
+    schedule = Schedule.of(read_options({}), budget, budget.held_out_folds, True, 1000)
     whole = schedule.starts * sum(each.steps for each in schedule.rounds)
     folds = budget.held_out_folds * schedule.fold_starts * sum(each.steps for each in schedule.fold_rounds)
     assert folds / (whole + folds) == pytest.approx(1 / 3, abs=0.03)

@@ -58,8 +58,9 @@ def test_arviz_takes_the_trace_as_it_is(nuts_fit):
     assert list(trace["posterior"]["weight_class"].values[:2]) == ["input:x1", "input:x2"]
     assert az.summary(trace, var_names=["prediction"], round_to="none")["r_hat"].median() < 1.1
     method, rows, log_density = nuts_fit._held_out()
-    assert method == "psis-loo"
-    np.testing.assert_allclose(az.loo(trace, reff=1.0, pointwise=True).elpd_i[rows], log_density, atol=0.01)
+    assert method == "nuts-folds"
+    left_out = az.loo(trace, reff=1.0, pointwise=True).elpd_i[rows]
+    assert np.corrcoef(left_out, log_density)[0, 1] > 0.6  # Folds train on fewer rows.
 
 
 def test_the_pymc_model_behind_a_fit_gives_its_log_likelihood(nuts_fit):

@@ -44,7 +44,12 @@ def test_everyday_benchmark_times_catboost_again_when_resumed_on_another_cpu():
 
 def test_workflows_use_the_public_interface_alone():
     for path in (ROOT / "workflows").rglob("*.py"):
-        if path.stem in ("gradient", "simulation_calibration", "verdicts"):  # They measure inner parts.
+        if path.stem in (
+            "gradient",
+            "simulation_calibration",
+            "verdicts",
+            "reading",
+        ):  # They measure inner parts.
             continue
         for node in ast.walk(ast.parse(path.read_text())):
             assert not (isinstance(node, ast.ImportFrom) and node.module.startswith("ppl_models")), path

@@ -38,11 +38,6 @@ class Blueprint:
     categories: tuple[tuple[int, Array], ...] = ()  # Each one's first feature, and its levels' features.
     blocks: bool = True  # The Laplace method may eliminate many levels by their block structure.
 
-    @property
-    def taken(self) -> tuple[int, ...]:
-        """The features that the layers do not see. Groups may each have their own course over time."""
-        return self.groups or (() if self.time is None else (self.time,))
-
     def column(self, feature: int) -> str:
         return self.columns[self.column_of_feature[feature]]
 

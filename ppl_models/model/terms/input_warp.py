@@ -50,7 +50,8 @@ class InputWarp(Term):
         features = [
             at
             for at, values in enumerate(x)
-            if len(np.unique(values)) > _MOST_UNWARPED_VALUES and at not in blueprint.taken
+            if len(np.unique(values)) > _MOST_UNWARPED_VALUES
+            and at not in (*blueprint.groups, blueprint.time)
         ]
         if not features:
             return None

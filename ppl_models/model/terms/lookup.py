@@ -1,6 +1,6 @@
 """Terms whose value is looked up in a table, by a row's level or its time.
 
-The network takes such a feature away from the layers, which see zero there, and hands it over as `place`.
+The network hands over that feature as `place`. If the term takes it, the layers see zero there.
 """
 
 from abc import ABC, abstractmethod

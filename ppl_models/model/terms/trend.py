@@ -27,7 +27,6 @@ class Trend(Lookup):
     start: float
     span: float
     waves: int  # The most that the distinct times resolve.
-    shared: bool  # The layers see the time too.
 
     @classmethod
     def all_of(cls, blueprint: Blueprint) -> list[Self]:
@@ -35,12 +34,12 @@ class Trend(Lookup):
             return []
         times, width = np.unique(blueprint.x[blueprint.time]), blueprint.outputs - blueprint.noise_outputs
         extent = float(times[0]), float(np.ptp(times)) or 1.0, max(len(times) // _TIMES_PER_WAVE, 3)
-        shared = blueprint.time not in blueprint.taken
-        return [cls(blueprint.column(blueprint.time), blueprint.time, width, *extent, shared)]
+        return [cls(blueprint.column(blueprint.time), blueprint.time, width, *extent)]
 
     @property
     def takes_feature(self) -> bool:
-        return not self.shared
+        """The layers see the time too, so that a weekly pattern or a patient's course can change."""
+        return False
 
     @property
     def notes(self) -> list[str]:
