@@ -14,6 +14,10 @@ from ppl_models.files.table import Reading
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = limits.HEADER_WITHIN + 60, 4_000_000
 _NEARLY = 0.85
+# How the letters of other code pages look in Windows-1252.
+_SIGN_IN_WORD = re.compile(
+    rb"[A-Za-z][\x80-\x91\x93-\x95\x98-\x9b][a-z]|[\xa3\xa5\xaf\xb3\xb9][a-z\xe0-\xff]|[a-z]\x9f"
+)
 _ACCENTED = re.compile(rb"[\xc0-\xd6\xd8-\xff]")
 
 
@@ -32,9 +36,8 @@ def _encoding(content: bytes, source: Any) -> str:
     likely = (
         each["encoding"] for each in (best, *others) if each["confidence"] >= _NEARLY * best["confidence"]
     )
-    if not _ACCENTED.search(lines) or any(
-        name and lines.decode(name, "replace") == western for name in likely
-    ):
+    agreed = any(name and lines.decode(name, "replace") == western for name in likely)
+    if (agreed or not _ACCENTED.search(lines)) and not _SIGN_IN_WORD.search(lines):
         return "cp1252"
     raise InputError(f"{source} is not Unicode text. Name its encoding, as in --encoding cp1252.")
 

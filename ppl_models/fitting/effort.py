@@ -59,7 +59,7 @@ def _standard(rows: int) -> Budget:
         most_rounds=4 if rows <= 1200 else 3 if rows <= 20_000 else 2,
         long_chain=Nuts(250, 400, 10, 0.95) if rows <= SHORT_TABLE else Nuts(120, 140, 9),
         members=4,
-        checking_members=2,
+        checking_members=2 if rows <= 20_000 else 1,
         member_rounds=7,
         tight_starts=True,
     )

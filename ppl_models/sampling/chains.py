@@ -91,6 +91,8 @@ def run_chain(plan: ChainPlan, progress_file: Path | None = None) -> Chains:
         with _COMPILING:
             cheaper = compile_density(plan.description, rows, sampler.backend)
         start = sampler.sample(cheaper, start, plan.seed + 1, lambda steps: None).end
+        if start.mean_square is not None:
+            start = start._replace(mean_square=start.mean_square * len(plan.rows) / len(rows))
     sample = plan.sampler.sample(density, start, plan.seed, partial(_report, progress_file))
     weights, hyper = coordinates.unflatten(sample.points)
     return Chains(

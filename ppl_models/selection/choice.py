@@ -14,7 +14,7 @@ from ppl_models.selection.trials import Trial, Trials
 
 PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
 _PROBE_UNITS, _PROBE_WEIGHTS = 8, 320
-_FEW_COUNTS = 20
+_FEW_COUNTS, _FEW_LEVELS = 20, 7
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
 _MOST_TIGHT_WEIGHTS = 1200
 _CHEAP_WORK = 3e7  # Multiplications in a round, under which tight members are always tried.
@@ -161,7 +161,7 @@ def _hierarchy(assumed: Assumptions, recipe: Recipe, best: Trial | None, y: Arra
     if (
         assumed.likelihood == "auto"
         and recipe.family == "student"
-        and np.any(np.array(recipe.floor) > _COARSE * typical)
+        and (np.any(np.array(recipe.floor) > _COARSE * typical) or len(np.unique(y)) <= _FEW_LEVELS)
     ):
         return replace(recipe, family="normal").floored(y, typical)
     return recipe

@@ -20,11 +20,13 @@ _SHORT_YEAR = re.compile(
     rf"(\d{{1,2}}(?:[/.-]\d{{1,2}}[/.-]|[ -]{_MONTH}[ -]))(?P<year>\d\d)\b", re.IGNORECASE
 )
 _DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d")
+_SERIAL = re.compile(r"[2-5]\d{4}(\.\d+)?")  # A spreadsheet's count of days, from 1954 to 2064.
 _USUAL_CENTURY = 1969
 _DATE = re.compile(
     rf"(\d{{4}}[/.-]\d{{1,2}}[/.-]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|\d{{1,2}}[/.-]\d{{1,2}}[/.-](\d{{4}}|\d\d)"
     rf"|\d{{1,2}}[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} (\d{{1,2}},? )?\d{{4}})"
-    rf"(,?[ t]{_CLOCK} ?(z|utc|[-+]\d\d(:?\d\d)?)?)?|{_CLOCK}",
+    rf"(,?[ t]{_CLOCK} ?(z|utc|[-+]\d\d(:?\d\d)?)?)?|{_CLOCK}"
+    rf"|(1[6-9]|20)\d\d[ -]?({_MONTH}|q[1-4]|w(0[1-9]|[1-4]\d|5[0-3]))",
     re.IGNORECASE,
 )
 _EPOCH = pd.Timestamp(0, tz="UTC").as_unit("us")
@@ -44,6 +46,12 @@ def looks_like_dates(cells: pd.Series) -> bool:
         bool(texts)
         and np.array([bool(_DATE.fullmatch(text)) for text in texts])[codes[codes >= 0]].mean() > 0.6
     )
+
+
+def are_serials(name: str, values: np.ndarray) -> bool:
+    """Dates that a spreadsheet has turned into numbers, in a column whose name says so."""
+    named = re.search(r"(^|[\W_])date($|[\W_])|^day$", name, re.IGNORECASE)
+    return bool(named) and not np.any((values < 30_000) | (values >= 50_000))
 
 
 def read_days(
@@ -121,12 +129,19 @@ def _days(moments: pd.Series) -> np.ndarray:
 
 
 def _unambiguous(text: str, order: str | None, century: int) -> str | None:
+    if _SERIAL.fullmatch(text):
+        return str(pd.Timestamp("1899-12-30") + pd.Timedelta(seconds=round(float(text) * 86400)))
     if not _DATE.fullmatch(text):
         return None
     if order == "clock":
         text = text.replace(".", ":", 2) if _DOTTED_CLOCK.fullmatch(text) else text
     if re.fullmatch(_CLOCK, text, re.IGNORECASE):
         return f"1970-01-01 {text}"
+    if period := re.fullmatch(r"(\d{4})[ -]?([qw])(\d+)", text.lower()):
+        year, number = int(period[1]), int(period[3])
+        if period[2] == "q":
+            return f"{year}-{3 * number - 2:02}-01"
+        return str(datetime.date.fromisocalendar(year, 1, 1) + datetime.timedelta(weeks=number - 1))
     if short := _SHORT_YEAR.match(text):
         text = f"{short[1]}{century + (int(short['year']) - century) % 100}{text[short.end() :]}"
     if parts := _DAY_AND_MONTH.match(text):

@@ -21,7 +21,7 @@ _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>[{_CURRENCIES}]?) ?(?P<inner>-?)"
     r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
     rf"(?P<trailing>-?) ?(?:(?P<symbol>[%{_CURRENCIES}]|°[CF]?)|"
-    rf"(?<![.,] )(?P<word>[^\W\d]{{1,5}}[23]?(/[^\W\d]{{1,4}}[23]?)?))?"
+    rf"(?<![.,] )(?P<word>[^\W\d_]{{1,5}}[23]?(/[^\W\d_]{{1,4}}[23]?)?))?"
 )
 _POWER = re.compile(r"(?:(?<=\d) ?[x\N{MULTIPLICATION SIGN}·*] ?|^)10([⁻⁺]?[⁰¹²³⁴-⁹]+)")
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")

@@ -9,16 +9,17 @@ import pandas as pd
 from ppl_models.arrays import Array
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import MISSING_LABELS, distinct_texts
+from ppl_models.files.text import MISSING_LABELS, distinct_texts, spread_over_rows
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.markers import blanked, missing_markers
-from ppl_models.tables.numbers import numeric_share, read_numbers
+from ppl_models.tables.numbers import Style, numeric_share, read_numbers
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uid|index|idx|key|row|rownames|record)([\W_]?(no|nr|num|number))?"
     r"|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](ID|Id)"
 )
+_CODE = re.compile(r"[A-Za-z]{0,2}\d+[A-Za-z]{0,2}")
 _FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 12
 
 
@@ -58,8 +59,10 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
     cells = table.frame[name]
     strays = limits.strays_allowed(len(cells), training=True)
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
-    if not declared and is_numeric(cells):
-        values, style = read_numbers(table, name, None, strays)
+    numeric = not declared and is_numeric(cells) and not _are_codes(cells, strays)
+    values, style = read_numbers(table, name, None, strays) if numeric else (np.zeros(1), Style())
+    serials = numeric and dates.are_serials(name, values)
+    if numeric and not serials:
         if (
             not keep
             and _IDENTIFIER.fullmatch(name)
@@ -71,12 +74,17 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
         return _useless(values, keep) or replace(
             Number.learn(name, values, style, wishes.unskew), missing=markers
         )
-    if not declared and dates.looks_like_dates(cells):
+    if serials or (not declared and dates.looks_like_dates(cells)):
         days, written = dates.read_days(table, name, None, strays)
         return _useless(days, keep=False, blanks_count=False) or Date.learn(
             name, days, written, wishes.holidays
         )
     column = Category.learn(name, cells, match_case=declared, fewest=1 if keep else _FEWEST_ROWS_PER_LEVEL)
+    spellings = set(distinct_texts(cells, MISSING_LABELS)[1])
+    if np.count_nonzero(column.counts) < 2 <= len(spellings) <= len(cells) / 2:
+        # Then letter case, as in AA, Aa and aa, or else rare levels, are all that it has to tell.
+        match_case = declared or max(map(len, spellings)) <= 2
+        column = Category.learn(name, cells, match_case, fewest=2)
     distinct, filled = len(column.levels + column.pooled), len(cells) - column.blanks
     if not distinct:
         return "all blank"
@@ -84,8 +92,7 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
         return "a different text in almost every row"
     if not keep and np.count_nonzero(column.counts) < 2:
         return "constant" if distinct == 1 else "every level is rare"
-    spellings = len(set(distinct_texts(cells, MISSING_LABELS)[1]))
-    if spellings > distinct:
+    if len(spellings) > distinct:
         table.notes.append(
             f"In {name!r}, labels that differ only in letter case or style of quote are one;"
             " --categorical keeps them apart."
@@ -95,6 +102,18 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
     return (
         Group.of(name, cells, declared, True) if wishes.pooling and distinct > limits.MOST_LEVELS else column
     )
+
+
+def _are_codes(cells: pd.Series, strays: int) -> bool:
+    """Whole numbers among which too many to be slips have a letter or two, as 207a does."""
+    if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
+        return False
+    sample = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])[1]
+    if not all(map(_CODE.fullmatch, sample)):
+        return False
+    codes, texts = distinct_texts(cells)
+    lettered = spread_over_rows(codes, [not text.isdigit() for text in texts], False, bool).sum()
+    return all(map(_CODE.fullmatch, texts)) and strays < lettered < 0.9 * np.sum(codes >= 0)
 
 
 def _useless(values: Array, keep: bool, blanks_count: bool = True) -> str:

@@ -129,13 +129,13 @@ def test_a_missing_value_code_is_named_and_blinds_nothing(columns, rows, code):
     table = base_table(200)
     table.loc[rows, columns] = code
     fit = pp.fit(table, "y", **SMALL)
-    assert f"{code} in 'x1'" in fit.verdict.explain()
+    assert f"{code} in '{columns[-1]}'" in fit.verdict.explain()
     assert fit.score(base_table(200, seed=1))["rmse"] < 0.2
     assert f"{code} to" in pp.inspect(table, "y", keep=columns).to_frame().loc["x1", "summary"]
 
 
 def test_rare_classes_and_identical_inputs_are_named():
-    table = class_table().assign(twin=lambda frame: 2 * frame["x1"])
+    table = class_table(400).assign(twin=lambda frame: 2 * frame["x1"])
     verdict = pp.fit(table, "y", **QUICK, hidden=()).verdict
     assert (verdict, verdict.uses["effects"]) == ("trust", "caution")
     assert "'x1' and 'twin'" in verdict.explain()

@@ -281,3 +281,18 @@ def test_any_dialect_and_format_gives_the_frames_arrays_row_by_row(
     for rows in (rng.choice(40, 1), rng.choice(40, 5)):
         x = dataset.encoder.encode(dataset.encoder.table(saved(written.iloc[rows].reset_index(drop=True))))[0]
         np.testing.assert_allclose(x, expected[:, rows], atol=1e-9)
+
+
+@pytest.mark.parametrize(("cell", "day"), [("1970 Feb", 31), ("1970 Q2", 90), ("1970 W02", 4), ("25570", 1)])
+def test_periods_and_serial_numbers_are_dates(cell, day):
+    assert read(learned(DAYS), {"x": [cell]}) == day
+
+
+def test_a_date_column_of_serial_numbers_gives_the_dates_arrays():
+    table = pd.DataFrame({"date": DAYS, "y": np.sin(range(40))})
+    serials = table.assign(date=(DAYS - pd.Timestamp("1899-12-30")).days)
+    np.testing.assert_allclose(learned(serials).rows.x, learned(table).rows.x)
+
+
+def test_numbered_codes_with_letters_are_a_category():
+    assert learned([*map(str, range(20)), "7a", "7b"] * 4).encoder.columns[0].role == "category"

@@ -134,4 +134,4 @@ def test_a_daily_series_gets_its_weekdays_and_holidays():
     special = pd.DataFrame(features[-len(column.special_days) :].T > 0, days, column.special_days)
     assert (special.drop(columns="27 to 30 December").sum() == 5).all()
     assert special.loc[holidays].idxmax(axis=1).tolist() == names
-    np.testing.assert_array_equal(features[5:12].argmax(axis=0), days.weekday)
+    np.testing.assert_array_equal(features[5:12].argmax(axis=0), days.day_of_week)
