@@ -24,13 +24,6 @@ def _summary(changes: Array, level: float) -> dict[str, Array]:
     return {"mean": changes.mean(axis=0), "lower": lower, "upper": upper}
 
 
-def _columns(encoder: Encoder, values: dict[str, Array]) -> dict[str, Array]:
-    """Of two classes, the second says it all."""
-    if len(encoder.targets.labels) == 2:
-        return {name: each[1] for name, each in values.items()}
-    return encoder.targets.columns(values)
-
-
 def contrast(
     functions: list[Function], encoder: Encoder, x: Array, name: str, ends: tuple[Any, Any], level: float
 ) -> pd.DataFrame:
@@ -49,7 +42,7 @@ def contrast(
     means = np.array([each.per_unit(both).mean(axis=2) for each in functions])
     changes = np.diff(means, axis=2)
     return pd.DataFrame(
-        _columns(encoder, _summary(changes, level) | {"p_positive": np.mean(changes > 0, axis=0)})
+        encoder.targets.brief_columns(_summary(changes, level) | {"p_positive": np.mean(changes > 0, axis=0)})
     )
 
 
@@ -70,6 +63,8 @@ def group_effects(
         means = np.array([each.per_unit(x).mean(axis=2) for each in drawn])
         named = {"group": group.name, "level": group.levels, "rows": group.counts[:count]}
         tables.append(
-            pd.DataFrame(named | _columns(encoder, _summary(means[..., 1:] - means[..., :1], level)))
+            pd.DataFrame(
+                named | encoder.targets.brief_columns(_summary(means[..., 1:] - means[..., :1], level))
+            )
         )
     return pd.concat(tables, ignore_index=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ppl_models.answers.local_effects import local_effects
 from ppl_models.arrays import Array, random_rows
 from ppl_models.model.terms.base import input_class
 from ppl_models.posterior.functions import Function, posterior_functions
 from ppl_models.posterior.posterior import Posterior
-from ppl_models.tables.columns import Date
+from ppl_models.tables.columns import Date, Number
 from ppl_models.tables.encoder import Encoder
 
 _FUNCTIONS = 100
@@ -82,6 +83,7 @@ def functions_for(posterior: Posterior, encoder: Encoder) -> list[Function]:
 def relevance(
     posterior: Posterior, encoder: Encoder, reference: Array, sd: Array, most: int = _FUNCTIONS
 ) -> Relevance:
+    local = most == _FUNCTIONS  # The checks need only a rough order.
     names, functions = tuple(encoder.features_by_name), functions_for(posterior, encoder)[:most]
     reference = reference[:, : _REFERENCE_ROWS if len(names) <= _WIDE else _REFERENCE_ROWS_IF_WIDE]
     scales = []
@@ -95,8 +97,12 @@ def relevance(
                 for name in names
             ]
         )
-    effects = [shuffle_effects(function, encoder.masks, reference, sd) for function in functions]
-    return Relevance(names, np.array(effects), np.array(scales))
+    effects = np.array([shuffle_effects(function, encoder.masks, reference, sd) for function in functions])
+    for at, column in enumerate(map(encoder.find, names)):
+        if isinstance(column, Number) and column.name in encoder.relatives and local:
+            spread = local_effects(functions, encoder, reference, column)[1] * posterior.outcome.size
+            effects[:, at] = np.sqrt(np.mean((spread / sd) ** 2, axis=1))
+    return Relevance(names, effects, np.array(scales))
 
 
 def partial_dependence(

@@ -11,15 +11,20 @@ import pandas as pd
 from ppl_models.answers import explanation
 from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Question
 from ppl_models.answers.contrasts import contrast, group_effects
+from ppl_models.answers.contributions import explain
+from ppl_models.answers.design_space import DesignSpace
+from ppl_models.answers.interactions import MOST_COLUMNS, interactions
+from ppl_models.answers.local_effects import local_effects
+from ppl_models.answers.suggestions import Chooser, Goal
 from ppl_models.arrays import Array, fingerprint
 from ppl_models.errors import InputError, require_choice, require_count, require_number, warn_of_table
-from ppl_models.files.table import Reading
+from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
 from ppl_models.model.recipe import Layout
 from ppl_models.posterior.functions import Function, posterior_functions, prior_functions, widened
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Category, Group, shown_values
+from ppl_models.tables.columns import Category, Group, Number, shown_values
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.pairing import as_names
 
@@ -215,9 +220,12 @@ class Predictor:
         require_number("level", level, 0, 1)
         found = self._encoder.find(column)
         name, grid = found.name, found.grid()
-        curves = explanation.partial_dependence(
-            self._functions, self._encoder, self._training.reference, {name: grid}
-        )
+        if isinstance(found, Number) and name in self._encoder.relatives:
+            curves = local_effects(self._functions, self._encoder, self._training.reference, found)[0]
+        else:
+            curves = explanation.partial_dependence(
+                self._functions, self._encoder, self._training.reference, {name: grid}
+            )
         lower, upper = np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
         index = pd.Index(shown_values(found, grid), name=name)
         return pd.DataFrame(
@@ -243,6 +251,72 @@ class Predictor:
         require_number("level", level, 0, 1)
         x = self._training.reference if rows is None else self._ask(rows, reading)[1]
         return contrast(self._every_function, self._encoder, x, column, (a, b), level)
+
+    def explain(
+        self, rows: Any, level: float | None = None, *, reading: Reading | None = None
+    ) -> pd.DataFrame:
+        """Why each row is predicted as it is: a `baseline`, and each input's Shapley contribution.
+
+        They sum to the predicted mean, or to the probability. With a `level`, each also gets an interval.
+        """
+        if level is not None:
+            require_number("level", level, 0, 1)
+        answers, x, _, index = self._ask(rows, reading)
+        return pd.DataFrame(
+            explain(answers.posterior, self._encoder, x, self._training.reference, level), index
+        )
+
+    def interactions(self, level: float = 0.9) -> pd.DataFrame:
+        """Pairs among the most relevant inputs, by how strongly they act together.
+
+        A pair is claimed only if its `lower` is above zero.
+        """
+        require_number("level", level, 0, 1)
+        names, training = list(self.relevance().index[:MOST_COLUMNS]), self._training
+        return interactions(self._functions, self._encoder, training.reference, training.sd, names, level)
+
+    def suggest(
+        self,
+        count: int,
+        goal: str | float,
+        candidates: Any = None,
+        bounds: Mapping[str, Any] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        *,
+        target: Any = None,
+        limits: Mapping[Any, Any] | None = None,
+        seed: int = 0,
+        reading: Reading | None = None,
+    ) -> pd.DataFrame:
+        """Distinct rows to try next, with their predictions.
+
+        `goal` is `maximise`, `minimise`, `learn` or a number to hit. Rows come from `candidates`, or else
+        lie within `bounds`: for any input a (low, high) or a list of levels, by default those of training.
+        `fixed` holds inputs at one value. With several targets, `target` names the goal's, and `limits`
+        gives the others a (low, high).
+        """
+        require_count("count", count, 1, 1000)
+        encoder, role = self._encoder, self._encoder.observing.size_role
+        known = self._training.reference if self._rows is None else self._rows.sample(2000).x
+        aim = Goal.of(goal, target, limits, encoder.targets)
+        chooser = Chooser(self._posterior, self._every_function[::2], encoder, known, aim)
+        space = DesignSpace.of(encoder, bounds, fixed)
+        if candidates is None:
+            rows = chooser.within(space, count, np.random.default_rng(seed))
+        else:
+            table = encoder.table(candidates, reading)
+            absent = {
+                encoder.find(name).name: value
+                for name, value in (fixed or {}).items()
+                if not table.matches(name)
+            }
+            given = {encoder.find(name).name for name in (*(bounds or ()), *(fixed or ()))}
+            space = replace(space, ranges={name: space.ranges[name] for name in given})
+            rows = chooser.among(replace(table, frame=table.frame.assign(**absent)), space, count)
+        if role and not Table(rows).matches(column := getattr(encoder.observing, role)):
+            rows = rows.assign(**{column: self._posterior.outcome.size})
+        predicted = self.predict(Table(rows, reading or Reading()))
+        return pd.concat([rows.drop(columns=predicted.columns, errors="ignore"), predicted], axis=1)
 
     def group_effects(self, level: float = 0.9) -> pd.DataFrame:
         """How far each level's predictions lie from those of a typical level, with intervals."""

@@ -97,6 +97,20 @@ class Result(Predictor):
             )
         return self._record.checks.cross_check
 
+    def update(
+        self,
+        rows: Any,
+        *,
+        reading: Reading | None = None,
+        cores: int | None = None,
+        scheduler: Any = None,
+        progress: bool | None = None,
+    ) -> "Result":
+        """A new fit to the old rows and these, carried on from this one, and checked anew."""
+        from ppl_models.api.updating import update
+
+        return Result(update(self._record, rows, reading, cores, scheduler, progress))
+
     def recalibrate(self) -> "Result":
         """A copy whose intervals are scaled to cover 90% of the held-out rows, and whose verdict says so."""
         return Result(recalibrated(self._record))
@@ -149,6 +163,20 @@ class Result(Predictor):
     def plot_lift(self) -> "Figure":
         """How many of a class are found by taking the likeliest rows first."""
         return self._plot("lift")
+
+    def plot_explanation(self, row: Any, target: Any = None) -> "Figure":
+        """One row's contributions, from the baseline to its prediction. `target` may name a class."""
+        return self._plot("explanation", row, target)
+
+    def plot_interaction(
+        self, first: str | None = None, second: str | None = None, target: str | None = None
+    ) -> "Figure":
+        """One input's effect at several values of another; by default the strongest pair."""
+        return self._plot("interaction", first, second, target)
+
+    def plot_suggestions(self, suggested: pd.DataFrame, target: str | None = None) -> "Figure":
+        """The predictions for what `suggest` gave, beside the training rows' targets."""
+        return self._plot("suggestions", suggested, target)
 
     def plot_groups(self, column: str | None = None) -> "Figure":
         """The levels' effects in order, with intervals."""

@@ -31,7 +31,10 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
     from ppl_models.api.fitting import run
     from ppl_models.api.result import Result
 
-    result = Result(run(table, targets, **options))
+    return write_fit(Result(run(table, targets, **options)), out, rows)
+
+
+def write_fit(result: Any, out: Path, rows: bool = True) -> str:
     if result.partial:
         tell(
             f"Interrupted. What had finished is in {result.save(out / 'model.partial.nc', rows=rows)}, marked"

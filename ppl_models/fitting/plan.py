@@ -1,12 +1,13 @@
 """Everything that is decided before fitting, as data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from ppl_models.answers.predictor import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.fitting.options import Options
+from ppl_models.model.assumptions import DEFAULT_HIDDEN
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
@@ -38,6 +39,8 @@ class Plan:
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
         rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
+        if options.effort == "standard" and layout_of(dataset.encoder).groups:
+            budget = replace(budget, hidden=DEFAULT_HIDDEN)  # A long table's rows then go to its many levels.
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
         folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
         folds = with_known_groups(affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD), rows, seed)

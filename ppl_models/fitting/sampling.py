@@ -59,6 +59,9 @@ class Sampling:
         forecast = sample_adaptively(whole, folds, schedule, probes, self.workers, self.progress)
         return lambda: forecast
 
+    def on_folds(self) -> Forecast:
+        return held_out(self._first_round(self._folds(), 0.0), self.schedule)
+
     def _folds(self) -> list[Run]:
         plan, runs = self.plan, []
         for number, fold in enumerate(plan.folds):

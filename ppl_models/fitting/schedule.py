@@ -17,6 +17,7 @@ _STARTS_PER_FOLD = 2
 _CHAINS_SHARE, _WARM_UP_SHARE = 0.25, 0.4  # Of a round's gradients, at most; of the rest, in the first.
 _CHAINS_IN_ROUND, KEPT_CHAINS = 8, 10  # From each explorer.
 _WARM_UP_OF_LONG = 3000
+_UPDATE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,9 @@ def _superchain(nuts: Nuts, gradients: float, first: bool) -> Superchain:
     steps = max(gradients - chains * nuts.gradients, gradients / 2)
     warm_up = int(_WARM_UP_SHARE * steps) if first else 0
     return Superchain(nuts, warm_up, int(steps - warm_up) // chains, chains)
+
+
+def carrying_on(nuts: Nuts, budget: Budget, chains: int) -> Superchain:
+    """For explorers that start from a fit to most of the rows."""
+    steps = int(_UPDATE_SHARE * budget.gradients)
+    return Superchain(nuts, steps // 3, 2 * steps // 3 // chains, chains)

@@ -20,6 +20,7 @@ from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
+from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, underfits, winner
 from ppl_models.selection.recognition import what_auto_chose, with_seen_bounds
@@ -28,7 +29,7 @@ from ppl_models.tables.folds import Fold, affordable
 
 _LIBRARIES = "ppl-models pymc pytensor nutpie numba arviz numpy scipy pandas scikit-learn"
 _PROBED_FOLDS, _PROBED_ROWS, _MOST_TRAINED_IN_PROBE = 2, 200, 3000
-_FOLD_MEMBERS = 2  # One member alone is far too sure.
+FOLD_MEMBERS = 2  # One member alone is far too sure.
 _LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 
 
@@ -51,34 +52,60 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
         sampling = Sampling(plan, choice, members, schedule, workers, progress)
         refit = sampling.run(whole) if forecast is None else lambda: forecast
         if checked:
-            predicted = refit()
-            with progress.stage("Checks"):
-                fitted = Fitted(
-                    plan.training, plan.rows, committee, whole.draws(schedule) if whole.kept else None
-                )
-                checks = run_checks(
-                    fitted, plan.folds, predicted, partial(_by_laplace, plan, choice, workers), workers
-                )
+            checks = check(
+                plan,
+                choice,
+                committee,
+                whole.draws(schedule) if whole.kept else None,
+                refit(),
+                workers,
+                progress,
+            )
     except KeyboardInterrupt:
         if not checked:
             raise
+    hints = (*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints)
+    plan, tried = (
+        replace(plan, inspection=replace(plan.inspection, hints=hints)),
+        _candidates(plan, choice, committee, checks),
+    )
+    return record(plan, tried, committee, whole.draws(schedule) if whole.kept else None, checks, progress)
+
+
+def check(
+    plan: Plan,
+    choice: Choice,
+    committee: Committee,
+    draws: Draws | None,
+    predicted: Forecast,
+    workers: Workers,
+    progress: Progress,
+) -> Checks:
+    with progress.stage("Checks"):
+        fitted = Fitted(plan.training, plan.rows, committee, draws)
+        return run_checks(fitted, plan.folds, predicted, partial(by_laplace, plan, choice, workers), workers)
+
+
+def record(
+    plan: Plan,
+    tried: tuple[Candidate, ...],
+    committee: Committee,
+    draws: Draws | None,
+    checks: Checks | None,
+    progress: Progress,
+) -> FitRecord:
+    options = plan.options.as_given()
+    advice = Advice(options, committee.description.outcome)
     return FitRecord(
         plan.training,
         plan.rows,
-        replace(
-            plan.inspection,
-            hints=(*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints),
-        ),
-        _candidates(plan, choice, committee, checks),
+        plan.inspection,
+        tried,
         committee,
-        whole.draws(schedule) if whole.kept else None,
+        draws,
         checks,
-        (PARTIAL,)
-        if checks is None
-        else judge(
-            checks, plan.rows, plan.inspection, Advice(plan.options.as_given(), whole.description.outcome)
-        ),
-        plan.options.as_given(),
+        (PARTIAL,) if checks is None else judge(checks, plan.rows, plan.inspection, advice),
+        options,
         {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES.split()},
         dict(progress.seconds),
     )
@@ -117,10 +144,10 @@ def hold_against_the_line(
         ]
     with progress.stage("Folds"):
         trials = _trials(plan, plan.folds, workers)
-        best, *others = tried = trials.run(entries, _FOLD_MEMBERS)
+        best, *others = tried = trials.run(entries, FOLD_MEMBERS)
         if assumed.hidden is None and choice.recipe.hidden and underfits(best, [*others, *choice.tried]):
             shallow = replace(choice.recipe, hidden=choice.recipe.hidden[:1])
-            tried += trials.run([(shallow, _member_training(plan))], _FOLD_MEMBERS)
+            tried += trials.run([(shallow, _member_training(plan))], FOLD_MEMBERS)
             best = winner([best, tried[-1]], 0.5)
     if others and not beats(best, line := winner(others, 1), 0.5):
         best = line
@@ -141,9 +168,9 @@ def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progre
         return workers.run(tasks, advance)
 
 
-def _by_laplace(plan: Plan, choice: Choice, workers: Workers, folds: list[Fold]) -> Forecast:
+def by_laplace(plan: Plan, choice: Choice, workers: Workers, folds: list[Fold], members: int = 1) -> Forecast:
     entry = replace(choice.recipe, weight_power=2.0), choice.training
-    return _trials(plan, folds, workers).run([entry])[0].forecast
+    return _trials(plan, folds, workers).run([entry], members)[0].forecast
 
 
 def _member_training(plan: Plan) -> Training:

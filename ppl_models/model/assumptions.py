@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, get_args
 
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
@@ -40,15 +40,25 @@ def read_hidden(hidden: Any) -> tuple[int, ...] | None:
 def read_priors(priors: Mapping[str, Any] | None) -> dict[str, Hyperprior]:
     if not isinstance(priors, Mapping | None):
         raise InputError(f"priors must map names to hyperpriors or fixed values; got {priors!r}.")
-    for name, prior in (priors or {}).items():
+    priors = {name: _from_fields(prior) for name, prior in (priors or {}).items()}
+    for name, prior in priors.items():
         if not isinstance(prior, Hyperprior | Real):
             raise InputError(
                 f"The prior {name!r} must be a HalfStudentT, LogNormal or GammaPrecision, or a fixed number."
             )
     return {
         name: prior if isinstance(prior, Hyperprior) else Fixed(float(prior))
-        for name, prior in (priors or {}).items()
+        for name, prior in priors.items()
     }
+
+
+def _from_fields(prior: Any) -> Any:
+    """A prior as `Result.options` gives it."""
+    if isinstance(prior, Mapping):
+        for kind in get_args(Hyperprior):
+            if prior.get("family") == kind.family and len(prior) == len(fields(kind)):
+                return kind(*(prior.get(each.name) for each in fields(kind) if each.init))
+    return prior
 
 
 def _read_noise(noise: Any) -> str | float:

@@ -59,7 +59,7 @@ def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
     return np.asarray(values)
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
@@ -100,9 +100,15 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
     per = {"exposure": " for each unit of exposure", "trials": " for each trial", "": ""}[
         view.record.training.encoder.observing.size_role
     ]
-    low, high = _as_text(means.idxmin()), _as_text(means.idxmax())
+    relative = view.record.training.encoder.relatives.get(str(table.index.name))
+    how = (
+        "With the other inputs as observed"
+        if relative is None
+        else f"By small steps, since it goes closely with {relative}"
+    )
+    low, high = as_text(means.idxmin()), as_text(means.idxmax())
     return Panel(
         figure,
-        f"With the other inputs as observed, {series[widest]}{per} averages from {means.min():.4g}, where"
+        f"{how}, {series[widest]}{per} averages from {means.min():.4g}, where"
         f" {table.index.name} is {low}, to {means.max():.4g}, where it is {high}.",
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ppl_models.report import classes, effects, methods, numbers, structure, surfaces
+from ppl_models.report import classes, effects, methods, numbers, questions, structure, surfaces
 from ppl_models.report.canvas import Panel
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.tables.columns import Number
@@ -27,6 +27,9 @@ _SHARED: dict[str, Callable[..., Panel]] = {
     "prior": surfaces.prior,
     "groups": structure.groups,
     "series": structure.series,
+    "explanation": questions.explanation,
+    "interaction": questions.interaction,
+    "suggestions": questions.suggestions,
     "chains": methods.chains,
     "candidates": methods.candidates,
 }

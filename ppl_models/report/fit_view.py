@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from ppl_models.answers.predictor import Predictor
 from ppl_models.arrays import Array
 from ppl_models.checks.advice import Advice
@@ -91,6 +93,15 @@ class FitView:
         """By name, with their features."""
         columns = self.record.training.encoder.first_features
         return {each.name: (feature, each) for feature, each in columns if isinstance(each, Group)}
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        return self.fit.interactions()
+
+    @property
+    def titles(self) -> list[str]:
+        """Of each response."""
+        return [f"probability of {each}" for each in self.fit.classes] or self.fit.targets
 
     def target_position(self, target: str | None) -> int:
         if target is not None and target not in self.fit.targets:

@@ -8,13 +8,15 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from ppl_models.answers.contributions import explain
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.report.summary import HELD_OUT_METHODS, summarise
 
-_MOST_TARGETS = 3
+_MOST_TARGETS, _MOST_EXPLAINED = 3, 40
 _MOST_EFFECTS = 6
 _LEAST_EXPECTED = 8
+_WORTH_SHOWING = 0.02
 
 
 def _number(value: Any, digits: int = 4) -> str:
@@ -72,6 +74,7 @@ def render(view: FitView) -> str:
         : 5 if len(targets) == 1 else 3
     ]
     responses = view.record.training.encoder.targets.responses
+    claimed = view.interactions.query(f"lower > 0 and strength > {_WORTH_SHOWING}").head(_MOST_EFFECTS)
     figures = {
         "accuracy": panels(
             *((name, target) for target in targets for name in kinds), ("lift",), ("moderation",)
@@ -84,6 +87,9 @@ def render(view: FitView) -> str:
                 for name in curved
                 if len(view.fit.inputs) > 1 or view.ranked_columns[0].role != "number"
             )
+        ),
+        "together": panels(
+            *(("interaction", each.first, each.second) for each in claimed.head(2).itertuples())
         ),
         "series": panels(*(("series", target) for target in targets)),
         "groups": panels(*(("groups", name) for name in list(view.groups)[:_MOST_TARGETS])),
@@ -98,6 +104,8 @@ def render(view: FitView) -> str:
         .render(
             _context(view),
             figures=figures,
+            claimed=claimed.to_dict("records"),
+            reasons=_if_any(_reasons_for_least_expected, view),
             unseen=view.unseen_name,
             least_expected=_if_any(
                 lambda: view.unseen[0].least_expected(
@@ -110,6 +118,27 @@ def render(view: FitView) -> str:
             targets_shown=len(targets),
         )
     )
+
+
+def _reasons_for_least_expected(view: FitView) -> dict[int, str]:
+    """By row number, the input that contributes most to its first response."""
+    (forecast, rows), training = view.unseen, view.record.training
+    numbers = [
+        each["row"]
+        for each in forecast.least_expected(view.titles, np.asarray(rows.numbers), _LEAST_EXPECTED)
+    ]
+    shown = rows.take(np.flatnonzero(np.isin(np.asarray(rows.numbers), numbers))[: 2 * _LEAST_EXPECTED])
+    names = list(dict.fromkeys(training.encoder.names))
+    if len(names) > _MOST_EXPLAINED:
+        return {}
+    columns = explain(
+        view.record.posterior.sized(shown.sizes), training.encoder, shown.x, training.reference, None
+    )
+    parts = np.array(list(columns.values())[1 : 1 + len(names)]).T
+    return {
+        shown.number(at): f"{names[top]} ({parts[at, top]:+.3g})"
+        for at, top in enumerate(np.abs(parts).argmax(axis=1))
+    }
 
 
 def _if_any[T](make: Callable[..., T], *arguments: Any) -> T | None:

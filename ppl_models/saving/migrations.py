@@ -32,7 +32,7 @@ def _from_version_1(record: Json, kind: str) -> None:
     else:
         targets["ordered"] = False
     encoder["observing"] = dict.fromkeys(("trials", "exposure", "row_weights", "event", "censored"))
-    encoder["time"] = None
+    encoder |= {"time": None, "relatives": {}}
     if kind == "fit":
         record["inspection"] |= {"hints": [], "doubts": []}
         record["widening"] = []

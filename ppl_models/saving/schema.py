@@ -143,6 +143,7 @@ _ENCODER = Record(
     reach=NUMBER,
     observing=_OBSERVING,
     time=Maybe(TEXT),
+    relatives=ByName(TEXT),
 )
 _TRAINING = Record(TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
 _ROWS = Record(

@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array, level_codes
+from ppl_models.arrays import Array, level_codes, levels_of
 from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import (
@@ -175,6 +175,9 @@ class Date:
         features += [_SPECIAL_DAY * np.isin(np.floor(values), days) for days in self.holidays]
         return np.nan_to_num(np.array(features, float))
 
+    def decode(self, features: Array) -> Array:
+        return np.round(self.trend.decode(features) * 86_400_000) / 86_400_000
+
     def strange(self, values: Array) -> Array:
         return self.trend.strange(values)
 
@@ -259,6 +262,12 @@ class Category:
             return centred[1:]
         return 2 * centred[1:] if len(slots) == 2 else np.sqrt(2) * centred
 
+    def decode(self, features: Array) -> Array:
+        """Any pooled level becomes the first of them."""
+        values = np.append(np.arange(len(self.levels) + 1), np.nan)[np.flatnonzero(self.counts)]
+        codes = self.encode(values)
+        return values[(codes.T @ features - np.square(codes).sum(axis=0)[:, None] / 2).argmax(axis=0)]
+
     def strange(self, values: Array) -> Array:
         return (values < 0) | (np.isnan(values) & (not self.blanks))
 
@@ -287,6 +296,10 @@ class Group(Category):
 
     def encode(self, values: Array) -> Array:
         return level_codes(np.where(np.isnan(values), len(self.levels) if self.blanks else -1, values))[None]
+
+    def decode(self, features: Array) -> Array:
+        levels = levels_of(features[0])
+        return np.where(levels == len(self.levels), np.nan, levels)
 
     def strange(self, values: Array) -> Array:
         return super().strange(values) & self.is_input

@@ -104,7 +104,7 @@ class Roles:
 class Dataset:
     encoder: Encoder
     rows: Rows
-    table: Table
+    table: Table  # After an update, only the rows that it added.
     inspection: Inspection
 
 
@@ -154,7 +154,7 @@ def load_dataset(
     columns = tuple(column for column in learned.values() if not isinstance(column, str))
     if roles.holidays is not None and not any(isinstance(column, Date) for column in columns):
         raise InputError("holidays needs an input column of dates, and the table has none.")
-    groups = [_groups(table, name) for name in grouping]
+    groups = [read_groups(table, name) for name in grouping]
     columns += tuple(
         Group.of(name, table.frame[name], name in categorical, is_input=not columns)
         for name in pooled
@@ -204,17 +204,22 @@ def _targets(
         for name, values in zip(names, targets.read(table), strict=True)
     )
     targets = replace(targets, missing=markers)
-    table = _without(table, np.isnan(targets.read(table)).any(axis=0), "a blank target")
-    if (weights := observing.weights(table)) is not None:
-        table = _without(table, weights == 0, "a weight of 0")
-    if (sizes := observing.sizes(table, zero_allowed=True)) is not None:
-        table = _without(table, (sizes == 0) & ~targets.read(table).any(axis=0), f"no {observing.size_role}")
+    table = telling_rows(table, targets, observing)
     if len(table.frame) < whole:
         _require_rows(len(table.frame))
         targets = replace(learn_targets(replace(table, notes=[]), names, targets.task, []), missing=markers)
     if ordinal or (task == "auto" and is_ordered(cells) and len(targets.labels) > 2):
         targets = put_in_order(table, targets, roles.order)
     return table, targets
+
+
+def telling_rows(table: Table, targets: Targets, observing: Observing) -> Table:
+    table = _without(table, np.isnan(targets.read(table)).any(axis=0), "a blank target")
+    if (weights := observing.weights(table)) is not None:
+        table = _without(table, weights == 0, "a weight of 0")
+    if (sizes := observing.sizes(table, zero_allowed=True)) is not None:
+        table = _without(table, (sizes == 0) & ~targets.read(table).any(axis=0), f"no {observing.size_role}")
+    return table
 
 
 def _without(table: Table, unwanted: Array, cause: str) -> Table:
@@ -233,16 +238,21 @@ def _require_rows(rows: int) -> None:
         )
 
 
-def _groups(table: Table, name: str) -> Array:
+def read_groups(table: Table, name: str, fewest: int = 2) -> Array:
     codes, texts = distinct_texts(table.frame[name])
     if (codes < 0).any():
         raise table.fault(name, codes.argmin(), "is blank, and every row needs a group.")
     groups = spread_over_rows(
         codes, np.unique([fold(text) for text in texts], return_inverse=True)[1], -1, int
     )
-    if groups.max() < 1:
+    if groups.max() + 1 < fewest:
         raise InputError(f"{name!r} has only one group, so no group can be held out.")
     return groups
+
+
+def require_times(table: Table, name: str, times: Array) -> None:
+    if np.isnan(times).any():
+        raise table.fault(name, np.isnan(times).argmax(), "is blank, and every row needs a time.")
 
 
 def _times(table: Table, name: str | None) -> Array | None:
@@ -250,8 +260,7 @@ def _times(table: Table, name: str | None) -> Array | None:
         return None
     cells = table.frame[name]
     times = read_numbers(table, name)[0] if is_numeric(cells) else dates.read_days(table, name)[0]
-    if np.isnan(times).any():
-        raise table.fault(name, np.isnan(times).argmax(), "is blank, and every row needs a time.")
+    require_times(table, name, times)
     if np.ptp(times) == 0:
         raise InputError(f"{name!r} has only one time, so no later rows can be held out.")
     return times

@@ -11,7 +11,7 @@ from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Number
 from ppl_models.tables.encoder import Encoder
 
-_LEAK, _TWINS = 0.9995, 0.9999  # Correlations.
+_LEAK, _TWINS = 0.9995, 0.98  # Correlations.
 _FEWEST_TO_CORRELATE, _FEWEST_TO_SEPARATE, _FEWEST_IN_CLASS = 20, 100, 6
 _SOME_COPIES, _MANY_COPIES = 0.02, 0.3  # Shares of the rows.
 _MOST_NAMED = 3
@@ -53,7 +53,7 @@ def _repeats(column: Column, features: Array, values: Array, classes: bool) -> b
 
 
 def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
-    """Inputs that are the same but for their units or labels."""
+    """Inputs that are nearly the same but for their units or labels."""
     columns = [(at, each) for at, each in encoder.first_features if each is encoder.inputs.get(each.name)]
     if len(columns) < 2 or len(rows) < _FEWEST_TO_CORRELATE:
         return
@@ -71,7 +71,7 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
         (columns[one][1].name, columns[other][1].name) for one, other in pairs[:_MOST_NAMED]
     ):
         yield Doubt(
-            f"{first!r} and {second!r} say the same thing, so their effects cannot be told apart.",
+            f"{first!r} and {second!r} say nearly the same thing, so their effects cannot be told apart.",
             f"To read the effect of one, refit with `ignore={second!r}`.",
             effects_only=True,
         )

@@ -18,6 +18,7 @@ from ppl_models.tables.columns import Category, Column, Group, Number
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Targets
 
+_RELATED = 0.8  # A correlation.
 _RIDGE = 0.02  # Variance granted to every direction, so that exact collinearity is not a hair trigger.
 
 
@@ -30,6 +31,7 @@ class Encoder:
     reach: float = 0.0  # Mahalanobis distance beyond which a row is unfamiliar.
     observing: Observing = field(default_factory=Observing)
     time: str | None = None
+    relatives: dict[str, str] = field(default_factory=dict)  # Each closely related number's closest.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -148,5 +150,10 @@ class Encoder:
         if count < 2:
             return self
         covariance = numeric @ numeric.T / rows + (_RIDGE + count / rows) * np.eye(count)
-        learned = replace(self, whitener=np.linalg.inv(np.linalg.cholesky(covariance)))
+        names = [column.name for column in self.columns if isinstance(column, Number)]
+        with np.errstate(all="ignore"):
+            alike = np.nan_to_num(np.abs(np.corrcoef(numeric))) - np.eye(count)
+        close = np.flatnonzero(alike.max(axis=1) > _RELATED + 1 / rows**0.5 / 2)
+        relatives = {names[at]: names[alike[at].argmax()] for at in close if names.count(names[at]) == 1}
+        learned = replace(self, relatives=relatives, whitener=np.linalg.inv(np.linalg.cholesky(covariance)))
         return replace(learned, reach=float(1.5 * np.quantile(learned._distance(sample), 0.995)))

@@ -99,23 +99,36 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
             notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))
     mark = "," if "," in table.decimal_marks.values() else "."
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
-    sample = rows.sample(5000)
-    leaks, markers = tuple(doubts.leaks(encoder, sample)), tuple(doubts.missing_codes(encoder))
-    copies = tuple(doubts.copies(rows, not targets.labels and len(np.unique(rows.y)) > _FEW_VALUES))
-    return Inspection(
-        len(rows),
-        targets.task,
-        tuple(notes),
-        tuple(dict.fromkeys(table.notes)),
-        tuple(each.reason for each in (*leaks, *markers, *copies)),
-        dialect,
-        hints_for(table, encoder, rows),
-        (
-            *leaks,
-            *markers,
-            *copies,
-            *structure_doubts(encoder, rows),
-            *doubts.rare_classes(encoder, rows),
-            *doubts.twins(encoder, sample),
+    hints = hints_for(table, encoder, rows)
+    return with_doubts(
+        Inspection(
+            len(rows), targets.task, tuple(notes), tuple(dict.fromkeys(table.notes)), (), dialect, hints
         ),
+        encoder,
+        rows,
     )
+
+
+def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspection:
+    sample, measured = rows.sample(5000), not encoder.targets.labels and len(np.unique(rows.y)) > _FEW_VALUES
+    urgent = (*doubts.leaks(encoder, sample), *doubts.missing_codes(encoder), *doubts.copies(rows, measured))
+    others = (
+        *structure_doubts(encoder, rows),
+        *doubts.rare_classes(encoder, rows),
+        *doubts.twins(encoder, sample),
+    )
+    return replace(inspection, warnings=tuple(each.reason for each in urgent), doubts=(*urgent, *others))
+
+
+def reinspected(earlier: Inspection, table: Table, encoder: Encoder, rows: Rows) -> Inspection:
+    """Of an update, whose `table` holds the further rows."""
+    now = {name: (each.blanks, each.summary()) for name, each in encoder.inputs.items()}
+    now |= {
+        name: (0, encoder.targets.summary(y)) for name, y in zip(encoder.targets.names, rows.y, strict=True)
+    }
+    columns = tuple(
+        ColumnNote(each.column, each.role, *now.get(each.column, (each.blanks, each.summary)))
+        for each in earlier.columns
+    )
+    notes = (*earlier.notes, f"An update added {len(table.frame):,} rows.", *dict.fromkeys(table.notes))
+    return with_doubts(replace(earlier, rows=len(rows), columns=columns, notes=notes), encoder, rows)

@@ -20,7 +20,7 @@ _IDENTIFIER = re.compile(
     r"|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](ID|Id)"
 )
 _CODE = re.compile(r"[A-Za-z]{0,2}\d+[A-Za-z]{0,2}")
-_FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 12
+_FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 15
 
 
 def is_numeric(cells: pd.Series) -> bool:

@@ -48,6 +48,23 @@ class Targets:
         """From values that are each (response, row)."""
         return {head + name: each[at] for at, head in enumerate(self.heads) for name, each in values.items()}
 
+    def brief_columns(self, values: dict[str, Any]) -> dict[str, Array]:
+        """Of two classes, the second says it all."""
+        return (
+            {name: each[1] for name, each in values.items()}
+            if len(self.labels) == 2
+            else self.columns(values)
+        )
+
+    def position(self, response: Any) -> int:
+        """Of a target or a class. By default the first, or the second of two classes."""
+        if response is None:
+            return int(len(self.labels) == 2)
+        (found,) = match_labels([tidy(response)], self.labels or self.names)
+        if found < 0:
+            raise InputError(f"{response!r} is not one of {listed(self.labels or self.names)}.")
+        return found
+
     def plotted(self, target: int) -> dict[int, str]:
         """The responses that a figure of this target shows, with their titles."""
         return {target: self.names[target]}

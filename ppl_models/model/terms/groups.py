@@ -41,6 +41,9 @@ class GroupEffect(Lookup):
     def blocked(self) -> bool:
         return self.in_blocks
 
+    def blocks(self, weights: Array) -> list[Array]:
+        return [weights.reshape(self.width, -1)]
+
     def classes(self) -> Array:
         return np.repeat(np.array(self.named("group"), object), len(self.seen))
 

@@ -1,0 +1,67 @@
+"""Pairs of columns that act together."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array
+from ppl_models.posterior.functions import Function
+from ppl_models.tables.encoder import Encoder
+
+MOST_COLUMNS = 12
+
+
+def _donors(encoder: Encoder, name: str, x: Array, rng: np.random.Generator) -> Array:
+    """For each row, another to take the column from: one that is alike in its close relative, if any."""
+    relative = encoder.relatives.get(name)
+    order = (
+        rng.permutation(x.shape[1])
+        if relative is None
+        else x[encoder.features_by_name[relative]][0].argsort()
+    )
+    donors = np.empty(len(order), int)
+    donors[order] = np.append(order[1:], order[-2])
+    return donors
+
+
+def _interval(differences: Array, level: float) -> tuple[float, float, float]:
+    """From (draw, value). A size is never negative, so the lower end is the nearest that a credible ball
+    around the mean comes to zero."""
+
+    def size(values: Array) -> Array:
+        return np.sqrt(np.mean(values**2, axis=-1))
+
+    strength, share = float(size(mean := differences.mean(axis=0))), (1 + level) / 2
+    lower = max(strength - np.quantile(size(differences - mean), share), 0)
+    return strength, lower, max(np.quantile(size(differences), share), strength)
+
+
+def interactions(
+    functions: list[Function], encoder: Encoder, reference: Array, sd: Array, names: list[str], level: float
+) -> pd.DataFrame:
+    """A strength is the sd that a pair adds beyond its two separate effects, in units of `sd`."""
+    rng, masks = np.random.default_rng(0), encoder.features_by_name
+    donated = {name: reference[:, _donors(encoder, name, reference, rng)] for name in names}
+
+    def evaluated(*changed: str) -> tuple[Array, Array]:
+        x = reference
+        for name in changed:
+            x = np.where(masks[name][:, None], donated[name], x)
+        outputs = [(each.single, each.outputs(x)[None]) for each in functions]
+        responses = [single.description.outcome.responses(single.components(f))[0] for single, f in outputs]
+        linked = [single.description.outcome.locations(f)[0] for single, f in outputs]
+        alike = len({each.shape for each in linked}) == 1  # An average's models may differ in their outputs.
+        return np.array(responses) / sd[:, None], np.array(linked if alike else responses)
+
+    base, alone, rows = evaluated(), {name: evaluated(name) for name in names}, []
+    for first, second in combinations(names, 2):
+        corners = zip(base, alone[first], alone[second], evaluated(first, second), strict=True)
+        (strength, lower, upper), linked = (
+            _interval((neither - one - other + both).reshape(len(functions), -1) / 2, level)
+            for neither, one, other, both in corners
+        )
+        # Effects that merely multiply, or add in log odds, are no interaction.
+        rows.append((first, second, strength, lower if linked[1] > 0 else 0.0, upper))
+    table = pd.DataFrame(rows, columns=["first", "second", "strength", "lower", "upper"])
+    return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)

@@ -1,0 +1,30 @@
+"""Accumulated local effects (Apley and Zhu, 2020), which ask the model only about rows like those it saw."""
+
+import numpy as np
+
+from ppl_models.arrays import Array
+from ppl_models.posterior.functions import Function
+from ppl_models.tables.columns import Number
+from ppl_models.tables.encoder import Encoder
+
+_NEAREST = 12
+
+
+def local_effects(
+    functions: list[Function], encoder: Encoder, reference: Array, column: Number
+) -> tuple[Array, Array]:
+    """Curves on the column's grid, (draw, response, point), and their sds over the rows, (draw, response).
+
+    Each step of the grid is taken by the rows nearest to it. The curve's mean is the mean prediction.
+    """
+    grid, own = column.grid(), encoder.column_of_feature == encoder.columns.index(column)
+    values = column.decode(reference[own])
+    known = np.flatnonzero(~np.isnan(values))
+    distance = np.abs(values[known] - (grid[1:] + grid[:-1])[:, None] / 2)
+    steps = np.repeat(reference[:, None, known[distance.argsort(axis=1)[:, :_NEAREST]]], 2, axis=1)
+    steps[own] = np.stack([column.encode(grid[:-1]), column.encode(grid[1:])], axis=1)[..., None]
+    rises = np.array([np.diff(each.per_unit(steps), axis=1)[:, 0].mean(axis=-1) for each in functions])
+    curves = np.concatenate([np.zeros_like(rises[..., :1]), rises.cumsum(axis=-1)], axis=-1)
+    at_rows = curves @ np.array([np.interp(values[known], grid, unit) for unit in np.eye(len(grid))])
+    means = np.array([each.per_unit(reference).mean(axis=1) for each in functions])
+    return curves + (means - at_rows.mean(axis=-1))[..., None], at_rows.std(axis=-1)

@@ -1,0 +1,23 @@
+from typing import Annotated, Any
+
+import typer
+
+from ppl_models.cli import flags
+from ppl_models.cli.output import emit, protect
+
+
+@flags.with_flags(flags.READING)
+def explain(
+    model: flags.Model,
+    data: flags.Data,
+    level: Annotated[
+        float | None, typer.Option(help="Add intervals that hold this share, such as 0.9.")
+    ] = None,
+    out: flags.Out = None,
+    **options: Any,
+) -> None:
+    """Split each row's prediction into a baseline and each input's contribution, as CSV."""
+    from ppl_models.files.writing import csv_text
+
+    protect(out, flags.model_file(model), data)
+    emit(csv_text(flags.open_model(model).explain(data, level, **options)), out)

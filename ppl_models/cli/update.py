@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ppl_models.cli import flags
+from ppl_models.cli.fit import write_fit
+from ppl_models.cli.output import protect, require_folder
+from ppl_models.errors import InputError
+
+
+@flags.with_flags({name: flags.FITTING[name] for name in ("cores", "scheduler")}, flags.READING)
+def update(
+    model: flags.Model,
+    data: flags.Data,
+    out: Annotated[Path, typer.Option(help="The folder for the new model, its report and its summary.")],
+    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
+    **options: Any,
+) -> None:
+    """Add rows to a fit, carry on from its chains, and check it anew."""
+    require_folder(out)
+    protect(out / "model.nc", flags.model_file(model))
+    result = flags.open_model(model)
+    if not hasattr(result, "update"):
+        raise InputError(f"{model} is an average of models. Update each model in it, and average those.")
+    write_fit(result.update(data, progress=not quiet, **options), out)

@@ -1,0 +1,83 @@
+"""An encoder that has also met further rows. Old values keep their features, as far as they can."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.arrays import Array, levels_of
+from ppl_models.files.table import Table
+from ppl_models.files.text import MISSING_LABELS, distinct_texts
+from ppl_models.rows import Rows
+from ppl_models.tables import dataset
+from ppl_models.tables.columns import Category, Column, Date, Group, Number, merge_spellings
+from ppl_models.tables.copies import find_copies
+from ppl_models.tables.encoder import Encoder
+
+
+def _wider(column: Number, values: Array) -> Number:
+    present = values[~np.isnan(values)]
+    low, high = present.min(initial=column.low), present.max(initial=column.high)
+    return replace(
+        column,
+        low=float(low) if column.knee is None else column.low,  # A skewed column's bend begins there.
+        high=float(high),
+        blanks=column.blanks + len(values) - len(present),
+        gaps=tuple(
+            (start, end) for start, end in column.gaps if not np.any((start < present) & (present < end))
+        ),
+        steps=column.steps if np.isin(present, column.steps).all() else (),
+        whole=column.whole and not np.any(present % 1),
+    )
+
+
+def _extended(column: Column, old: Array, table: Table) -> tuple[Column, Array]:
+    """With the old rows' values, as the new column numbers them."""
+    values = column.read(table)
+    if isinstance(column, Number):
+        return _wider(column, values), old
+    if isinstance(column, Date):
+        return replace(column, trend=_wider(column.trend, values)), old
+    cells = table.frame[table.find(column.name)][values < 0] if table.matches(column.name) else pd.Series([])
+    added, own = merge_spellings(*distinct_texts(cells, MISSING_LABELS), match_case=False), len(column.levels)
+    blanks = int(np.isnan(values).sum()) * (not isinstance(column, Group) or column.is_input)
+    met = (
+        np.bincount(np.minimum(values[values >= 0], own).astype(int), minlength=own + 1) + column.counts[:-1]
+    )
+    counts = (*met[:-1].tolist(), *added.values(), int(met[-1]), column.blanks + blanks)
+    role = "category" if added else column.role
+    wider: Category = replace(column, levels=(*column.levels, *added), counts=counts, role=role)
+    return wider, np.where(old == own, own + len(added), old)
+
+
+def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> tuple[Encoder, Rows]:
+    """The old rows come first. `groups` names the column that folds respect."""
+    encoder.encode(table)  # It names any column that is missing.
+    decoded = (each.decode(old.x[encoder.column_of_feature == at]) for at, each in enumerate(encoder.columns))
+    pairs = [
+        _extended(column, values, table) for column, values in zip(encoder.columns, decoded, strict=True)
+    ]
+    wider = replace(encoder, columns=tuple(column for column, _ in pairs), whitener=np.zeros((0, 0)))
+    new, fields = wider.rows(table), {}
+    x = np.hstack([np.vstack([column.encode(values) for column, values in pairs]), new.x])
+    for name, neutral in (("y", 0), ("numbers", 0), ("weights", 1), ("sizes", 1), ("censoring", 0)):
+        if any(getattr(each, name) is not None for each in (old, new)):
+            shaped = [
+                np.full_like(each.y if name == "censoring" else each.numbers, neutral, int)
+                for each in (old, new)
+            ]
+            fields[name] = np.hstack(
+                [
+                    blank if getattr(each, name) is None else getattr(each, name)
+                    for each, blank in zip((old, new), shaped, strict=True)
+                ]
+            )
+    rows = Rows(x, **fields)
+    for feature, column in wider.first_features:
+        if isinstance(column, Group) and column.name == groups:
+            dataset.read_groups(table, table.find(column.name), fewest=1)
+            rows = replace(rows, groups=np.unique(levels_of(x[feature]), return_inverse=True)[1])
+        if not isinstance(column, Category) and column.name == encoder.time:
+            dataset.require_times(table, table.find(column.name), column.read(table))
+            rows = replace(rows, times=column.decode(x[wider.features_by_name[column.name]]))
+    return wider.with_familiar_region(x), replace(rows, copies=find_copies(rows))
