@@ -1,6 +1,5 @@
 """Groups: real tables beside a mixed model and CatBoost, and simulations of placebos and new groups."""
 
-import argparse
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +14,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 import ppl_models as pp
 from workflows.benchmarks.measuring import CPU
-from workflows.reporting import Report, paired
+from workflows.reporting import Report, paired, run_parts, side_by_side
 
 QUIET = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
 
@@ -128,7 +127,6 @@ def crossed(report: Report) -> None:
         f"`lme4::InstEval`, with lecturers and students crossed. A tenth of the rows test. CPU: {CPU}."
     )
     report.table(pd.DataFrame({"model": ["default", "CatBoost"], "RMSE": rmse, "CPU seconds": seconds}))
-    print(fit, fit.summary()["seconds"])
 
 
 def _simulated(groups: int, each: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -139,21 +137,27 @@ def _simulated(groups: int, each: int, rng: np.random.Generator) -> pd.DataFrame
     return pd.DataFrame({"group": group, "x": x, "placebo": placebo, "treated": treated, "y": y})
 
 
+def _trial(seed: int) -> list[dict[str, Any]]:
+    rng = np.random.default_rng(seed)
+    table, fresh = _simulated(30, 6, rng), _simulated(300, 1, rng).drop(columns="group")
+    fit = pp.fit(table, "y", groups="group", effort="quick", cores=1)
+    limits = (
+        sm.MixedLM.from_formula("y ~ x + placebo + treated", table, groups="group")
+        .fit(method="powell")
+        .conf_int(0.1)
+    )
+    ours = {
+        name: fit.contrast(name, 0, 1).iloc[0][["lower", "upper"]].prod() > 0
+        for name in ("placebo", "treated")
+    }
+    return [
+        {"model": "quick", **ours, "coverage at new groups": fit.score(fresh)["coverage"]},
+        {"model": "mixed model", **{name: limits.loc[name].prod() > 0 for name in ours}},
+    ]
+
+
 def simulations(report: Report, count: int = 100) -> None:
-    rows = []
-    for seed in range(count):
-        rng = np.random.default_rng(seed)
-        table, fresh = _simulated(30, 6, rng), _simulated(300, 1, rng).drop(columns="group")
-        fit = pp.fit(table, "y", groups="group", effort="quick")
-        limits = (
-            sm.MixedLM.from_formula("y ~ x + placebo + treated", table, groups="group").fit().conf_int(0.1)
-        )
-        ours = {
-            name: fit.contrast(name, 0, 1).iloc[0][["lower", "upper"]].prod() > 0
-            for name in ("placebo", "treated")
-        }
-        rows.append({"model": "quick", **ours, "coverage at new groups": fit.score(fresh)["coverage"]})
-        rows.append({"model": "mixed model", **{name: limits.loc[name].prod() > 0 for name in ours}})
+    rows = [row for pair in side_by_side(_trial, range(count)) for row in pair]
     report.say(
         f"{count} tables of 30 groups of 6 rows. Both inputs are constant within groups, and only"
         " `treated` has",
@@ -162,17 +166,5 @@ def simulations(report: Report, count: int = 100) -> None:
     report.table(pd.DataFrame(rows).groupby("model", sort=False).mean(), 3)
 
 
-PARTS = {part.__name__: part for part in (mixed_models, held_out, crossed, simulations)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
-    for name in parser.parse_args().parts:
-        with Report(f"groups/{name}", f"Groups: {name.replace('_', ' ')}") as report:
-            report.say(f"Made by `python -m workflows.groups --parts {name}`.")
-            PARTS[name](report)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts("groups", __doc__, mixed_models, held_out, crossed, simulations)

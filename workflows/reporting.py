@@ -4,9 +4,11 @@ import argparse
 import io
 import shutil
 import warnings
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import loky
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -33,6 +35,32 @@ def paired(ours: Any, theirs: Any, clusters: Any) -> dict[str, float]:
     lead = pd.Series(np.asarray(ours) - np.asarray(theirs))
     error = np.linalg.norm((lead - lead.mean()).groupby(np.asarray(clusters)).sum()) / len(lead)
     return {"ours": np.mean(ours), "theirs": np.mean(theirs), "difference": lead.mean(), "error": error}
+
+
+def side_by_side[T](task: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """Like map, with a process for each core. Tasks should fit with `cores=1`."""
+    pool = loky.get_reusable_executor(
+        env={
+            "OPENBLAS_NUM_THREADS": "1",
+            "OMP_NUM_THREADS": "1",
+            "LOKY_MAX_MEMORY_LEAK_SIZE": "1e11",
+            "PYTHONWARNINGS": "ignore",
+        }
+    )
+    return list(pool.map(task, *arguments))
+
+
+def run_parts(name: str, purpose: str | None, *parts: Callable[..., None], data: bool = False) -> None:
+    """Each part fills in a page of its own, and can be run alone."""
+    by_name, parser = {part.__name__: part for part in parts}, argparse.ArgumentParser(description=purpose)
+    if data:
+        parser.add_argument("data", type=Path, help="the folder of published tables")
+    parser.add_argument("--parts", nargs="+", default=by_name, choices=by_name)
+    options = parser.parse_args()
+    for part in options.parts:
+        with Report(f"{name}/{part}", f"{name.capitalize()}: {part.replace('_', ' ')}") as report:
+            report.say(f"Made by `python -m workflows.{name}{' DATA' * data} --parts {part}`.")
+            by_name[part](report, *[options.data] if data else [])
 
 
 def panels(count: int = 1, **shared: bool) -> tuple[Figure, list]:

@@ -3,6 +3,7 @@
 import argparse
 import ast
 import json
+import operator
 import re
 import warnings
 from collections.abc import Callable
@@ -10,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import loky
 import numpy as np
 import pandas as pd
 
@@ -19,7 +19,7 @@ from ppl_models.checks.advice import Advice
 from ppl_models.checks.rules import judge
 from ppl_models.checks.verdict import LEVELS, Verdict
 from workflows.benchmarks.everyday_tables import Task, catboost
-from workflows.reporting import Report
+from workflows.reporting import Report, side_by_side
 from workflows.simulated_outcomes import Simulated, coverage
 from workflows.verdict_problems import Problem, problems
 
@@ -197,12 +197,11 @@ def main() -> None:
         if options.settling
         else [name for name in names if name != "naval"][1 :: len(names) // RESEEDED][:RESEEDED]
     )
-    pool = loky.get_reusable_executor(env={"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e11"})
-    rows = [
-        pool.submit(examine, name, every[name], options.folder, not options.settling, name in reseeded)
+    tasks = [
+        partial(examine, name, every[name], options.folder, not options.settling, name in reseeded)
         for name in names
     ]
-    found = pd.DataFrame([row.result() for row in rows])
+    found = pd.DataFrame(side_by_side(operator.call, tasks))
     if not options.settling:
         write_page(found.assign(half=np.where(found.index % 2, "reported", "settling")))
 

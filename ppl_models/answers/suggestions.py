@@ -36,7 +36,7 @@ class Goal:
 
     @classmethod
     def of(cls, goal: Any, target: Any, limits: Any, targets: Targets) -> Self:
-        aim = (
+        aim: Any = (
             {"maximize": "maximise", "minimize": "minimise"}.get(goal, goal)
             if isinstance(goal, str)
             else goal

@@ -11,8 +11,8 @@ from workflows import curve_fitting, occam
 from workflows.benchmarks import everyday
 
 
-# The third notebook is run, and its posterior checked, by the test of pp.network.
-@pytest.mark.parametrize("name", ["table_to_report", "is_my_fit_to_be_trusted"])
+# The other notebook is run, and its posterior checked, by the test of pp.network.
+@pytest.mark.parametrize("name", ["table_to_report", "is_my_fit_to_be_trusted", "design_a_concrete_mix"])
 def test_notebook_runs_and_draws(name, tmp_path):
     notebook = jupytext.read(ROOT / f"workflows/notebooks/{name}.py")
     nbclient.NotebookClient(
