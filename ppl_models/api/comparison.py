@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -93,12 +94,30 @@ def _held_out(
     return [method for method, _, _ in own], log_density.clip(-1e9), first._training_rows().counts[shared]
 
 
+def _require_like_scores(fits: dict[str, Predictor]) -> None:
+    """A probability and a density differ by the target's units, unless those are far finer than the noise."""
+    outcomes = {name: fit._posterior.outcome for name, fit in fits.items()}
+    for (one, first), (other, second) in permutations(outcomes.items(), 2):
+        if first.discrete and not second.discrete:
+            unlike = np.min(fits[other]._posterior.moments(fits[other]._training.reference)[1]) < 1 or bool(
+                second.heaps
+            )
+        else:
+            unlike = not first.discrete and not second.discrete and not set(first.heaps) <= set(second.heaps)
+        if unlike:
+            raise InputError(
+                f"{one!r} gives a probability to single values where {other!r} gives a density, so their log"
+                " densities cannot be compared. Compare their rmse or crps, from score."
+            )
+
+
 def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> pd.DataFrame:
     """Evidence beside held-out log density, best prediction first.
 
     `disagree` marks both of any two models that the evidence and the held-out rows order in opposite ways.
     """
     named = _named(fits)
+    _require_like_scores(named)
     methods, log_density, counts = _held_out(named, test, reading)
     evidence, integrated = np.transpose([fit._evidence() for fit in named.values()])
     pairs = np.array(

@@ -1,5 +1,6 @@
 """scikit-learn estimators. They take DataFrames with text and blanks as they are."""
 
+import warnings
 from typing import Any, Self, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.utils.validation import (
 from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
 from ppl_models.arrays import Array
+from ppl_models.checks.verdict import PARTIAL
 from ppl_models.errors import InputError
 from ppl_models.files.reading import as_pandas
 from ppl_models.files.text import listed
@@ -62,6 +64,7 @@ class _Network(BaseEstimator):
         cores: int | None = None,
         scheduler: Any = None,
         progress: bool | None = False,
+        resume: Any = None,
         seed: int = 0,
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
@@ -71,9 +74,17 @@ class _Network(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        """A Dask client cannot be copied, so clones share it."""
+        bare = type(self).__new__(type(self))
+        bare.__dict__.update(self.__dict__, scheduler=None)
+        return BaseEstimator.__sklearn_clone__(bare).set_params(scheduler=self.__dict__["scheduler"])
+
     def __getstate__(self) -> dict[str, Any]:
         """A fit is pickled as a saved model's bytes, so that the pickle lasts as a model file does."""
         state = dict(super().__getstate__())
+        if not isinstance(state["scheduler"], str | None):
+            state["scheduler"] = state["scheduler"].scheduler.address
         if "result_" in state:
             with one_thread():
                 state["result_"] = to_bytes(state["result_"]._record)
@@ -107,8 +118,10 @@ class _Network(BaseEstimator):
         while set(targets.columns) & set(table.columns):
             targets = targets.add_suffix("_")
         result = Result(run(table, targets, task=task, **options))
-        if result.partial:
+        if result.verdict.findings == (PARTIAL,):
             raise KeyboardInterrupt
+        if result.partial:
+            warnings.warn(result.verdict.reasons[0], stacklevel=3)
         self.result_ = result
         return self
 

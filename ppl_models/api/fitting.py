@@ -1,6 +1,7 @@
 """`fit`: a table in, a checked result out."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,7 @@ from ppl_models.model.assumptions import Assumptions
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
+from ppl_models.saving.unfinished import Unfinished
 from ppl_models.tables.dataset import Roles, load_dataset
 
 _SMALL, _SMALL_IF_LINEAR = 150, 5000  # Target values; such a job ends before workers could start.
@@ -58,6 +60,7 @@ def fit(
     cores: int | None = None,
     scheduler: Any = None,
     progress: bool | None = None,
+    resume: str | os.PathLike[str] | None = None,
     seed: int = 0,
 ) -> Result:
     """Fit a Bayesian neural network to a DataFrame, an array or a file, and check it.
@@ -67,7 +70,7 @@ def fit(
     """
     result = Result(run(**locals()))
     if result.partial:
-        warnings.warn("Interrupted: this result is partial and has not been checked.", stacklevel=2)
+        warnings.warn(result.verdict.reasons[0], stacklevel=2)
     return result
 
 
@@ -115,4 +118,9 @@ def run(data: Any, target: Any, checked: bool = True, **arguments: Any) -> FitRe
     linear = options.assumed.hidden == () or options.basis is not None
     small = options.method == "laplace" and dataset.rows.y.size < (_SMALL_IF_LINEAR if linear else _SMALL)
     with open_workers(arguments.get("cores"), arguments.get("scheduler"), small) as workers:
-        return carry_out(Plan.of(dataset, options), workers, progress, checked)
+        plan = Plan.of(dataset, options)
+        if (folder := arguments.get("resume")) is not None:
+            workers.shelf = Unfinished(
+                folder, plan.rows, (options.as_given(), plan.layout, plan.budget, checked)
+            )
+        return carry_out(plan, workers, progress, checked)

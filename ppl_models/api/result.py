@@ -1,10 +1,12 @@
 """What `fit` returns."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ppl_models.answers.predictor import Predictor
@@ -120,6 +122,14 @@ class Result(Predictor):
         from ppl_models.sampling.graph import build_model
 
         return build_model(self.model, self._training_rows())
+
+    def pymc_data(self, rows: Any, *, reading: Reading | None = None) -> dict[str, Array]:
+        """For `pm.set_data`: these rows, encoded as `pymc_model()` takes them."""
+        from ppl_models.sampling.graph import data_for
+
+        answers, x, _, _ = self._ask(rows, reading)
+        stand_ins = self._training_rows().take(np.zeros(x.shape[1], int))
+        return data_for(self.model, replace(stand_ins, x=x, sizes=answers.posterior.sizes))
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
         """Write one netCDF file. `rows=False` leaves the training rows out."""

@@ -27,6 +27,8 @@ from ppl_models.cli import (
 )
 from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
+from ppl_models.runtime.caches import use_writable_caches
+from ppl_models.runtime.faults import one_line
 from ppl_models.spelling import ON_COMMAND_LINE
 
 app = typer.Typer(
@@ -85,6 +87,7 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 def main(arguments: list[str] | None = None) -> None:
     # Work is spread over processes, and idle BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    use_writable_caches()
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:
@@ -93,5 +96,8 @@ def main(arguments: list[str] | None = None) -> None:
         except InputError as error:
             tell("Error: " + " ".join(str(error).splitlines()))
             sys.exit(2)
+        except Exception as error:
+            tell(f"Error: unexpected {one_line(error)}")
+            sys.exit(1)
         finally:
             ON_COMMAND_LINE.reset(token)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect, tell
+from ppl_models.cli.output import emit_table, protect, tell
 
 
 @flags.with_flags(flags.READING)
@@ -19,12 +19,11 @@ def compare(
 ) -> None:
     """Set models side by side, by evidence and held-out score, as CSV."""
     from ppl_models.api import comparison
-    from ppl_models.files.writing import csv_text
 
     protect(average, test, *map(flags.model_file, models))
     fits = {str(model): flags.open_model(model) for model in models}
     table = comparison.compare(fits, test, **options)
-    emit(csv_text(table.reset_index()))
+    emit_table(table.reset_index())
     if table["disagree"].any():
         tell(
             "Evidence and held-out rows disagree, so suspect the models' assumptions. Held-out rows are the"

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit
+from ppl_models.cli.output import emit_table
 
 
 @flags.with_flags(flags.READING)
@@ -19,6 +19,5 @@ def contrast(
     **options: Any,
 ) -> None:
     """Give the average change in the prediction between two values of an input, as CSV."""
-    from ppl_models.files.writing import csv_text
 
-    emit(csv_text(flags.open_model(model).contrast(column, a, b, rows, level, **options)))
+    emit_table(flags.open_model(model).contrast(column, a, b, rows, level, **options))

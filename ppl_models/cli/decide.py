@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect
+from ppl_models.cli.output import emit_table, protect
 
 
 @flags.with_flags(flags.READING)
@@ -38,7 +38,6 @@ def decide(
     import pandas as pd
 
     from ppl_models.files.reading import read_table
-    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data, costs)
     fit = flags.open_model(model)
@@ -61,4 +60,4 @@ def decide(
         with suppress(ValueError):
             value = threshold if fit.classes else float(threshold)
         frames.append(fit.probability_above(rows, value))
-    emit(csv_text(pd.concat(frames, axis=1)), out)
+    emit_table(pd.concat(frames, axis=1), out)

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect
+from ppl_models.cli.output import emit_table, protect
 
 
 @flags.with_flags(flags.READING)
@@ -17,7 +17,6 @@ def explain(
     **options: Any,
 ) -> None:
     """Split each row's prediction into a baseline and each input's contribution, as CSV."""
-    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data)
-    emit(csv_text(flags.open_model(model).explain(data, level, **options)), out)
+    emit_table(flags.open_model(model).explain(data, level, **options), out)

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,17 +32,22 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
     from ppl_models.api.fitting import run
     from ppl_models.api.result import Result
 
-    return write_fit(Result(run(table, targets, **options)), out, rows)
+    unfinished = out / ".unfinished"
+    options.setdefault("resume", unfinished)
+    return write_fit(Result(run(table, targets, **options)), out, rows, unfinished)
 
 
-def write_fit(result: Any, out: Path, rows: bool = True) -> str:
+def write_fit(result: Any, out: Path, rows: bool = True, unfinished: Path | None = None) -> str:
+    from ppl_models.checks.verdict import PARTIAL
+
     if result.partial:
-        tell(
-            f"Interrupted. What had finished is in {result.save(out / 'model.partial.nc', rows=rows)}, marked"
-            " as partial."
-        )
-        raise typer.Exit(130)
+        kept = result.save(out / "model.partial.nc", rows=rows)
+        tell(f"{result.verdict.reasons[0]} What had finished is in {kept}, and the same command resumes.")
+        raise typer.Exit(130 if result.verdict.findings == (PARTIAL,) else 1)
     written = [result.save(out / "model.nc", rows=rows), out / "summary.json"]
+    (out / "model.partial.nc").unlink(missing_ok=True)
+    if unfinished is not None:
+        shutil.rmtree(unfinished, ignore_errors=True)
     (out / "report.html").unlink(missing_ok=True)  # An earlier one would describe another model.
     emit(as_json(result.summary()), written[1])
     emit(f"{result!r}\n")

@@ -17,7 +17,9 @@ Model = Annotated[Path, typer.Argument(help="A saved model, or the folder that f
 Target = Annotated[
     list[str], typer.Option(help="The column to predict. Repeat it, or use commas, for several.")
 ]
-Out = Annotated[Path | None, typer.Option(help="Write to this file, not to standard output.")]
+Out = Annotated[
+    Path | None, typer.Option(help="Write to this CSV, .xlsx or .parquet file, not to standard output.")
+]
 Level = Annotated[float, typer.Option(help="The share of new observations that intervals should hold.")]
 Moderation = Annotated[
     str, typer.Option(help="Where doubtful probabilities drift: standard (equal odds), base-rate, or none.")
@@ -75,6 +77,7 @@ FITTING: Flags = {
     "backend": (str, "numba (default) or jax."),
     "cores": (int, "Processes to use; by default one for each core, up to 8."),
     "scheduler": (str, "The address of a Dask scheduler."),
+    "resume": (str, "A folder for finished work, from which a fit resumes. By default it is inside --out."),
     "seed": (int, "Default 0."),
 }
 

@@ -1,10 +1,9 @@
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect
+from ppl_models.cli.output import emit_table, protect
 
 
 def interactions(model: flags.Model, level: flags.Level = 0.9, out: flags.Out = None) -> None:
     """List the pairs of inputs that act together, strongest first, as CSV."""
-    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model))
-    emit(csv_text(flags.open_model(model).interactions(level)), out)
+    emit_table(flags.open_model(model).interactions(level), out)

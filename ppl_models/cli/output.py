@@ -28,6 +28,16 @@ def emit(text: str, out: Path | None = None) -> None:
     sys.stdout.flush()
 
 
+def emit_table(frame: Any, out: Path | None = None) -> None:
+    """As CSV, unless the file's name asks for Excel or Parquet."""
+    from ppl_models.files.writing import csv_text, table_bytes
+
+    if out is None or str(out) == "-":
+        emit(csv_text(frame))
+    else:
+        write_atomically(out, table_bytes(frame, out.suffix))
+
+
 def protect(out: Path | None, *inputs: str | Path | None) -> None:
     """Refuse to write over a file that the command reads."""
     for source in inputs:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect, tell
+from ppl_models.cli.output import emit_table, protect, tell
 
 
 @flags.with_flags(flags.READING)
@@ -21,7 +21,6 @@ def predict(
 ) -> None:
     """Predict each row, with intervals or class probabilities, as CSV."""
     from ppl_models.files.reading import read_table
-    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data)
     fit = flags.open_model(model)
@@ -34,6 +33,6 @@ def predict(
         base_rates=flags.read_base_rates(base_rates),
         **options,
     )
-    emit(csv_text(predicted), out)
+    emit_table(predicted, out)
     if unfamiliar := predicted.iloc[:, -1].sum():
         tell(f"{unfamiliar:,} of {len(predicted):,} rows are marked unfamiliar: unlike the training data.")

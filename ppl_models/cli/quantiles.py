@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect
+from ppl_models.cli.output import emit_table, protect
 from ppl_models.errors import InputError
 
 
@@ -16,11 +16,10 @@ def quantiles(
     **options: Any,
 ) -> None:
     """Predict quantiles of each row, as CSV."""
-    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), data)
     try:
         wanted = [float(level) for level in levels.split(",")]
     except ValueError:
         raise InputError(f"--levels takes probabilities such as 0.1,0.5,0.9; got {levels}.") from None
-    emit(csv_text(flags.open_model(model).quantiles(data, wanted, **options).rename(columns=str)), out)
+    emit_table(flags.open_model(model).quantiles(data, wanted, **options).rename(columns=str), out)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit, protect
+from ppl_models.cli.output import emit_table, protect
 from ppl_models.errors import InputError
 
 Pairs = list[str] | None
@@ -35,7 +35,6 @@ def suggest(
     **options: Any,
 ) -> None:
     """Suggest rows to try next, with their predictions, as CSV."""
-    from ppl_models.files.writing import csv_text
 
     protect(out, flags.model_file(model), candidates)
     aim: str | float = goal
@@ -46,4 +45,4 @@ def suggest(
     rows = flags.open_model(model).suggest(
         count, aim, candidates, ranges, _by_name("--fixed", fixed), **given, **options
     )
-    emit(csv_text(rows), out)
+    emit_table(rows, out)

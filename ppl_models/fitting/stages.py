@@ -10,6 +10,7 @@ from ppl_models.checks.advice import Advice
 from ppl_models.checks.rules import judge
 from ppl_models.checks.running import Checks, Fitted, run_checks
 from ppl_models.checks.verdict import PARTIAL
+from ppl_models.errors import InputError
 from ppl_models.fitting.plan import Plan, Stream
 from ppl_models.fitting.rounds import Run
 from ppl_models.fitting.sampling import Sampling
@@ -18,6 +19,7 @@ from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
+from ppl_models.runtime.faults import one_line
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
@@ -34,7 +36,7 @@ _LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 
 
 def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = True) -> FitRecord:
-    """After Ctrl-C, a partial record once there is a committee to keep."""
+    """After Ctrl-C or a fault, a partial record once there is a committee to keep."""
     choice = choose_model(plan, workers, progress)
     forecast = None
     if plan.options.method == "laplace":
@@ -47,7 +49,7 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
     whole = Run(
         plan.describe(choice.recipe), plan.rows, plan.seed(Stream.CHAINS), rehearsal=schedule.rehearsal
     )
-    checks = None
+    checks, unfinished = None, PARTIAL
     try:
         sampling = Sampling(plan, choice, members, schedule, workers, progress)
         refit = sampling.run(whole) if forecast is None else lambda: forecast
@@ -64,12 +66,17 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
     except KeyboardInterrupt:
         if not checked:
             raise
+    except Exception as error:
+        if not checked or isinstance(error, InputError):
+            raise
+        unfinished = replace(PARTIAL, reason=f"This fit is partial, after an unexpected {one_line(error)}")
     hints = (*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints)
     plan, tried = (
         replace(plan, inspection=replace(plan.inspection, hints=hints)),
         _candidates(plan, choice, committee, checks),
     )
-    return record(plan, tried, committee, whole.draws(schedule) if whole.kept else None, checks, progress)
+    kept = record(plan, tried, committee, whole.draws(schedule) if whole.kept else None, checks, progress)
+    return kept if checks else replace(kept, findings=(unfinished,))
 
 
 def check(

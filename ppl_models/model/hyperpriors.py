@@ -1,6 +1,7 @@
 """Priors on positive hyperparameters. Densities and slopes are those of the value's logarithm."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -107,3 +108,8 @@ Hyperprior = HalfStudentT | LogNormal | GammaPrecision | Fixed
 
 # A pickled estimator holds its priors, and must name them by their public path.
 HalfStudentT.__module__ = LogNormal.__module__ = GammaPrecision.__module__ = "ppl_models"
+
+
+def by_family(priors: Sequence[Hyperprior]) -> dict[str, list[int]]:
+    families = sorted({prior.family for prior in priors})
+    return {family: [i for i, prior in enumerate(priors) if prior.family == family] for family in families}

@@ -12,6 +12,7 @@ from ppl_models.model.network import Network
 from ppl_models.model.terms import Basis, Blueprint
 from ppl_models.model.terms.base import NOISE_CLASS
 from ppl_models.outcomes import OUTCOMES, Outcome, Request, learn_outcome
+from ppl_models.outcomes.continuous import LEAST_NOISE
 from ppl_models.rows import Rows
 
 _NOISE_PRIOR = HalfStudentT(3, 0.5)
@@ -76,7 +77,13 @@ class Recipe(Request):
 
 
 def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
-    request = replace(recipe, floor=(0.0,) * len(rows.y)) if recipe.fixes_noise else recipe
+    fixed = [
+        recipe.fixes_noise or isinstance(recipe.priors.get(f"noise:{name}"), Fixed) for name in layout.targets
+    ]
+    floors = recipe.floor or (LEAST_NOISE,) * len(fixed)
+    request = replace(
+        recipe, floor=tuple(0.0 if is_fixed else floor for floor, is_fixed in zip(floors, fixed, strict=True))
+    )
     outcome = learn_outcome(request, rows, layout.labels or layout.targets)
     shape = (recipe.hidden, outcome.outputs, outcome.noise_outputs, recipe.regularisation, recipe.direct)
     network = Network.of(

@@ -1,16 +1,23 @@
 """Independent tasks on local cores or on a Dask cluster."""
 
+import multiprocessing
+import os
+import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, wait
-from contextlib import contextmanager
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, wait
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
 from ppl_models.errors import InputError, require_count
+from ppl_models.runtime.caches import use_writable_caches
 
+_TRIES = 3
 _WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Importing PyMC would pass for a leak, and the worker would be restarted after every chain.
 _WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e11"
@@ -34,18 +41,33 @@ def _run[T](task: Callable[[], T]) -> T:
         return task()
 
 
-def _leave_interrupts_to_parent() -> None:
-    import signal
+def _follow(parent: int) -> None:
+    """A worker leaves interrupts to its parent, and ends with it, however that dies."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Shelf(Protocol):
+    """Keeps finished tasks' results, by their place in the job."""
+
+    def get(self, number: int) -> Any:
+        """None if there is none."""
+
+    def put(self, number: int, result: Any) -> None: ...
 
 
 class Workers:
     """Runs tasks here (one core), in local processes, or through a Dask client."""
 
     def __init__(self, cores: int = 1, client: Any = None) -> None:
-        self.client = client
-        self.count = cores if client is None else max(1, sum(client.nthreads().values()))
+        self.client, self.count, self._submitted = client, cores, 0
+        self.shelf: Shelf | None = None
 
     def _executor(self) -> Executor:
         if self.client is not None:
@@ -53,17 +75,35 @@ class Workers:
         import loky
 
         return loky.get_reusable_executor(
-            self.count, timeout=120, env=_WORKER_ENVIRONMENT, initializer=_leave_interrupts_to_parent
+            self.count, timeout=120, env=_WORKER_ENVIRONMENT, initializer=_follow, initargs=(os.getpid(),)
         )
 
     def as_finished[T](self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
         """Yield (position, result) as tasks end. An interrupt or a failure stops the rest."""
-        if self.client is None and self.count == 1:
-            for position, task in enumerate(tasks):
+        first, left = self._submitted, dict(enumerate(tasks))
+        self._submitted += len(tasks)
+        for position in range(len(tasks)):
+            if self.shelf is not None and (kept := self.shelf.get(first + position)) is not None:
+                del left[position]
+                yield position, kept
+        for _ in range(_TRIES):
+            # A killed worker breaks the whole pool. Its tasks have their seeds, so they repeat exactly.
+            with suppress(BrokenExecutor), closing(self._as_computed(dict(left))) as results:
+                for position, result in results:
+                    del left[position]
+                    if self.shelf is not None:
+                        self.shelf.put(first + position, result)
+                    yield position, result
+                return
+        raise MemoryError(f"Workers died {_TRIES} times, perhaps for lack of memory. Try fewer cores.")
+
+    def _as_computed[T](self, tasks: dict[int, Callable[[], T]]) -> Generator[tuple[int, T]]:
+        if not tasks or (self.client is None and self.count == 1):
+            for position, task in tasks.items():
                 yield position, _run(task)
             return
         executor: Any = self._executor()
-        pending = {executor.submit(_run, task): position for position, task in enumerate(tasks)}
+        pending = {executor.submit(_run, task): position for position, task in tasks.items()}
         try:
             while pending:
                 finished, _ = wait(pending, return_when=FIRST_COMPLETED)
@@ -89,16 +129,23 @@ def open_workers(cores: int | None, scheduler: Any = None, small: bool = False) 
     """`scheduler` is a Dask client or address. A `small` job is done before processes could start."""
     if cores is not None:
         require_count("cores", cores, 1, 512)
+    use_writable_caches()
     with one_thread():
-        if isinstance(scheduler, str):
-            with _connect(scheduler) as client:
-                yield Workers(client=client)
-        elif scheduler is not None:
-            yield Workers(client=scheduler)
-        else:
+        if scheduler is None:
             import loky
 
-            yield Workers(cores or (1 if small else min(loky.cpu_count(), 8)))
+            # Inside another pool's worker the cores are taken, and a pool of our own would hold up its exit.
+            alone = small or multiprocessing.parent_process() is not None
+            yield Workers(cores or (1 if alone else min(loky.cpu_count(), 8)))
+            return
+        with _connect(scheduler) if isinstance(scheduler, str) else nullcontext(scheduler) as client:
+            if not client.nthreads():
+                print(
+                    "The Dask scheduler has no workers. Waiting for some to join it.",
+                    file=sys.stderr,
+                    flush=True,
+                )
+            yield Workers(client=client)
 
 
 def _connect(address: str) -> Any:

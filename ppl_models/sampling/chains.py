@@ -1,12 +1,9 @@
 """Many chains as independent tasks, with progress, and with what finished kept after Ctrl-C."""
 
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -79,7 +76,7 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
     return description.from_raw(raw, hyper), hyper
 
 
-def run_chain(plan: ChainPlan, progress_file: Path | None = None) -> Chains:
+def run_chain(plan: ChainPlan) -> Chains:
     from ppl_models.sampling.density import Coordinates, compile_density
 
     coordinates = Coordinates(plan.description)
@@ -90,21 +87,14 @@ def run_chain(plan: ChainPlan, progress_file: Path | None = None) -> Chains:
         sampler, rows = plan.rehearsal
         with _COMPILING:
             cheaper = compile_density(plan.description, rows, sampler.backend)
-        start = sampler.sample(cheaper, start, plan.seed + 1, lambda steps: None).end
+        start = sampler.sample(cheaper, start, plan.seed + 1).end
         if start.mean_square is not None:
             start = start._replace(mean_square=start.mean_square * len(plan.rows) / len(rows))
-    sample = plan.sampler.sample(density, start, plan.seed, partial(_report, progress_file))
+    sample = plan.sampler.sample(density, start, plan.seed)
     weights, hyper = coordinates.unflatten(sample.points)
     return Chains(
         weights.astype(np.float32), hyper, sample.statistics, plan.start, sample.end, sample.gradients
     )
-
-
-def _report(progress_file: Path | None, steps: int) -> None:
-    # One byte per step: a size can be read at any moment. A remote worker has no such folder.
-    if progress_file is not None:
-        with suppress(OSError), progress_file.open("ab") as file:
-            file.truncate(steps)
 
 
 def run_chains(
@@ -114,29 +104,7 @@ def run_chains(
     finished: dict[int, Chains],
 ) -> list[Chains]:
     """`finished` is filled as chains end, so that the caller still has them after an interrupt."""
-    with tempfile.TemporaryDirectory(prefix="ppl-models-", ignore_cleanup_errors=True) as folder:
-        files = [Path(folder) / str(position) for position in range(len(plans))]
-        for file in files:
-            file.touch()
-        stop = threading.Event()
-
-        def watch() -> None:
-            shown = 0
-            while not stop.wait(0.5):
-                done = sum(
-                    plan.sampler.steps if position in finished else files[position].stat().st_size
-                    for position, plan in enumerate(plans)
-                )
-                advance(done - shown)
-                shown = done
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        tasks = [partial(run_chain, plan, file) for plan, file in zip(plans, files, strict=True)]
-        try:
-            for position, chain in workers.as_finished(tasks):
-                finished[position] = chain
-        finally:
-            stop.set()
-            watcher.join()
+    for position, chains in workers.as_finished([partial(run_chain, plan) for plan in plans]):
+        finished[position] = chains
+        advance(plans[position].sampler.steps)
     return [finished[position] for position in range(len(plans))]

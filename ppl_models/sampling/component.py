@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+from pymc.data import MinibatchOp
 from pytensor.graph.basic import Variable
+from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from ppl_models.errors import InputError, require_count
@@ -47,7 +49,7 @@ def network(
     tensor: Any = X if isinstance(X, Variable) else pm.Data(f"{name}_X", _numbers(X))
     tensor = tensor[:, None] if tensor.ndim == 1 else tensor
     latent = not set(model.free_RVs).isdisjoint(ancestors([tensor]))
-    values = _numbers(pm.draw(tensor, random_seed=0) if latent else tensor.eval())
+    values = _numbers(pm.draw(tensor, random_seed=0) if latent else _unbatched(tensor).eval())
     columns = tuple(map(str, getattr(X, "columns", [f"x{index}" for index in range(values.shape[1])])))
     if standardise and not latent:
         centre, sd = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
@@ -59,6 +61,13 @@ def network(
     wiring = terms.as_data(wire(shape), f"{name}_") if tuned and not latent else None
     f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring, f"{name}_")
     return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
+
+
+def _unbatched(tensor: Any) -> Any:
+    """On the whole data, where it reads a pm.Minibatch."""
+    batches = [each for each in ancestors([tensor]) if each.owner and isinstance(each.owner.op, MinibatchOp)]
+    whole = {each: each.owner.inputs[each.index] for each in batches}
+    return whole[tensor] if tensor in whole else clone_replace(tensor, whole, rebuild_strict=False)
 
 
 def _numbers(X: Any) -> Any:

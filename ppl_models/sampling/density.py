@@ -1,5 +1,6 @@
 """A model's log density and gradient as one fast function of a flat vector."""
 
+import os
 from typing import Any
 
 import numba
@@ -13,9 +14,9 @@ from pytensor.graph.traversal import graph_inputs
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
+from ppl_models.model.hyperpriors import by_family
 from ppl_models.rows import Rows
-from ppl_models.sampling.graph import build_model
-from ppl_models.sampling.priors import by_family
+from ppl_models.sampling.graph import build_model, double_precision
 from ppl_models.sampling.sampler import Density
 from ppl_models.sampling.terms import is_wired
 
@@ -54,12 +55,13 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
     model = build_model(description, rows, tuned=backend == "numba", summed=True)
     ends = Coordinates(description).ends
     if backend == "jax":
-        return _jax_density(model, ends)
+        with double_precision():
+            return _jax_density(model, ends)
     terms = () if is_wired(description.network) else map(type, description.network.parts)
     priors = (type(variable.owner.op).__name__ for variable in model.free_RVs)
     key = (description.outcome.title, *terms, *priors, *model.named_vars)
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
-    with pytensor.config.change_flags(numba__fastmath=False):
+    with pytensor.config.change_flags(numba__fastmath=False, floatX="float64"):
         function, names = _compiled[key] = _compiled.get(key) or _compile(model)
         # In one memory layout, or Numba would compile another form.
         arguments = (ends, *(np.asarray(_shared(model, name).get_value(), order="C") for name in names))
@@ -97,6 +99,8 @@ def _compile(model: pm.Model) -> tuple[Any, list[str]]:
 
 
 def _jax_density(model: pm.Model, ends: Array) -> Density:
+    # Otherwise each worker would take most of a GPU's memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
     from pymc.model.transform.optimization import freeze_dims_and_data
     from pymc.sampling.jax import get_jaxified_logp

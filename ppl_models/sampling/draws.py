@@ -98,9 +98,11 @@ class Draws:
         return self.by_chain(scaled) + description.log_jacobian(prepared)
 
     def log_hyperprior(self) -> Array:
-        """(chain, draw): the log density of the hyperparameters' logarithms."""
-        each = [
-            np.vectorize(prior.log_density, otypes=[float])(self.hyper[..., index])
-            for index, prior in enumerate(self.description.priors)
-        ]
-        return np.sum(each, axis=0)
+        """(chain, draw): the log density of the variables on which the hyperpriors are placed."""
+        total = np.zeros(self.shape)
+        for prior, values in zip(self.description.priors, np.moveaxis(self.hyper, -1, 0), strict=True):
+            total += np.vectorize(prior.log_density, otypes=[float])(values)
+            # Power scaling wants no Jacobian. Format 1, which counted no gradients, keeps its trace.
+            if self.gradients is not None and prior.family != "fixed":
+                total -= np.log(2 / values**2 if prior.family == "gamma_precision" else values)
+        return total

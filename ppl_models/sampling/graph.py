@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
 from ppl_models.arrays import Array
@@ -20,8 +21,9 @@ from ppl_models.sampling.wiring import wire, worth_indexing
 def build_model(description: Description, rows: Rows, tuned: bool = True, summed: bool = False) -> pm.Model:
     """`summed` is for a sampler: it allows indexed inputs, and one potential for the observed variable."""
     network, outcome, parts = description.network, description.outcome, description.hyper_slices
-    prepared, coords = description.prepare(rows), {"target": description.targets, "row": np.arange(len(rows))}
-    with pm.Model(coords=coords, check_bounds=False, model=None) as model:
+    prepared, coords = description.prepare(rows), {"target": description.targets}
+    with double_precision(), pm.Model(coords=coords, check_bounds=False, model=None) as model:
+        model.add_coord("row", length=len(rows))
         weights = priors.weights(network, description.priors[parts["scale"]], description.weight_power)
         if outcome.tail_dimension != "target":
             model.add_coord(outcome.tail_dimension, outcome.tail_labels(description.targets))
@@ -46,7 +48,20 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
         else:
             f = terms.outputs(network, weights, x, wiring, places=places)
             _observe(outcome, Given(y, f, noise, tail), prepared)
+            if not summed and model.observed_RVs:
+                pm.Deterministic(
+                    "observation", outcomes.in_own_units(outcome, model["y"]), dims=("target", "row")
+                )
     return model
+
+
+def double_precision() -> Any:
+    return pytensor.config.change_flags(floatX="float64")
+
+
+def data_for(description: Description, rows: Rows) -> dict[str, Array]:
+    """What `pm.set_data` needs to turn the model of the training rows into that of these."""
+    return {data.name: data.get_value() for data in build_model(description, rows).data_vars}
 
 
 def _observe(outcome: Outcome, at: Given, rows: Rows) -> None:
@@ -74,5 +89,5 @@ def _observe(outcome: Outcome, at: Given, rows: Rows) -> None:
 
 
 def _single_precision_data(name: str, values: Array) -> Any:
-    with pm.pytensorf.pytensor.config.change_flags(floatX="float32"):
+    with pytensor.config.change_flags(floatX="float32"):
         return pm.Data(name, np.ascontiguousarray(values, np.float32), dims=("feature", "row"))

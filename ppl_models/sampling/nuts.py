@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow
 
 from ppl_models.arrays import Array
-from ppl_models.sampling.sampler import Density, Report, Sample, Start
+from ppl_models.sampling.sampler import Density, Sample, Start
 
 _STATISTICS = (
     "diverging",
@@ -42,7 +42,7 @@ class Nuts:
         """At most."""
         return self.steps * (2**self.max_depth - 1)
 
-    def sample(self, density: Density, start: Start, seed: int, report: Report) -> Sample:
+    def sample(self, density: Density, start: Start, seed: int) -> Sample:
         import nutpie
         from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -65,8 +65,6 @@ class Nuts:
             target_accept=self.target_accept,
             save_warmup=False,
             progress_bar=False,
-            progress_callback=lambda chains: report(chains[0].finished_draws),
-            progress_rate=250,
             return_raw_trace=True,  # Building a DataTree would take as long as a short chain.
             blocking=False,  # A blocking call would answer Ctrl-C with a padded trace that looks whole.
         )

@@ -183,3 +183,18 @@ FUSED: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("normal", "student"), _fused_continuous),
     **dict.fromkeys(("bernoulli", "categorical"), _fused_classes),
 }
+
+
+def in_own_units(outcome: Outcome, y: Any) -> Any:
+    """The twin of undoing `Outcome.to_model`."""
+    if isinstance(outcome, Gamma):
+        return y * np.array(outcome.typical)[:, None]
+    if isinstance(outcome, Beta):
+        return outcome.low + outcome.width * y
+    if not isinstance(outcome, Continuous):
+        return y
+    scaled = [(warp, warp.centre + warp.scale * y[at]) for at, warp in enumerate(outcome.warps)]
+    return pt.clip(
+        pt.stack([z if warp.knee is None else warp.knee * pt.softplus(z) for warp, z in scaled]),
+        *outcome.bounds,
+    )

@@ -8,14 +8,9 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ppl_models.model.hyperpriors import Hyperprior
+from ppl_models.model.hyperpriors import Hyperprior, by_family
 from ppl_models.model.network import Network
 from ppl_models.sampling.distributions import power_law
-
-
-def by_family(priors: Sequence[Hyperprior]) -> dict[str, list[int]]:
-    families = sorted({prior.family for prior in priors})
-    return {family: [i for i, prior in enumerate(priors) if prior.family == family] for family in families}
 
 
 def hyperparameters(name: str, priors: Sequence[Hyperprior], dim: str) -> Any:

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple, Protocol
 
 from ppl_models.arrays import Array
 
-type Report = Callable[[int], None]  # Is told how many of a sampler's steps are done.
-
 
 @dataclass(frozen=True)
 class Density:
@@ -42,4 +40,4 @@ class Sampler(Protocol):
     @property
     def steps(self) -> int: ...
 
-    def sample(self, density: Density, start: Start, seed: int, report: Report) -> Sample: ...
+    def sample(self, density: Density, start: Start, seed: int) -> Sample: ...

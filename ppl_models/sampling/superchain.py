@@ -8,7 +8,7 @@ import numpy as np
 
 from ppl_models.arrays import derive_seed
 from ppl_models.sampling.nuts import Nuts
-from ppl_models.sampling.sampler import Density, Report, Sample, Start
+from ppl_models.sampling.sampler import Density, Sample, Start
 
 _FIRST_MEAN_SQUARE, _FIRST_STEP = 30.0, 0.3
 # At first a few scales have all the gradient. With a long memory they would coast far past their place.
@@ -32,26 +32,23 @@ class Superchain:
         """Gradients, at most."""
         return self.warm_up + self.chains * (self.gap + self.nuts.gradients)
 
-    def sample(self, density: Density, start: Start, seed: int, report: Report) -> Sample:
+    def sample(self, density: Density, start: Start, seed: int) -> Sample:
         state = np.array(
             [start.point, np.zeros_like(start.point), np.full_like(start.point, _FIRST_MEAN_SQUARE)]
         )
         if start.mean_square is not None:
             state[2] = start.mean_square
-        step, rng, done = start.step or _FIRST_STEP, np.random.default_rng(seed), 0
+        step, rng = start.step or _FIRST_STEP, np.random.default_rng(seed)
         walk, samples = _walker(density, state, rng), []
         for leg, steps in enumerate([self.warm_up] + [self.gap] * self.chains):
             for first in range(0, steps, _STEPS_AT_ONCE):
                 memory = _MEMORY if leg else min(_FIRST_MEMORY + _MEMORY_GROWTH * first, _MEMORY)
                 step = walk(state, step, min(_STEPS_AT_ONCE, steps - first), int(leg == 0), memory, rng)
-                report(done + first)
-            done += steps
             if leg:
                 here = Start(state[0].copy(), state[2].copy(), step)
                 # The explorer's velocity has length one, and a chain's momentum the root of its size.
                 begin = here._replace(step=step / np.sqrt(len(here.point)))
-                samples.append(self.nuts.sample(density, begin, derive_seed(seed, leg), lambda steps: None))
-                done += self.nuts.gradients
+                samples.append(self.nuts.sample(density, begin, derive_seed(seed, leg)))
         statistics = {
             name: np.concatenate([each.statistics[name] for each in samples])
             for name in samples[0].statistics

@@ -1,9 +1,12 @@
 """Draws as a DataTree that ArviZ takes as it is."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from ppl_models.arrays import Array, random_rows
+from ppl_models.model.hyperpriors import by_family
 from ppl_models.posterior.functions import Function
 from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
@@ -34,6 +37,7 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
         for name, dimension, values in (("noise", "target", noise), ("tail", outcome.tail_dimension, tail))
         if values.size
     }
+    variables |= _by_family(draws)
     coords = {
         "weight": np.arange(raw.shape[-1]),
         "weight_class": list(description.network.classes),
@@ -58,6 +62,19 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
     return xr.DataTree.from_dict(groups)
 
 
+def _by_family(draws: Draws) -> dict[str, Any]:
+    """The model's own variables, where it has several families of prior or one on a precision."""
+    variables = {}
+    for name, part in draws.description.hyper_slices.items():
+        families = by_family(draws.description.priors[part])
+        if len(families) > 1 or "gamma_precision" in families:
+            for family, at in families.items():
+                values = draws.hyper[..., part][..., at] ** (-2 if family == "gamma_precision" else 1)
+                if family != "fixed":
+                    variables[f"{name}_{family}"] = (*_SAMPLE, f"{name}_{family}_dim_0"), values
+    return variables
+
+
 def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str, xr.Dataset]:
     kept, ensemble, rng = random_rows(len(rows), MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
     rows = rows.take(kept)
@@ -78,4 +95,14 @@ def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str,
     log_likelihood = xr.Dataset(
         {"y": ((*_SAMPLE, "row"), draws.log_likelihood(rows))}, sample | {"row": kept}
     )
-    return {"observed_data": observed, "posterior_predictive": replicated, "log_likelihood": log_likelihood}
+    network = draws.description.network
+    x = network.prepare(rows.x).astype(np.float32)
+    constant = xr.Dataset({"x": (("feature", "row"), x[: len(x) - len(network.lookups)])}, {"row": kept})
+    if rows.sizes is not None:
+        constant[draws.description.outcome.size_role] = "row", rows.sizes
+    return {
+        "observed_data": observed,
+        "constant_data": constant,
+        "posterior_predictive": replicated,
+        "log_likelihood": log_likelihood,
+    }

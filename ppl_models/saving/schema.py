@@ -251,26 +251,25 @@ _DESCRIPTION = Record(
 
 # The posteriors.
 _SPREAD = Record(Spread, prior_sd=ARRAY, directions=ARRAY, strength=ARRAY)
+ANY_SPREAD = OneOf(
+    {
+        "dense": _SPREAD,
+        "blocks": Record(
+            BlockSpread, dense=_SPREAD, positions=ARRAY, own_sd=ARRAY, loadings=ARRAY, factors=ARRAY
+        ),
+    }
+)
 _ENSEMBLE = Record(
     Ensemble,
     description=_DESCRIPTION,
     share=ARRAY,
     weights=ARRAY,
     hyper=ARRAY,
-    spreads=Many(
-        OneOf(
-            {
-                "dense": _SPREAD,
-                "blocks": Record(
-                    BlockSpread, dense=_SPREAD, positions=ARRAY, own_sd=ARRAY, loadings=ARRAY, factors=ARRAY
-                ),
-            }
-        )
-    ),
+    spreads=Many(ANY_SPREAD),
     features=COUNTS,
     widening=NUMBERS,
 )
-_EVIDENCE = Record(
+EVIDENCE = Record(
     Evidence,
     log_likelihood=NUMBER,
     log_occam_factor=NUMBER,
@@ -405,7 +404,7 @@ KINDS = {
         rows=Maybe(_ROWS),
         inspection=_INSPECTION,
         candidates=Many(_CANDIDATE),
-        committee=Record(Committee, ensemble=_ENSEMBLE, evidences=Many(_EVIDENCE)),
+        committee=Record(Committee, ensemble=_ENSEMBLE, evidences=Many(EVIDENCE)),
         draws=Maybe(_DRAWS),
         checks=Maybe(_CHECKS),
         findings=Many(

@@ -17,6 +17,7 @@ from ppl_models.saving.schema import FORMAT_VERSION, KINDS
 
 FORMAT = "ppl-models"
 _GROUP = "ppl_models"
+_SEAL = b"ppl-models crc32 "
 _HDF5, _OLD_NETCDF = b"\x89HDF", b"CDF"
 _SIGNS_OF_DAMAGE = (DamageError, OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
 
@@ -51,7 +52,8 @@ def to_bytes(record: FitRecord | AverageRecord) -> bytes:
     }
     tree[_GROUP] = xr.Dataset(arrays, attrs={"record": text, "checksum": checksum(text.encode())})
     tree.attrs = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": kind}
-    return bytes(tree.to_netcdf(engine="h5netcdf"))
+    content = bytes(tree.to_netcdf(engine="h5netcdf"))
+    return content + _SEAL + checksum(content).encode()
 
 
 def from_bytes(content: bytes, source: str) -> FitRecord | AverageRecord:
@@ -65,6 +67,10 @@ def from_bytes(content: bytes, source: str) -> FitRecord | AverageRecord:
             f"{source} is not a saved model: it is {'not a netCDF file' if content else 'empty'}."
         )
     try:
+        # HDF5 can hang on a damaged file, so the whole is checked before it sees any.
+        body, seal = content[: -len(_SEAL) - 8], content[-len(_SEAL) - 8 :]
+        if seal.startswith(_SEAL) and seal != _SEAL + checksum(body).encode():
+            raise DamageError
         with h5py.File(io.BytesIO(content)) as saved:
             return _read(saved, source)
     except InputError:

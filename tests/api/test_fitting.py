@@ -134,11 +134,11 @@ def test_one_core_means_one_thread_in_this_process(monkeypatch):
 def test_an_interrupt_keeps_finished_chains_and_is_marked(monkeypatch, tmp_path):
     run_chain, calls = chains.run_chain, []
 
-    def interrupted(plan, file):
+    def interrupted(plan):
         calls.append(plan)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return run_chain(plan, file)
+        return run_chain(plan)
 
     monkeypatch.setattr(chains, "run_chain", interrupted)
     with pytest.warns(UserWarning, match="partial"):

@@ -1,12 +1,16 @@
 import os
+import pickle
 import signal
 import threading
 
+import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from sklearn.base import clone
 
 import ppl_models as pp
+from ppl_models.runtime.workers import open_workers
 from tests.samples import SMALL_NUTS, base_table
 
 OPTIONS = SMALL_NUTS | {"draws": 500, "chains": 3}
@@ -62,3 +66,32 @@ def test_a_worker_killed_in_a_chain_loses_nothing(client, local):
         killer.join()
     assert killed
     assert same_fit(result, local)
+
+
+def test_an_estimator_that_holds_a_client_can_be_cloned_and_pickled(client):
+    model = pp.BNNRegressor(scheduler=client, seed=3)
+    assert (clone(model).scheduler, clone(model).seed) == (client, 3)
+    assert pickle.loads(pickle.dumps(model)).scheduler == client.scheduler.address
+
+
+def test_a_scheduler_with_no_workers_says_that_it_waits(capsys):
+    with (
+        LocalCluster(
+            n_workers=0, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        Client(cluster, set_as_default=False) as empty,
+        open_workers(None, empty) as workers,
+    ):
+        assert "Waiting for some" in capsys.readouterr().err
+        cluster.scale(1)
+        assert workers.run([lambda: 7]) == [7]
+
+
+def test_inside_another_pool_a_fit_starts_no_pool_of_its_own():
+    def count():
+        with open_workers(None) as workers:
+            return workers.count
+
+    with joblib.parallel_config("loky", inner_max_num_threads=1), pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LOKY_MAX_CPU_COUNT")
+        assert joblib.Parallel(2)(joblib.delayed(count)() for _ in range(2)) == [1, 1]

@@ -1,6 +1,7 @@
 """Whether predictions are good: beside other models, beside a plain guess, and in their total."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,14 +32,20 @@ def _level(baseline: Baseline) -> str:
 
 
 def against_baselines(held_out: HeldOut, advice: Advice) -> Iterator[Finding]:
+    if any(name.endswith("censored") for name in held_out.scores):
+        # Errors are then known only where values are small, which would favour whatever predicts too little.
+        held_out = replace(
+            held_out, baselines=tuple(replace(each, loss_ratio=None) for each in held_out.baselines)
+        )
     best = max(
         held_out.baselines,
         key=lambda each: (_level(each) == DISTRUST, _level(each) != TRUST, each.loss_ratio),
     )
     measure = "log loss" if best.accuracy is not None else "error"
-    figures = (
-        f"its {measure} is {best.loss_ratio:.2f} times as large, and its log density is {abs(best.gain):.2f}"
-        f" \N{PLUS-MINUS SIGN} {best.error:.2f} nats a row {'higher' if best.gain > 0 else 'lower'}"
+    figures = f"its {measure} is {best.loss_ratio:.2f} times as large, and " if best.loss_ratio else ""
+    figures += (
+        f"its log density is {abs(best.gain):.2f} \N{PLUS-MINUS SIGN} {best.error:.2f} nats a row"
+        f" {'higher' if best.gain > 0 else 'lower'}"
     )
     if (level := _level(best)) == TRUST:
         yield Finding(TRUST, f"On held-out rows, against the best baseline ({best.name}), {figures}.")

@@ -15,8 +15,8 @@ from ppl_models.outcomes.forecast import Forecast, NumberForecast
 from ppl_models.rows import Rows
 
 FEWEST_HELD_OUT = 30
-_POOR_COVERAGE, _DOUBTFUL_COVERAGE, _POOR_IN_REGION = 0.8, 0.85, 0.74
-_SURELY, _IN_REGION, _PROBABLY = 0.01, 0.05, 0.2  # Chances of so poor a coverage.
+_POOR_COVERAGE, _DOUBTFUL_COVERAGE, _POOR_IN_REGION = 0.8, 0.84, 0.74
+_SURELY, _IN_REGION, _PROBABLY = 0.01, 0.05, 0.1  # Chances of so poor a coverage.
 _WIDE_ERRORS = 1.45
 _CENTRAL_GAP, _CENTRAL_EXCESS = 0.1, 0.2  # Folds have fewer rows, so some excess is to be expected of them.
 _HEAVY_TAIL = 0.09  # Of the rows, beyond one end of their 90% intervals.

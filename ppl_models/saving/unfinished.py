@@ -1,0 +1,89 @@
+"""The finished tasks of a fit that is not finished, kept so that it can resume. Nothing is pickled."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppl_models.laplace.member import Member
+from ppl_models.rows import Rows
+from ppl_models.runtime.files import write_atomically
+from ppl_models.sampling.chains import Chains
+from ppl_models.sampling.sampler import Start
+from ppl_models.saving import schema
+from ppl_models.saving.codecs import (
+    ARRAY,
+    COUNT,
+    NUMBER,
+    ByName,
+    Codec,
+    DamageError,
+    Many,
+    Maybe,
+    Record,
+    Shelf,
+    UnknownFieldError,
+)
+
+_POINT = Many(ARRAY)
+_RESULTS: dict[type, Codec] = {
+    np.ndarray: ARRAY,
+    tuple: _POINT,
+    Member: Record(
+        Member,
+        weights=ARRAY,
+        hyper=ARRAY,
+        spread=schema.ANY_SPREAD,
+        evidence=schema.EVIDENCE,
+        first_mode=_POINT,
+    ),
+    Chains: Record(
+        Chains,
+        weights=ARRAY,
+        hyper=ARRAY,
+        statistics=ByName(ARRAY),
+        start=_POINT,
+        end=Record(Start, point=ARRAY, mean_square=Maybe(ARRAY), step=Maybe(NUMBER)),
+        gradients=COUNT,
+    ),
+}
+_BY_NAME = {kind.__name__: codec for kind, codec in _RESULTS.items()}
+
+
+class Unfinished:
+    """One folder for each table and plan, with a file for each task. A damaged file is computed again."""
+
+    def __init__(self, folder: str | os.PathLike[str], rows: Rows, plan: Any) -> None:
+        digest = hashlib.sha256(repr((metadata.version("ppl-models"), plan)).encode())
+        for name, values in vars(rows).items():
+            digest.update(b"" if values is None else name.encode() + np.ascontiguousarray(values).tobytes())
+        self.folder = Path(folder) / digest.hexdigest()[:20]
+
+    def put(self, number: int, result: Any) -> None:
+        shelf, buffer = Shelf("arrays"), io.BytesIO()
+        record = json.dumps([type(result).__name__, _RESULTS[type(result)].write(result, shelf)])
+        arrays: dict[str, Any] = {f"arrays/{name}": array for name, array in shelf.added.items()}
+        np.savez(buffer, record=np.array(record), **arrays)
+        write_atomically(self.folder / f"{number}.npz", buffer.getbuffer())
+
+    def get(self, number: int) -> Any:
+        try:
+            with np.load(self.folder / f"{number}.npz") as kept:
+                kind, stored = json.loads(str(kept["record"]))
+                return _BY_NAME[kind].read(stored, kept.__getitem__)
+        except (
+            OSError,
+            EOFError,
+            LookupError,
+            ValueError,
+            zipfile.BadZipFile,
+            DamageError,
+            UnknownFieldError,
+        ):
+            return None
