@@ -36,7 +36,11 @@ def ranks(fits: int, priors: dict | None = None) -> pd.DataFrame:
         Recipe("student", "varying", floor=(0.05,), hidden=(3,), flexible=True, priors=priors or {}),
     )
     model = describe(recipe, Layout(("x1", "x2"), (0, 1), ("y",)), Rows(x, rng.normal(size=(1, ROWS))))
-    schedule, inputs, table = Schedule.of(read_options({}), budget, 1, True), model.network.prepare(x), []
+    schedule, inputs, table = (
+        Schedule.of(read_options({}), budget, 1, True, ROWS),
+        model.network.prepare(x),
+        [],
+    )
     for seed in range(fits):
         hyper = model.draw_hyperparameters(rng)
         weights = model.draw_weights(hyper, rng)

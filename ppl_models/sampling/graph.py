@@ -39,6 +39,7 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             indexed = worth_indexing(x, network.layers.sizes[0])
         if tuned:
             wiring = terms.as_data(wire(network, indexed, x[indexed], places))
+        if tuned and summed:
             x = _single_precision_data("x", np.delete(x, indexed, axis=0))
         else:
             x = pm.Data("x", x, dims=("feature", "row"))

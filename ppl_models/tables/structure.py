@@ -20,7 +20,7 @@ _UNIT = re.compile(
 )
 _TIME = re.compile(r"(time|t|date|day|week|month|quarter|year|period|step)s?")
 _FEWEST_LEVELS, _FEWEST_TIMES, _MOST_ROWS = 8, 40, 20_000
-_SURELY = 1e-4
+_SURELY, _MOSTLY = 1e-4, 0.5
 _ALIKE = 0.15  # The least share of the variance, in a level or from one time to the next.
 
 
@@ -71,9 +71,9 @@ def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator
     means = np.bincount(levels, y) / counts
     between = counts @ (means - y.mean()) ** 2 / (len(counts) - 1)
     within = np.sum((y - means[levels]) ** 2) / (len(y) - len(counts)) + 1e-12
-    alike = (between - within) / (between + (counts.mean() - 1) * within) > _ALIKE
+    alike = (between - within) / (between + (counts.mean() - 1) * within)
     if (
-        alike
+        alike > _ALIKE
         and (named or nested)
         and special.fdtrc(len(counts) - 1, len(y) - len(counts), between / within) < _SURELY
     ):
@@ -82,5 +82,5 @@ def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator
             " nothing"
             " of new groups.",
             f"Refit with `groups={column.name!r}`.",
-            serious=nested or isinstance(column, Number),
+            serious=bool(alike > _MOSTLY) or nested or isinstance(column, Number),
         )

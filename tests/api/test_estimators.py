@@ -18,11 +18,15 @@ LINEAR = QUICK | {"hidden": ()}
 
 @parametrize_with_checks(
     [pp.BNNRegressor(**LINEAR, likelihood="normal", noise="constant"), pp.BNNClassifier(**LINEAR)],
-    expected_failed_checks=lambda estimator: {
-        "check_sample_weight_equivalence_on_dense_data": (
-            "It asks for seven digits of an iterative fit. Ours agree to six."
-        )
-    },
+    expected_failed_checks=lambda estimator: (
+        {}
+        if isinstance(estimator, pp.BNNClassifier)
+        else {
+            "check_sample_weight_equivalence_on_dense_data": (
+                "It asks for seven digits of an iterative fit. Ours agree to six."
+            )
+        }
+    ),
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -77,7 +77,7 @@ def test_an_estimator_that_holds_a_client_can_be_cloned_and_pickled(client):
 def test_a_scheduler_with_no_workers_says_that_it_waits(capsys):
     with (
         LocalCluster(
-            n_workers=0, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            n_workers=0, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
         Client(cluster, set_as_default=False) as empty,
         open_workers(None, empty) as workers,

@@ -138,7 +138,10 @@ def test_output_is_written_through_with_its_mode_and_in_its_format(laplace_fit, 
     assert (tmp_path / "link.csv").is_symlink()
     assert stat.S_IMODE((tmp_path / "real.csv").stat().st_mode) == 0o600
     assert piped == [(tmp_path / "real.csv").read_text()]
-    for table in (pd.read_excel(tmp_path / "out.xlsx"), pd.read_parquet(tmp_path / "out.parquet")):
+    for table in (
+        pd.read_excel(tmp_path / "out.xlsx", engine="calamine"),
+        pd.read_parquet(tmp_path / "out.parquet"),
+    ):
         pd.testing.assert_frame_equal(table, laplace_fit.predict(rows, carry="name"))
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A5"].data_type == "s"
 

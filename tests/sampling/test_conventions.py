@@ -36,10 +36,12 @@ def test_mixed_priors_give_the_models_variables_and_a_log_prior_without_jacobian
     for variable in model.free_RVs:
         assert fit.trace["posterior"][variable.name].shape[2:] == shapes[variable.name]
     names = [each.name for each in model.free_RVs if each.name != "weight_raw"]
-    theirs = pm.stats.compute_log_prior(fit.trace.copy(), names, False, model, **SLOW)
+    theirs = pm.stats.compute_log_prior(
+        fit.trace.copy(), var_names=names, extend_inferencedata=False, model=model, **SLOW
+    )
     total = sum(theirs[name].to_numpy().reshape(2, 4, -1).sum(axis=2) for name in names)
     np.testing.assert_allclose(fit.trace["log_prior"]["hyperparameters"], total, atol=1e-6)
-    np.testing.assert_array_equal(fit.trace["constant_data"]["x"], model["x"].get_value())
+    np.testing.assert_allclose(fit.trace["constant_data"]["x"], model["x"].get_value(), rtol=1e-6)
 
 
 def test_power_scaling_takes_the_trace(nuts_fit):

@@ -11,12 +11,8 @@ GAUSSIAN = Density(lambda point: (np.array(-np.sum((point / SD) ** 2) / 2), -poi
 SHORT = Nuts(4, 5, 4, adapts=False)
 
 
-def ignore(steps):
-    pass
-
-
 def test_draws_have_a_gaussians_moments_on_every_scale():
-    sample = Superchain(SHORT, 2000, 150, 60).sample(GAUSSIAN, Start(np.ones(40)), 0, ignore)
+    sample = Superchain(SHORT, 2000, 150, 60).sample(GAUSSIAN, Start(np.ones(40)), 0)
     standard = sample.points[:, -1] / SD
     assert np.abs(standard.mean(axis=0)).max() < 4 / np.sqrt(60)
     for part in np.split(standard, 4, axis=1):
@@ -25,7 +21,7 @@ def test_draws_have_a_gaussians_moments_on_every_scale():
 
 def test_a_short_chain_takes_the_explorers_metric():
     start = Start(SD * np.random.default_rng(0).normal(size=40), SD**-4 - 1, 0.3)
-    sample = SHORT.sample(GAUSSIAN, start, 0, ignore)
+    sample = SHORT.sample(GAUSSIAN, start, 0)
     # In any other metric this step would diverge in the narrow coordinates, or barely move the wide ones.
     assert sample.statistics["mean_tree_accept"].mean() > 0.9
     assert np.std(np.diff(sample.points[0], axis=0)[:, -10:] / SD[-10:]) > 0.7
@@ -35,7 +31,7 @@ def test_an_explorer_backs_away_from_where_the_density_is_not_finite():
     def walled(point):
         return np.array(-point @ point / 2 if point[0] > 0 else np.nan), -point
 
-    sample = Superchain(SHORT, 500, 50, 5).sample(Density(walled), Start(np.ones(10)), 0, ignore)
+    sample = Superchain(SHORT, 500, 50, 5).sample(Density(walled), Start(np.ones(10)), 0)
     assert sample.points[..., 0].min() > 0
     assert sample.points[..., 1:].std() > 0.5
 

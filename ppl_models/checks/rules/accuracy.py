@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.baselines import Baseline
@@ -39,7 +40,7 @@ def against_baselines(held_out: HeldOut, advice: Advice) -> Iterator[Finding]:
         )
     best = max(
         held_out.baselines,
-        key=lambda each: (_level(each) == DISTRUST, _level(each) != TRUST, each.loss_ratio),
+        key=lambda each: (_level(each) == DISTRUST, _level(each) != TRUST, each.loss_ratio or -each.gain),
     )
     measure = "log loss" if best.accuracy is not None else "error"
     figures = f"its {measure} is {best.loss_ratio:.2f} times as large, and " if best.loss_ratio else ""
@@ -72,7 +73,11 @@ def against_a_guess(unseen: Unseen, held_out: HeldOut, advice: Advice) -> Iterat
         for own, other in zip(ours, plain, strict=True)
     )
     known = held_out.parts.get(KNOWN_GROUPS, held_out.scores)["log_density"] - held_out.scores["log_density"]
-    if skill < min(_LEAST_SKILL, error) and known < 0.05:
+    # A few wild values can swamp the squared errors of a model that puts the rest in order.
+    pairs = pd.DataFrame(np.column_stack([forecast.mean[0], forecast.y[0]]))
+    plain_rows = isinstance(forecast, NumberForecast) and unseen.rows.sizes is None
+    in_order = plain_rows and pairs.corr("spearman").iloc[0, 1] > 2.5 / len(pairs) ** 0.5
+    if skill < min(_LEAST_SKILL, error) and known < 0.05 and not in_order:
         said = (
             f"The model has learned next to nothing: it predicts the {unseen.name} no better than a plain"
             " guess."

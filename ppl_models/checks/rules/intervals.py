@@ -14,7 +14,7 @@ from ppl_models.outcomes.calibration import Calibration
 from ppl_models.outcomes.forecast import Forecast, NumberForecast
 from ppl_models.rows import Rows
 
-FEWEST_HELD_OUT = 30
+FEWEST_HELD_OUT, _FEWEST_GROUPS = 30, 12
 _POOR_COVERAGE, _DOUBTFUL_COVERAGE, _POOR_IN_REGION = 0.8, 0.84, 0.74
 _SURELY, _IN_REGION, _PROBABLY = 0.01, 0.05, 0.1  # Chances of so poor a coverage.
 _WIDE_ERRORS = 1.45
@@ -40,6 +40,12 @@ def enough_rows(unseen: Unseen) -> Iterator[Finding]:
     if len(unseen.rows) < FEWEST_HELD_OUT:
         said = f"Only {len(unseen.rows)} rows could be held out, too few to confirm the error bars."
         yield Finding(CAUTION, said, "Gather more rows.")
+    if (
+        unseen.training.groups is not None
+        and (groups := len(np.unique(unseen.training.groups))) < _FEWEST_GROUPS
+    ):
+        said = f"With only {groups} groups, their spread is a rough guess, and so are intervals for new ones."
+        yield Finding(CAUTION, said, "Gather more groups, or predict only for those that it knows.", _ONLY)
 
 
 def all_rules(unseen: Unseen, calibration: Calibration, advice: Advice) -> Iterator[Finding]:
