@@ -1,4 +1,7 @@
-"""Bayesian neural networks for tables: honest error bars, and a verdict on how far to trust them."""
+"""Bayesian neural networks for tables: honest error bars, and a verdict on how far to trust them.
+
+Start with `fit`, which takes a table and the name of the column to predict.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

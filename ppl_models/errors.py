@@ -8,11 +8,26 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """Data or options that cannot be used. The message names the cause."""
+    """Data or options that cannot be used. It is a `ValueError`, and its message names the cause.
+
+    Examples
+    --------
+    >>> try:
+    ...     pp.fit(table, "no such column")
+    ... except pp.InputError as error:
+    ...     print(error)
+    """
 
 
 class TableWarning(UserWarning):
-    """Rows or columns were left out, or something in the table deserves a look."""
+    """Rows or columns were left out, or something in the table deserves a look.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=pp.TableWarning):
+    ...     pp.laplace.fit(table.assign(constant=1), "progression", hidden=())
+    """
 
 
 def warn_of_table(messages: Iterable[str]) -> None:

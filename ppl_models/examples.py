@@ -19,7 +19,23 @@ TARGETS = {
 def robot_arm(
     rows: int = 200, *, extra_inputs: bool = False, noise: float = 0.05, seed: int = 0
 ) -> pd.DataFrame:
-    """MacKay's two-joint arm. Neal's `extra_inputs` are noisy copies of the angles, and pure noise."""
+    """MacKay's two-joint arm: its position `y1`, `y2` from the angles `x1`, `x2`.
+
+    Parameters
+    ----------
+    rows
+        How many.
+    extra_inputs
+        Add Neal's: noisy copies of the angles, and two of pure noise.
+    noise
+        The sd of the position's.
+    seed
+        Fixes the random choices.
+
+    Examples
+    --------
+    >>> pp.examples.robot_arm(50, extra_inputs=True)
+    """
     rng = np.random.default_rng(seed)
     x1, x2 = rng.uniform(0.453, 1.932, rows) * rng.choice([-1, 1], rows), rng.uniform(0.534, 3.142, rows)
     targets = {
@@ -36,7 +52,17 @@ def robot_arm(
 
 
 def load(name: str) -> pd.DataFrame:
-    """One of TARGETS' keys: the robot arm, or a real table that scikit-learn bundles."""
+    """An example table, whose targets `TARGETS` names. All but the robot arm are real, from scikit-learn.
+
+    Parameters
+    ----------
+    name
+        `robot-arm`, `diabetes`, `breast-cancer`, `wine` or `iris`.
+
+    Examples
+    --------
+    >>> pp.examples.load("wine")[pp.examples.TARGETS["wine"]]
+    """
     require_choice("The example", name, TARGETS)
     if name == "robot-arm":
         return robot_arm()

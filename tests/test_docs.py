@@ -1,16 +1,25 @@
+import doctest
 import inspect
 import re
 import shlex
+from functools import cached_property
 
 import pytest
 import typer
 
 import ppl_models as pp
 from ppl_models.cli import app, main
+from ppl_models.report.glossary import WORDS
 from tests.samples import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-REFERENCE = ROOT / "docs" / "reference.md"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COMMANDS = typer.main.get_command(app)
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (pp, pp.laplace, pp.basis, pp.examples)
+    for name in module.__all__
+    if callable(getattr(module, name))
+}
 
 
 def examples(page):
@@ -36,49 +45,87 @@ def test_examples_run(page, tmp_path, monkeypatch):
         assert ended.value.code == 0, code
 
 
+def own_members(kind):
+    for base in (each for each in kind.__mro__ if each.__module__.startswith("ppl_models")):
+        for name, member in vars(base).items():
+            generated = name.startswith("set_") and name.endswith("_request")  # By scikit-learn.
+            if not (name.startswith("_") or generated):
+                yield member
+
+
+def documented():
+    """Every public function and class, each class followed by its methods."""
+    found = [pp.fit]
+    for each in PUBLIC.values():
+        is_prior = each in (pp.HalfStudentT, pp.LogNormal, pp.GammaPrecision)
+        has_methods = inspect.isclass(each) and not is_prior
+        found += [each, *filter(inspect.isfunction, own_members(each) if has_methods else ())]
+    return list(dict.fromkeys(found))
+
+
+def test_every_public_name_has_a_docstring_with_its_arguments_and_an_example():
+    made_for_users = (pp.Result, pp.Average, pp.InputError, pp.TableWarning, pp.laplace.Evidence)
+    made_for_users += (pp.laplace.LaplaceFit, pp.basis.BasisFit, pp.basis.GridPosterior)
+    for each in documented():
+        assert ">>> " in each.__doc__, each
+        described = re.findall(r"^([\w, *]+)\n    \S", inspect.cleandoc(each.__doc__), re.M)
+        arguments = set() if each in made_for_users else set(inspect.signature(each).parameters) - {"self"}
+        assert set(re.findall(r"\w+", " ".join(described))) == arguments, each
+    for kind in filter(inspect.isclass, PUBLIC.values()):
+        assert all(each.__doc__ for each in own_members(kind) if isinstance(each, property | cached_property))
+
+
+def test_the_docstrings_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, sources = {}, doctest.DocTestParser().get_examples
+    for each in documented():
+        for example in sources(each.__doc__):
+            exec(example.source, names)
+    assert (tmp_path / "report.html").exists()
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: (\S+)", (ROOT / "docs" / "reference.md").read_text(), re.M)
+    assert set(PUBLIC) - set(listed) == set()
+
+
+def test_the_glossary_has_the_reports_words():
+    text = " ".join((ROOT / "docs" / "glossary.md").read_text().split())
+    assert [word.name for word in WORDS if f"**{word.name}.** {word.meaning}" not in text] == []
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), (page.name, link)
 
 
-def names_in_code(page):
-    """Whole identifiers inside backticks, so that no name passes as part of another or of a sentence."""
-    return {
-        name for span in re.findall(r"`([^`\n]+)`", page.read_text()) for name in re.findall(r"\w+", span)
-    }
-
-
-def test_every_public_name_is_in_the_reference():
-    kinds = (pp.Result, pp.basis.BasisFit, pp.basis.GridPosterior)
-    members = {name for kind in kinds for name in dir(kind) if not name.startswith("_")}
-    options = {
-        name
-        for function in (pp.fit, pp.laplace.fit, pp.network)
-        for name in inspect.signature(function).parameters
-    }
-    documented = names_in_code(REFERENCE) | names_in_code(ROOT / "docs" / "models.md")
-    assert {*pp.__all__, *members, *options} - documented == set()
-
-
-def test_the_reference_gives_the_true_defaults():
-    section = REFERENCE.read_text().split("## Options of")[1].split("\n## ")[0]
-    stated = dict(re.findall(r"^\| `(\w+)` \| `?(\w+)`? \|", section, re.M))
-    assert len(stated) > 8
-    assert stated == {name: str(inspect.signature(pp.fit).parameters[name].default) for name in stated}
+def test_the_help_and_the_manual_list_every_command_and_the_help_puts_the_main_options_first(capsys):
+    for arguments in (["--help"], ["fit", "--help"]):
+        with pytest.raises(SystemExit):
+            main(arguments)
+    overview, fit = capsys.readouterr().out.split("Usage: ppl-models fit")
+    for name in COMMANDS.commands:
+        assert f"\n  {name} " in overview
+        assert f"| `{name} " in (ROOT / "docs" / "commands.md").read_text()
+    main_options = fit.split("Main options:")[1].split("\n\n")[0]
+    assert re.findall(r"--[a-z]+", main_options) == ["--target", "--out", "--effort", "--help"]
 
 
 def test_every_flag_that_the_manual_names_exists():
-    commands = typer.main.get_command(app)
     flags = {
         flag
-        for command in (commands, *commands.commands.values())
+        for command in (COMMANDS, *COMMANDS.commands.values())
         for each in command.params
         for flag in (*each.opts, *each.secondary_opts)
     }
-    pages = [
-        page for page in PAGES if page.stem not in ("benchmarks", "results")
-    ]  # These name the workflows' flags.
+    pages = [page for page in PAGES if page.stem != "benchmarks"]  # It names the workflows' flags.
     named = {flag for page in pages for flag in re.findall(r"`(--[a-z-]+)", page.read_text())}
     assert len(named) > 15
     assert named - flags <= {"--help"}
+
+
+def test_every_workflows_page_names_its_command():
+    for page in (ROOT / "reports").rglob("README.md"):
+        (module,) = re.findall(r"Made by `python -m ([\w.]+)", page.read_text())
+        assert (ROOT / f"{module.replace('.', '/')}.py").exists(), page

@@ -13,7 +13,8 @@ import pandas as pd
 from scipy import special
 
 from ppl_models.answers.explanation import representative_rows
-from ppl_models.answers.predictor import Predictor, TrainingTable
+from ppl_models.answers.predictor import Predictor
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files.table import Reading
@@ -28,7 +29,12 @@ type Fits = Mapping[str, Predictor] | Sequence[Predictor]
 
 
 class Average(Predictor):
-    """A weighted mixture of fits, which predicts like any one of them."""
+    """A weighted mixture of fits, from `average`. It answers the same questions as a `Result`.
+
+    Examples
+    --------
+    >>> pp.average([result, result.laplace], weights="equal").weights
+    """
 
     def __init__(self, record: AverageRecord) -> None:
         super().__init__(record.training, record.posterior, None)
@@ -36,10 +42,23 @@ class Average(Predictor):
 
     @property
     def weights(self) -> pd.Series:
+        """Each fit's share."""
         return pd.Series(self._record.weights, name="weight")
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
-        """`rows=False` scrambles the sample of training rows over which effects are averaged."""
+        """Write one netCDF file for `load`, and return its path.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced only once the new one is whole.
+        rows
+            `False` leaves the training rows out. Predictions stay the same.
+
+        Examples
+        --------
+        >>> pp.average([result, result.laplace], weights="equal").save("average.nc")
+        """
         return save_record(
             self._record if rows else replace(self._record, training=scrambled(self._training)), path
         )
@@ -112,9 +131,24 @@ def _require_like_scores(fits: dict[str, Predictor]) -> None:
 
 
 def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> pd.DataFrame:
-    """Evidence beside held-out log density, best prediction first.
+    """Set fits side by side, by held-out log density and by evidence, best prediction first.
 
-    `disagree` marks both of any two models that the evidence and the held-out rows order in opposite ways.
+    `disagree` marks both of any two models that those order in opposite ways. A `Result`'s evidence is that
+    of its Laplace committee.
+
+    Parameters
+    ----------
+    fits
+        Two or more fits to the same rows, in a list or in a dict by name.
+    test
+        Rows to score them on, in place of their held-out ones.
+    reading
+        A `Reading`, if a file is ambiguous.
+
+    Examples
+    --------
+    >>> line = pp.fit(table, "progression", method="laplace", hidden=())
+    >>> pp.compare({"network": result, "line": line})
     """
     named = _named(fits)
     _require_like_scores(named)
@@ -144,7 +178,20 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
 
 
 def average(fits: Fits, weights: str = "stacking") -> Average:
-    """Mix fits to the same rows, with `equal`, `evidence` or `stacking` weights."""
+    """Mix fits into an `Average`.
+
+    Parameters
+    ----------
+    fits
+        Two or more fits to the same rows, in a list or in a dict by name.
+    weights
+        `stacking`, which predicts the held-out rows best, `evidence` or `equal`.
+
+    Examples
+    --------
+    >>> line = pp.fit(table, "progression", method="laplace", hidden=())
+    >>> pp.average([result, line]).predict(table.head())
+    """
     require_choice("weights", weights, ("equal", "evidence", "stacking"))
     named = _named(fits)
     if len({fit._posterior.outcome.discrete for fit in named.values()}) > 1:

@@ -21,7 +21,24 @@ from ppl_models.tables.folds import Fold, held_out_rows, make_folds
 
 
 def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str, Any]:
-    """Scores over all held-out rows, then `error`, `folds` and `baselines`. Takes the options of `fit`."""
+    """Refit everything on folds, the choice of model included, and score it beside baselines.
+
+    Returns the scores over all held-out rows, the log density's standard `error`, and lists of `folds` and
+    `baselines`.
+
+    Parameters
+    ----------
+    data, target
+        As in `fit`.
+    folds
+        How many times to refit.
+    **options
+        Those of `fit`.
+
+    Examples
+    --------
+    >>> pp.crossval(table, "progression", folds=3, method="laplace", hidden=())["rmse"]
+    """
     require_count("folds", folds, 2, 1000)
     checked, progress = read_options(options), Progress(options.get("progress"))
     dataset = load_dataset(

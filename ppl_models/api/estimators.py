@@ -131,7 +131,24 @@ class _Network(BaseEstimator):
 
 
 class BNNRegressor(RegressorMixin, _Network):
-    """Takes the options of `pp.fit`. After fitting, `result_` has the verdict, the report and the rest."""
+    """A scikit-learn regressor. After fitting, `result_` is the `Result`, with its verdict and report.
+
+    Parameters
+    ----------
+    method, hidden, likelihood, noise, ignore, categorical, keep, groups, time, holidays, bounds
+        As in `fit`.
+    order, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
+        As in `fit`.
+    priors, regularisation, direct, weight_power, flexible, basis, backend
+        As in `fit`.
+    cores, scheduler, progress, resume, seed
+        As in `fit`.
+
+    Examples
+    --------
+    >>> X, y = table.drop(columns="progression"), table["progression"]
+    >>> regressor = pp.BNNRegressor(method="laplace", hidden=()).fit(X, y)
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -139,6 +156,21 @@ class BNNRegressor(RegressorMixin, _Network):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit and check the model.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, with text and blanks as they are, or an array.
+        y
+            The targets, paired with the rows by position.
+        sample_weight
+            The number of times that each row counts.
+
+        Examples
+        --------
+        >>> regressor.fit(X, y, sample_weight=table["sex"]).result_.verdict
+        """
         table, values = (
             self._table(X, y, reset=True),
             check_array(y, dtype=float, ensure_2d=False, input_name="y"),
@@ -148,7 +180,19 @@ class BNNRegressor(RegressorMixin, _Network):
         return self._fit(table, targets, "regression", sample_weight)
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """With `return_std`, also the sd of a new observation."""
+        """Each row's mean.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, with text and blanks as they are, or an array.
+        return_std
+            Also return the sd of a new observation.
+
+        Examples
+        --------
+        >>> mean, sd = regressor.predict(X, return_std=True)
+        """
         predicted = self._predict(X)
         columns = (
             predicted[[prefix + name for prefix in prefixes(self.result_.targets)]].to_numpy(copy=True)
@@ -159,9 +203,41 @@ class BNNRegressor(RegressorMixin, _Network):
 
 
 class BNNClassifier(ClassifierMixin, _Network):
-    """Takes the options of `pp.fit`. After fitting, `result_` has the verdict, the report and the rest."""
+    """A scikit-learn classifier. After fitting, `result_` is the `Result`, with its verdict and report.
+
+    Parameters
+    ----------
+    method, hidden, likelihood, noise, ignore, categorical, keep, groups, time, holidays, bounds
+        As in `fit`.
+    order, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
+        As in `fit`.
+    priors, regularisation, direct, weight_power, flexible, basis, backend
+        As in `fit`.
+    cores, scheduler, progress, resume, seed
+        As in `fit`.
+
+    Examples
+    --------
+    >>> X, y = table.drop(columns="progression"), table["progression"]
+    >>> classifier = pp.BNNClassifier(method="laplace", hidden=()).fit(X, y > 200)
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit and check the model.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, with text and blanks as they are, or an array.
+        y
+            The targets, paired with the rows by position.
+        sample_weight
+            The number of times that each row counts.
+
+        Examples
+        --------
+        >>> classifier.fit(X, y > 150).result_.verdict
+        """
         table = self._table(X, y, reset=True)
         labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"), warn=True)
         check_classification_targets(labels)
@@ -188,6 +264,17 @@ class BNNClassifier(ClassifierMixin, _Network):
         return [classes.index(level) for level in order if level in classes]
 
     def predict_proba(self, X: Any) -> Array:
+        """Probabilities as (row, class), in the order of `classes_`.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, with text and blanks as they are, or an array.
+
+        Examples
+        --------
+        >>> classifier.predict_proba(X)
+        """
         # A class whose rows all have a weight of 0 is unknown to the fit.
         return (
             self._predict(X)
@@ -196,6 +283,17 @@ class BNNClassifier(ClassifierMixin, _Network):
         )
 
     def predict(self, X: Any) -> Array:
+        """Each row's likeliest class.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, with text and blanks as they are, or an array.
+
+        Examples
+        --------
+        >>> classifier.predict(X)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

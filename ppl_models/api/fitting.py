@@ -63,10 +63,98 @@ def fit(
     resume: str | os.PathLike[str] | None = None,
     seed: int = 0,
 ) -> Result:
-    """Fit a Bayesian neural network to a DataFrame, an array or a file, and check it.
+    """Fit a Bayesian neural network to a table, check it, and return a `Result`.
 
-    `target` names one column or several, or holds the values. Nothing else is needed; docs/reference.md
-    explains each option. After Ctrl-C the result holds what had finished, and `result.partial` is true.
+    Only `data` and `target` are needed. After Ctrl-C the result holds what had finished, and `result.partial`
+    is true.
+
+    Parameters
+    ----------
+    data
+        A DataFrame of pandas, Polars or Arrow, an array, or the path of a CSV, Excel, Parquet, Feather or
+        JSON lines file.
+    target
+        The column to predict, a list of them, or the values themselves.
+    method
+        `nuts` samples the posterior. `laplace` approximates it, and is less accurate.
+    task
+        `regression` or `classification`. To `auto`, text, booleans and two-valued numbers are classes.
+    hidden
+        The layers' widths, such as `(16, 16)`, or `()` for a linear model.
+    likelihood
+        `normal`, `student`, `laplace`, `power`, `poisson`, `negative-binomial`, `gamma`, `hurdle`, `beta`,
+        `binomial` or `ordinal`. `auto` chooses from the target's values, and says what it chose.
+    noise
+        `constant`, `varying`, or a known sd in the target's units.
+    ignore
+        Columns to leave out, such as any that are unknown when a prediction is needed.
+    categorical
+        Columns whose numbers are codes for categories.
+    keep
+        Columns to use as they are, although they look like identifiers or hold markers such as -9999.
+    groups
+        One or more columns of patients, sites or the like. Each level gets a partially pooled effect, and the
+        checks hold out whole groups of the first column.
+    time
+        A column of dates or numbers. It gets a trend, and the checks forecast.
+    holidays
+        A country's code such as `US`, or a region's such as `GB-SCT`, whose holidays become inputs.
+    bounds
+        `(low, high)` that the target cannot pass. Either may be `None`.
+    order
+        A rating's levels, lowest first. An ordered Categorical needs none.
+    trials
+        A column with each row's number of trials. The target counts the successes.
+    exposure
+        A column, such as years at risk, to which the target's mean is proportional.
+    row_weights
+        A column with the number of times that each row counts.
+    event
+        A column that is true or 1 where the target was seen, and false or 0 where it is only known to be
+        larger.
+    censored
+        A column of `left`, `right` or blank. Target cells such as `<0.5` and `>100` mean the same.
+    effort
+        `quick`, `standard` or `thorough`.
+    chains, draws, tune
+        The trace's shape. Giving one turns adaptive effort off.
+    start
+        `auto` starts short chains along explorers' paths. Long chains start at modes with `laplace`, or from
+        the `prior`.
+    priors
+        Maps hyperparameters' names to a `HalfStudentT`, a `LogNormal`, a `GammaPrecision` or a fixed number.
+    regularisation
+        `ard` gives each input a scale, `layer` gives each layer one, and `shared` has one for all weights.
+    direct
+        Connections from the inputs to the outputs: `none`, `separate` or `coupled`.
+    weight_power
+        The p of a weight prior exp(-|w|^p), from 1 to 2.
+    flexible
+        Input warps and heavy-tailed first-layer weights. `None` turns them on for hidden layers.
+    basis
+        In place of a network, `polynomial[:degree]`, `radial[:radius]` or `spline[:segments]`.
+    reading
+        A `Reading`, if a file is ambiguous.
+    backend
+        `numba` or `jax`.
+    cores
+        The number of processes; by default one for each core, up to 8.
+    scheduler
+        The address of a Dask scheduler, or a client.
+    progress
+        Whether to show it; by default, in a terminal or a notebook.
+    resume
+        A folder that keeps finished work. The same call then carries on from it. Delete it afterwards.
+    seed
+        Fixes the random choices of the final fit.
+
+    Examples
+    --------
+    >>> import ppl_models as pp
+    >>> table = pp.examples.load("diabetes")
+    >>> result = pp.fit(table, "progression", effort="quick")
+    >>> print(result.verdict.explain())
+    >>> result.predict(table.head())
     """
     result = Result(run(**locals()))
     if result.partial:

@@ -11,7 +11,17 @@ from ppl_models.saving.store import load_record
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The Result, or the Average, that was saved there."""
+    """Open a saved `Result` or `Average`, from this release or an earlier one.
+
+    Parameters
+    ----------
+    path
+        The file that `save` wrote.
+
+    Examples
+    --------
+    >>> pp.load(result.save("model.nc")).predict(table.head())
+    """
     record = load_record(path)
     if not isinstance(record, FitRecord):
         return Average(record)

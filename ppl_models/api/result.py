@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers.predictor import Predictor
+from ppl_models.api.plots import Plots
 from ppl_models.api.recalibration import recalibrated
 from ppl_models.arrays import Array
 from ppl_models.checks.cross_check import CrossCheck
@@ -30,11 +31,20 @@ from ppl_models.tables.inspection import Inspection
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
-    from matplotlib.figure import Figure
 
 
-class Result(Predictor):
-    """A fitted and checked model. Get one from `fit` or `load`."""
+class Result(Predictor, Plots):
+    """A fitted and checked model, from `fit` or `load`. Print it for a summary.
+
+    Its methods' examples use the names of this one.
+
+    Examples
+    --------
+    >>> import ppl_models as pp
+    >>> table = pp.examples.load("diabetes")
+    >>> result = pp.load(pp.fit(table, "progression", effort="quick").save("model.nc"))
+    >>> print(result)
+    """
 
     def __init__(self, record: FitRecord) -> None:
         super().__init__(record.training, record.posterior, record.rows)
@@ -42,20 +52,22 @@ class Result(Predictor):
 
     @property
     def verdict(self) -> Verdict:
-        """`trust`, `caution` or `distrust`, with `.reasons` and `.next_steps`."""
+        """`trust`, `caution` or `distrust`, with `reasons`, `next_steps`, `uses` and `explain()`."""
         return self._record.verdict
 
     @property
     def partial(self) -> bool:
+        """Whether the fit was stopped before its checks had run."""
         return self._record.checks is None
 
     @property
     def model(self) -> Description:
-        """Print it to see every prior."""
+        """What was assumed. Print it to see every prior."""
         return self._posterior.description
 
     @property
     def options(self) -> dict[str, Any]:
+        """Those that repeat the fit, as `pp.fit(data, target, **result.options)`."""
         return dict(self._record.options)
 
     @property
@@ -77,17 +89,40 @@ class Result(Predictor):
         return build_trace(draws, self._rows, self._encoder.targets.labels) if draws else None
 
     def candidates(self) -> pd.DataFrame:
-        """The models that were tried, with their evidence beside their held-out score."""
+        """The models that were tried, with their evidence beside their held-out score.
+
+        Examples
+        --------
+        >>> result.candidates()
+        """
         return pd.DataFrame([vars(candidate) for candidate in self._record.candidates]).set_index("title")
 
     def summary(self) -> dict[str, Any]:
-        """The verdict and every figure behind it, as plain JSON values."""
+        """The verdict and every figure behind it, as the plain values of `summary.json`.
+
+        Examples
+        --------
+        >>> result.summary()["held_out"]["rmse"]
+        """
         return summary.summarise(self._view)
 
     def cross_check(
         self, *, fixed_scales: bool = False, cores: int | None = None, seed: int = 0
     ) -> CrossCheck:
-        """NUTS against Laplace. `fixed_scales` samples the best member's very model, at its scales."""
+        """NUTS against the Laplace method, with `explanations` of any gaps.
+
+        Parameters
+        ----------
+        fixed_scales
+            Sample the best Laplace member's very model, at its scales, so that a gap is the approximation's
+            error.
+        cores, seed
+            Of that sampling.
+
+        Examples
+        --------
+        >>> result.cross_check().explanations
+        """
         if fixed_scales:
             from ppl_models.api.sampled_checks import fixed_scale_cross_check
 
@@ -108,23 +143,64 @@ class Result(Predictor):
         scheduler: Any = None,
         progress: bool | None = None,
     ) -> "Result":
-        """A new fit to the old rows and these, carried on from this one, and checked anew."""
+        """A new `Result` for the old rows and these, carried on from this one and checked anew.
+
+        If the rows grow by over a half, or no longer suit the outcome, it fits afresh.
+
+        Parameters
+        ----------
+        rows
+            Further rows, with their targets. They may have new levels and ranges.
+        reading
+            A `Reading`, if a file is ambiguous.
+        cores, scheduler, progress
+            As in `fit`.
+
+        Examples
+        --------
+        >>> result.update(table.head(20).assign(bmi=30.0)).verdict
+        """
         from ppl_models.api.updating import update
 
         return Result(update(self._record, rows, reading, cores, scheduler, progress))
 
     def recalibrate(self) -> "Result":
-        """A copy whose intervals are scaled to cover 90% of the held-out rows, and whose verdict says so."""
+        """A copy whose intervals are scaled to cover 90% of the held-out rows, and whose verdict says so.
+
+        Examples
+        --------
+        >>> result.recalibrate().predict(table.head())
+        """
         return Result(recalibrated(self._record))
 
     def pymc_model(self) -> "pm.Model":
-        """The hierarchical model behind the fit, on encoded inputs and scaled targets."""
+        """The hierarchical `pm.Model` behind the fit, on encoded inputs and scaled targets.
+
+        Examples
+        --------
+        >>> result.pymc_model().free_RVs
+        """
         from ppl_models.sampling.graph import build_model
 
         return build_model(self.model, self._training_rows())
 
     def pymc_data(self, rows: Any, *, reading: Reading | None = None) -> dict[str, Array]:
-        """For `pm.set_data`: these rows, encoded as `pymc_model()` takes them."""
+        """Rows encoded as `pymc_model()` takes them, for `pm.set_data`.
+
+        The model's variable `observation` is then their targets, in their own units.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, an array or the path of a file.
+        reading
+            A `Reading`, if a file is ambiguous.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> pm.set_data(result.pymc_data(table.head()), model=result.pymc_model())
+        """
         from ppl_models.sampling.graph import data_for
 
         answers, x, _, _ = self._ask(rows, reading)
@@ -132,7 +208,19 @@ class Result(Predictor):
         return data_for(self.model, replace(stand_ins, x=x, sizes=answers.posterior.sizes))
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
-        """Write one netCDF file. `rows=False` leaves the training rows out."""
+        """Write one netCDF file for `load`, and return its path.
+
+        Parameters
+        ----------
+        path
+            The file, which is replaced only once the new one is whole.
+        rows
+            `False` leaves the training rows out. Predictions stay the same.
+
+        Examples
+        --------
+        >>> result.save("model.nc")
+        """
         with one_thread():
             return save_record(self._record if rows else self._record.without_rows(), path)
 
@@ -143,7 +231,21 @@ class Result(Predictor):
         *,
         reading: Reading | None = None,
     ) -> Path:
-        """Write one offline HTML file. With `test` rows, its plots of predictions show those."""
+        """Write one HTML file that needs no network, and return its path.
+
+        Parameters
+        ----------
+        path
+            The file.
+        test
+            Rows with known targets. The verdict and the figures then speak for these.
+        reading
+            A `Reading`, if a file is ambiguous.
+
+        Examples
+        --------
+        >>> result.report("report.html")
+        """
         from ppl_models.report.page import render
 
         with one_thread():
@@ -151,81 +253,6 @@ class Result(Predictor):
                 path,
                 render(self._view if test is None else self._view.tested_on(test, reading)).encode(),
             )
-
-    def plot_predictions(self, target: str | None = None) -> "Figure":
-        """Held-out predictions against observations, with intervals."""
-        return self._plot("predictions", target)
-
-    def plot_residuals(self, target: str | None = None) -> "Figure":
-        return self._plot("residuals", target)
-
-    def plot_calibration(self, target: str | None = None) -> "Figure":
-        """Coverage of intervals, or a classifier's reliability curve."""
-        return self._plot("calibration", target)
-
-    def plot_pit(self, target: str | None = None) -> "Figure":
-        return self._plot("pit", target)
-
-    def plot_distribution(self, target: str | None = None) -> "Figure":
-        """The share of rows above each value, predicted and observed; for lifetimes, the survival curve."""
-        return self._plot("distribution", target)
-
-    def plot_lift(self) -> "Figure":
-        """How many of a class are found by taking the likeliest rows first."""
-        return self._plot("lift")
-
-    def plot_explanation(self, row: Any, target: Any = None) -> "Figure":
-        """One row's contributions, from the baseline to its prediction. `target` may name a class."""
-        return self._plot("explanation", row, target)
-
-    def plot_interaction(
-        self, first: str | None = None, second: str | None = None, target: str | None = None
-    ) -> "Figure":
-        """One input's effect at several values of another; by default the strongest pair."""
-        return self._plot("interaction", first, second, target)
-
-    def plot_suggestions(self, suggested: pd.DataFrame, target: str | None = None) -> "Figure":
-        """The predictions for what `suggest` gave, beside the training rows' targets."""
-        return self._plot("suggestions", suggested, target)
-
-    def plot_groups(self, column: str | None = None) -> "Figure":
-        """The levels' effects in order, with intervals."""
-        return self._plot("groups", column)
-
-    def plot_series(self, target: str | None = None) -> "Figure":
-        """The target over time, with forecasts from rolling origins and their bands."""
-        return self._plot("series", target)
-
-    def plot_relevance(self) -> "Figure":
-        return self._plot("relevance")
-
-    def plot_effect(self, column: str, target: str | None = None) -> "Figure":
-        return self._plot("effect", column, target)
-
-    def plot_fit(self, target: str | None = None) -> "Figure":
-        """The curve with bands for one input; contours for the two most relevant otherwise."""
-        return self._plot("fitted", target)
-
-    def plot_prior(self, target: str | None = None) -> "Figure":
-        """Functions drawn from the prior, along the most relevant input."""
-        return self._plot("prior", target)
-
-    def plot_moderation(self) -> "Figure":
-        return self._plot("moderation")
-
-    def plot_cross_check(self, target: str | None = None) -> "Figure":
-        return self._plot("cross_check", target)
-
-    def plot_chains(self) -> "Figure":
-        return self._plot("chains")
-
-    def plot_candidates(self) -> "Figure":
-        return self._plot("candidates")
-
-    def _plot(self, name: str, *arguments: Any) -> "Figure":
-        from ppl_models.report.figures import draw
-
-        return draw(name, self._view, *arguments).figure
 
     @property
     def _view(self) -> FitView:

@@ -27,10 +27,28 @@ def _with_fixed_scales(fit: LaplaceFit) -> Description:
 def sampled_evidence(
     model: Any, *, fixed_scales: bool = True, particles: int = 100, runs: int = 6, seed: int = 0
 ) -> SampledEvidence:
-    """The log evidence of a pm.Model with continuous unknowns, or of a fit's Laplace model, with its error.
+    """Estimate a log evidence by sampling. The result has `log_evidence`, `error`, `reliable` and `doubts`.
 
-    For a fit it counts every mode, so compare it with `log_evidence + log_symmetry`; with
-    `fixed_scales=False`, with `log_integrated_evidence + log_symmetry`.
+    It counts every mode, so compare it with a fit's `log_evidence + log_symmetry`; with `fixed_scales=False`,
+    with `log_integrated_evidence + log_symmetry`.
+
+    Parameters
+    ----------
+    model
+        A `pm.Model` with continuous unknowns, or a fit, whose Laplace model is used.
+    fixed_scales
+        Hold a fit's hyperparameters at their fitted values.
+    particles
+        The number of points in each run.
+    runs
+        The number of independent runs, whose spread gives the error.
+    seed
+        Fixes the random choices.
+
+    Examples
+    --------
+    >>> line = pp.laplace.fit(table[["bmi", "progression"]][:30], "progression", hidden=())
+    >>> pp.sampled_evidence(line, particles=20, runs=2).log_evidence
     """
     from ppl_models.sampling.graph import build_model
     from ppl_models.sampling.tempering import tempered

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from ppl_models.answers.predictor import TrainingTable, layout_of
+from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import Array
 from ppl_models.basis.choosing import choose_basis
 from ppl_models.errors import InputError
@@ -24,7 +24,14 @@ from ppl_models.tables.dataset import Roles, load_dataset
 
 
 class BasisFit(LaplaceFit):
-    """Exact, given its scales and noise. Predictions from other rows keep these at their fitted values."""
+    """A `LaplaceFit` that is exact, given its scales and noise.
+
+    Predictions of one row from others keep those at their fitted values.
+
+    Examples
+    --------
+    >>> curve = pp.basis.fit(table[["bmi", "progression"]][:30], "progression", "radial")
+    """
 
     def __init__(
         self,
@@ -38,15 +45,35 @@ class BasisFit(LaplaceFit):
         self._index, self._tried, self._outcome = index, tried, cast(Continuous, self.model.outcome)
 
     def candidates(self) -> pd.DataFrame:
-        """The evidence of every degree, radius or number of segments that was tried."""
+        """The evidence of every degree, radius or number of segments that was tried.
+
+        Examples
+        --------
+        >>> curve.candidates()
+        """
         return self._tried.copy()
 
     def design(self, rows: Any) -> Array:
-        """(row, weight): the basis functions, then ones. Times `weights`, it gives the scaled target."""
+        """The basis functions and then ones, as (row, weight). Times `weights`, it gives the scaled target.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, an array or the path of a file.
+
+        Examples
+        --------
+        >>> curve.design(table.head()) @ curve.weights[0]
+        """
         return self._design(self._encoder.encode(self._encoder.table(rows))[0])
 
     def leave_one_out(self) -> pd.DataFrame:
-        """Each training row predicted from all the others."""
+        """Each training row predicted from all the others.
+
+        Examples
+        --------
+        >>> curve.leave_one_out()
+        """
         residual, leverage, variance = self._residuals
         return self._predictions(
             self._index, residual / (1 - leverage), variance / (1 - leverage), slice(None)
@@ -59,7 +86,17 @@ class BasisFit(LaplaceFit):
         return float(np.mean(residual**2) / (1 - leverage.mean()) ** 2 * self._outcome.warps[0].scale ** 2)
 
     def one_step_ahead(self, order: Any = None) -> pd.DataFrame:
-        """Each row predicted from those before it. In any order the log densities sum to the log evidence."""
+        """Each row predicted from those before it. In any order the log densities sum to the log evidence.
+
+        Parameters
+        ----------
+        order
+            The rows' positions; by default the table's own order.
+
+        Examples
+        --------
+        >>> curve.one_step_ahead()["log_density"].sum()
+        """
         design, scaled, variance = self._whitened
         order = np.arange(len(scaled)) if order is None else np.asarray(order)
         if order.dtype.kind not in "iu" or sorted(order.tolist()) != list(range(len(scaled))):
@@ -125,10 +162,23 @@ def fit(
     ignore: Any = (),
     reading: Reading | None = None,
 ) -> BasisFit:
-    """Fit `polynomial[:degree]`, `radial[:radius]` or `spline[:segments]` to one number, with normal noise.
+    """Fit fixed basis functions to one number with normal noise, exactly, and return a `BasisFit`.
 
-    The evidence chooses a size that is left out. For NUTS, other noise, a verdict or a saved model,
-    use `pp.fit(basis=...)`.
+    For NUTS, other noise, a verdict or a saved model, use `pp.fit(basis=...)`.
+
+    Parameters
+    ----------
+    data, target, noise, priors, ignore
+        As in `pp.fit`.
+    basis
+        `polynomial[:degree]`, `radial[:radius]` or `spline[:segments]`. The evidence chooses a size that is
+        left out.
+    reading
+        A `Reading`, if a file is ambiguous.
+
+    Examples
+    --------
+    >>> pp.basis.fit(table[["bmi", "progression"]], "progression", "polynomial").effect("bmi")
     """
     assumed = Assumptions.of((), "normal", noise, "ard", "none", 2.0, priors)
     dataset = load_dataset(

@@ -36,7 +36,14 @@ def _numbers(name: str, values: Any) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GridPosterior:
-    """y = c0 + c1 x + c2 x^2 + ... + noise. `log_probability` has one axis for each coefficient."""
+    """A posterior over y = c0 + c1 x + c2 x^2 + ... + noise, from `grid`.
+
+    `log_probability` has one axis for each coefficient, and `log_evidence` is that of the points so far.
+
+    Examples
+    --------
+    >>> belief = pp.basis.grid(degree=2)
+    """
 
     values: Array
     log_probability: Array
@@ -47,7 +54,17 @@ class GridPosterior:
     log_evidence: float
 
     def update(self, x: Any, y: Any) -> "GridPosterior":
-        """A new posterior that has also seen these points."""
+        """A new posterior that has also seen these points.
+
+        Parameters
+        ----------
+        x, y
+            Numbers, or lists of them.
+
+        Examples
+        --------
+        >>> belief.update([0.0, 1.0], [1.0, 2.5]).entropy
+        """
         x, y = _numbers("x", x), _numbers("y", y)
         if len(x) != len(y):
             raise InputError(f"There are {len(x)} values of x but {len(y)} of y.")
@@ -67,6 +84,17 @@ class GridPosterior:
         )
 
     def most_probable(self, count: int = 10) -> pd.DataFrame:
+        """The likeliest coefficients, with their probabilities.
+
+        Parameters
+        ----------
+        count
+            How many sets.
+
+        Examples
+        --------
+        >>> belief.update(0.0, 1.0).most_probable(3)
+        """
         flat = self.log_probability.ravel()
         require_count("count", count)
         best = np.argpartition(-flat, min(count, len(flat)) - 1)[:count]
@@ -79,7 +107,19 @@ class GridPosterior:
         return float(special.entr(np.exp(self.log_probability)).sum())
 
     def predict(self, x: Any, level: float = 0.9) -> pd.DataFrame:
-        """The columns of any fit's `predict`. Curves of under 1 in 4,000 probability are sampled."""
+        """The columns of any fit's `predict`. Curves of under 1 in 4,000 probability are sampled.
+
+        Parameters
+        ----------
+        x
+            Where to predict.
+        level
+            The probability that an interval holds.
+
+        Examples
+        --------
+        >>> belief.predict([0.0, 0.5])
+        """
         require_number("level", level, 0, 1)
         x = _numbers("x", x)
         summary = Posterior((self._ensemble,)).summary(
@@ -88,7 +128,19 @@ class GridPosterior:
         return pd.DataFrame({name: values[0] for name, values in summary.items()}, pd.Index(x, name="x"))
 
     def plot(self, low: float, high: float, curves: int = 300) -> "Figure":
-        """A bundle of curves drawn from the posterior, coloured by their probability."""
+        """A bundle of curves drawn from the posterior, coloured by their probability.
+
+        Parameters
+        ----------
+        low, high
+            The range of x.
+        curves
+            How many to draw.
+
+        Examples
+        --------
+        >>> belief.plot(-2, 2)
+        """
         from matplotlib.collections import LineCollection
 
         from ppl_models.runtime.figures import ShownFigure
@@ -162,7 +214,23 @@ def grid(
     noise: float = 1.0,
     likelihood: Literal["normal", "laplace"] = "normal",
 ) -> GridPosterior:
-    """Equal belief in every polynomial whose coefficients run from `low` to `high`. `noise` is an sd."""
+    """Equal belief in every polynomial whose coefficients lie on a grid, as a `GridPosterior`.
+
+    Parameters
+    ----------
+    degree
+        Of the polynomials.
+    low, high, step
+        Of each coefficient's values.
+    noise
+        Its sd.
+    likelihood
+        `normal` or `laplace`.
+
+    Examples
+    --------
+    >>> pp.basis.grid(degree=1).update(1.0, 2.5).most_probable(3)
+    """
     require_count("degree", degree, 1, 20)
     require_number("low", low)
     require_number("high", high, low)

@@ -55,7 +55,7 @@ def judge_test_rows(
         score, error = unseen.mean(forecast.row_log_density.clip(-1e3))
         if (fall := held_out.scores["log_density"] - score) > _WORSE[0] + 2 * np.hypot(error, held_out.error):
             said = (
-                f"The test rows are predicted much worse than the held-out rows were, by {fall:.2f} nats"
-                " a row."
+                f"The test rows are predicted much worse than the held-out rows were. Their log density is"
+                f" lower by {fall:.2f} nats a row."
             )
             yield Finding(DISTRUST if fall > _WORSE[1] else CAUTION, said, _REFIT)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppl_models.answers.explanation import relevance
-from ppl_models.answers.predictor import TrainingTable
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import mean_and_error
 from ppl_models.checks import criticism
 from ppl_models.checks.convergence import Convergence, chain_convergence, committee_convergence

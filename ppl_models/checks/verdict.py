@@ -1,5 +1,6 @@
 """One word for a fit, and one for each use of it, with reasons and next steps."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +13,18 @@ USES = PREDICTIONS, INTERVALS, TOTALS, EFFECTS = "predictions", "intervals", "to
 @dataclass(frozen=True)
 class Finding:
     level: str
-    reason: str
+    reason: str  # In a warning, the first sentence is plain, and any technical figures follow it.
     next_step: str = ""
     uses: tuple[str, ...] = USES  # Those that it bears on. One on effects alone leaves the overall word be.
 
     @property
     def overall(self) -> str:
         return TRUST if self.uses == (EFFECTS,) else self.level
+
+    @property
+    def gist(self) -> str:
+        """The reason's first sentence. A full stop in a quoted name does not end it."""
+        return re.findall(r"(?:'[^']*'|[^.]|\.(?! ))*+\.?", self.reason)[0]
 
 
 PARTIAL = Finding(
@@ -65,14 +71,17 @@ class Verdict(str):
 
     @property
     def reasons(self) -> list[str]:
+        """A sentence or two for each check, the gravest first."""
         return [finding.reason for finding in self.findings]
 
     @property
     def next_steps(self) -> list[str]:
+        """The likeliest to help first."""
         steps = dict.fromkeys(spelled(finding.next_step) for finding in self.findings if finding.next_step)
         return list(steps) or ["Use the predictions, with care for any row marked unfamiliar."]
 
     def explain(self) -> str:
+        """All of it, as text to print."""
         words = self.uses
         apart = (
             f" ({'; '.join(f'{use}: {word}' for use, word in words.items())})"

@@ -25,6 +25,7 @@ from ppl_models.cli import (
     suggest,
     update,
 )
+from ppl_models.cli.help import Command, Commands
 from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
 from ppl_models.runtime.caches import use_writable_caches
@@ -32,6 +33,7 @@ from ppl_models.runtime.faults import one_line
 from ppl_models.spelling import ON_COMMAND_LINE
 
 app = typer.Typer(
+    cls=Commands,
     help=(
         "Bayesian neural networks for tables: predictions with honest error bars, and a verdict on how far to"
         " trust them."
@@ -60,7 +62,7 @@ for _command in (
     compare.compare,
     demo.demo,
 ):
-    app.command()(_command)
+    app.command(cls=Command)(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -12,7 +12,26 @@ from ppl_models.files.text import listed, name_key, tidy
 
 @dataclass(frozen=True)
 class Reading:
-    """Options that settle an ambiguous file."""
+    """Options that settle an ambiguous file. Each is also a flag.
+
+    Parameters
+    ----------
+    sep
+        The separator, or `tab`.
+    decimal
+        The decimal mark, `.` or `,`.
+    encoding
+        Of the text, such as `cp1250`.
+    sheet
+        The name of a spreadsheet's sheet.
+    dates
+        `day-first` or `month-first`.
+
+    Examples
+    --------
+    >>> table.to_csv("german.csv", sep=";", decimal=",", index=False)
+    >>> result.predict("german.csv", reading=pp.Reading(decimal=","))
+    """
 
     sep: str | None = None
     decimal: str | None = None

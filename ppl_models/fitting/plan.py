@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from ppl_models.answers.predictor import TrainingTable, layout_of
+from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.fitting.options import Options

@@ -26,7 +26,13 @@ class Hyperparameter:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Natural logarithms, in the targets' own units, for one mode."""
+    """The evidence at one mode, from `LaplaceFit.evidence`: natural logarithms, in the targets' own units.
+
+    Examples
+    --------
+    >>> evidence = result.laplace.evidence
+    >>> evidence.log_likelihood, evidence.log_occam_factor, evidence.gamma
+    """
 
     log_likelihood: float
     log_occam_factor: float
@@ -49,14 +55,21 @@ class Evidence:
 
     @property
     def log_integrated_evidence(self) -> float:
+        """With the hyperparameters integrated out."""
         return self.log_evidence + self.log_hyperparameter_factor
 
     @property
     def description_length(self) -> float:
-        """In bits."""
+        """Of the targets under this model, in bits."""
         return -self.log_evidence / math.log(2)
 
     def parts(self) -> dict[str, Any]:
+        """Every figure, by name.
+
+        Examples
+        --------
+        >>> evidence.parts()
+        """
         derived = ("log_evidence", "log_integrated_evidence", "description_length")
         own = {name: value for name, value in vars(self).items() if name != "hyperparameters"}
         return {name: getattr(self, name) for name in derived} | own

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.answers.predictor import Predictor, TrainingTable
+from ppl_models.answers.predictor import Predictor
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_count
 from ppl_models.files.table import Reading
@@ -20,7 +21,14 @@ from ppl_models.runtime.workers import one_thread
 
 
 class LaplaceFit(Predictor):
-    """A committee of networks, each with a Gaussian posterior around its most probable weights."""
+    """A committee of networks, each with a Gaussian posterior around its most probable weights.
+
+    It answers the same questions as a `Result`.
+
+    Examples
+    --------
+    >>> committee = pp.laplace.fit(table, "progression", hidden=(2,), members=2)
+    """
 
     def __init__(self, training: TrainingTable, committee: Committee, rows: Rows | None) -> None:
         super().__init__(training, committee.posterior, rows)
@@ -38,10 +46,12 @@ class LaplaceFit(Predictor):
 
     @property
     def log_evidence(self) -> float:
+        """That member's, at its fitted hyperparameters."""
         return self.evidence.log_evidence
 
     @property
     def converged(self) -> bool:
+        """Whether every member's weights and hyperparameters settled."""
         return all(evidence.converged for evidence in self._committee.evidences)
 
     @property
@@ -50,12 +60,28 @@ class LaplaceFit(Predictor):
         return self._committee.ensemble.weights.copy()
 
     def members(self) -> pd.DataFrame:
-        """The evidence's parts for each start."""
+        """The evidence's parts for each start.
+
+        Examples
+        --------
+        >>> committee.members()["log_evidence"]
+        """
         return pd.DataFrame([evidence.parts() for evidence in self._committee.evidences]).rename_axis(
             "member"
         )
 
     def member(self, number: int) -> "LaplaceFit":
+        """One member, as a fit of its own.
+
+        Parameters
+        ----------
+        number
+            Counted from 0.
+
+        Examples
+        --------
+        >>> committee.member(0).predict(table.head())
+        """
         require_count("member", number, 0, len(self._committee.evidences) - 1)
         whole = self._committee.ensemble
         single = whole.equal(
@@ -64,14 +90,30 @@ class LaplaceFit(Predictor):
         return LaplaceFit(self._training, Committee(single, (self._committee.evidences[number],)), self._rows)
 
     def hyperparameters(self) -> pd.DataFrame:
-        """Those of the member with the highest evidence. Values are sds in the model's scaled units."""
+        """Those of the member with the highest evidence. Values are sds in the model's scaled units.
+
+        Examples
+        --------
+        >>> committee.hyperparameters()
+        """
         table = pd.DataFrame([vars(each) for each in self.evidence.hyperparameters]).set_index("name")
         return table.assign(precision=table["value"] ** -2)
 
     def covariance(self, rows: Any, *, noise: bool = False, reading: Reading | None = None) -> Array:
-        """(row, target, target): covariance of the function, or with `noise` of a new observation.
+        """The covariance of the function, as (row, target, target). For classes it is that of the logits.
 
-        For classes it is that of the logits.
+        Parameters
+        ----------
+        rows
+            A DataFrame, an array or the path of a file.
+        noise
+            Give that of a new observation.
+        reading
+            A `Reading`, if a file is ambiguous.
+
+        Examples
+        --------
+        >>> committee.covariance(table.head(), noise=True)
         """
         outcome, scale = self.model.outcome, self.model.outcome.output_scales
         if scale is None or (noise and not outcome.has_noise):
@@ -93,7 +135,19 @@ class LaplaceFit(Predictor):
         ).transpose(2, 0, 1)
 
     def perturbed(self, count: int = 50, seed: int = 0) -> Predictor:
-        """An ensemble of refits to perturbed targets and prior means; for a linear model, exact draws."""
+        """An ensemble of refits to perturbed targets and prior means; for a linear model, exact draws.
+
+        Parameters
+        ----------
+        count
+            The number of refits.
+        seed
+            Fixes the random choices.
+
+        Examples
+        --------
+        >>> committee.perturbed(5).predict(table.head())
+        """
         require_count("count", count)
         with one_thread():
             drawn = perturbation_draws(

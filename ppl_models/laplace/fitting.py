@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ppl_models.answers.predictor import TrainingTable, layout_of
+from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.errors import require_choice, require_count, require_number
 from ppl_models.files.table import Reading
@@ -57,11 +57,36 @@ def fit(
     cores: int | None = None,
     seed: int = 0,
 ) -> LaplaceFit:
-    """Fit a committee by MacKay's evidence framework. `pp.fit` would also choose and check the model.
+    """Fit the one model that you name by MacKay's evidence framework, and return a `LaplaceFit`.
 
-    `start="auto"` tries a loose and a tight start, and goes on with the one of higher evidence.
-    A number in `priors` fixes a hyperparameter, and one in `initial` is where its re-estimation begins.
-    `hyperparameters="joint"` maximises over weights and hyperparameters together, for comparison.
+    It runs no checks. For those, or to save the fit, use `pp.fit(method="laplace")`.
+
+    Parameters
+    ----------
+    data, target, hidden, likelihood, noise, regularisation, direct, priors, flexible
+        As in `pp.fit`.
+    members
+        The number of starts in the committee.
+    start
+        `loose`, `middle` or `tight`. `auto` tries the first and the last, and keeps the higher evidence.
+    initial
+        Maps hyperparameters' names to the values at which their re-estimation begins.
+    hyperparameters
+        `evidence`, or `joint` to maximise over them and the weights together, for comparison.
+    curvature
+        `gauss-newton`, `exact` or `differences`.
+    rounds
+        The most re-estimations; by default 40 to 240, by the network's size.
+    tolerance
+        How near the hyperparameters must come to their optimum, in their own error bars.
+    task, ignore, categorical, keep, groups, time, holidays, bounds
+        As in `pp.fit`.
+    order, trials, exposure, row_weights, event, censored, reading, cores, seed
+        As in `pp.fit`.
+
+    Examples
+    --------
+    >>> print(pp.laplace.fit(pp.examples.robot_arm(60), ["y1", "y2"], hidden=(4,), members=1))
     """
     require_choice("start", start, ("auto", *STARTS))
     require_choice("hyperparameters", hyperparameters, ("evidence", "joint"))

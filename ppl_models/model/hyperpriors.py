@@ -19,7 +19,19 @@ def _require_positive(prior: str, **numbers: float) -> None:
 
 @dataclass(frozen=True)
 class HalfStudentT:
-    """Can reach zero, which switches a class off, and has a heavy upper tail."""
+    """A hyperprior that can reach zero, which switches a class off, and has a heavy upper tail.
+
+    Parameters
+    ----------
+    nu
+        The degrees of freedom. Fewer make the tail heavier.
+    scale
+        A usual value.
+
+    Examples
+    --------
+    >>> pp.laplace.fit(table, "progression", hidden=(), priors={"scales": pp.HalfStudentT(3, 0.5)})
+    """
 
     nu: float = 3.0
     scale: float = 1.0
@@ -42,7 +54,19 @@ class HalfStudentT:
 
 @dataclass(frozen=True)
 class LogNormal:
-    """The value's natural logarithm is normal around log(median), with sd `spread`."""
+    """A hyperprior under which the value's logarithm is normal.
+
+    Parameters
+    ----------
+    median
+        Of the value.
+    spread
+        The sd of its natural logarithm.
+
+    Examples
+    --------
+    >>> pp.laplace.fit(table, "progression", hidden=(), priors={"noise": pp.LogNormal(0.7, 0.3)})
+    """
 
     median: float = 1.0
     spread: float = 1.0
@@ -64,7 +88,17 @@ class LogNormal:
 
 @dataclass(frozen=True)
 class GammaPrecision:
-    """The precision, 1 / value**2, is Gamma(shape, rate)."""
+    """A hyperprior under which the precision, 1 / value**2, has a gamma distribution.
+
+    Parameters
+    ----------
+    shape, rate
+        Of that distribution.
+
+    Examples
+    --------
+    >>> pp.laplace.fit(table, "progression", hidden=(), priors={"scales": pp.GammaPrecision(1, 1)})
+    """
 
     shape: float
     rate: float

@@ -91,6 +91,13 @@ class NumberForecast(Forecast):
         errors = self.y - (self.mean if predicted is None else predicted)
         return np.where(self.sides * errors < 0, 0.0, errors)
 
+    def concordances(self, predicted: Array) -> tuple[float, ...]:
+        """Each target's, where censoring leaves errors unknown."""
+        if self.censoring is None:
+            return ()
+        by_target = zip(self.y, self.censoring, predicted, strict=True)
+        return tuple(concordance(*each, self.row_weights) for each in by_target)
+
     def covered(self, level: float = 0.9) -> Array:
         """By the intervals, whose `level` this is. A censored row is judged by its PIT."""
         inside = (self.lower <= self.y) & (self.y <= self.upper)
@@ -125,9 +132,10 @@ class NumberForecast(Forecast):
         """Its noise is normal, with the sd of these very errors, which if anything flatters it."""
         rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
         sd, sides = np.maximum(rmse, 1e-150)[:, None], self.sides
+        plainest = {"rmse": tuple(rmse.tolist()), "concordance": self.concordances(mean)}
         if outcome.discrete:
             mass = special.ndtr((0.5 - np.abs(errors)) / sd) - special.ndtr((-0.5 - np.abs(errors)) / sd)
-            return np.log(np.maximum(mass, 1e-300)).sum(axis=0), {"rmse": tuple(rmse.tolist())}
+            return np.log(np.maximum(mass, 1e-300)).sum(axis=0), plainest
         # Where our score is a probability, so is its: that of reaching the heap or the limit.
         sides = np.where(np.isin(self.y, outcome.heaps), np.where(self.y > self.y.min(), 1, -1), sides)
 
@@ -136,7 +144,7 @@ class NumberForecast(Forecast):
             return np.where(sides == 0, exact, special.log_ndtr(-sides * errors / sd)).sum(axis=0)
 
         tried = (logs(sd * factor) for factor in (np.geomspace(0.5, 4, 25) if sides.any() else [1]))
-        return max(tried, key=self.average), {"rmse": tuple(rmse.tolist())}
+        return max(tried, key=self.average), plainest
 
     def calibration(
         self, targets: Sequence[str], regions: dict[str, Array], x: Array, clusters: Array | None

@@ -66,7 +66,7 @@ def as_text(value: Any) -> str:
 
 
 def effect(view: FitView, column: str, target: str | None = None) -> Panel:
-    table, heads = view.fit.effect(column), view.record.training.encoder.targets.heads
+    table, heads = view.effect(column), view.record.training.encoder.targets.heads
     series = {heads[at]: title for at, title in list(view.plotted(target).items())[:_MOST_CLASSES]}
     stepped, shown = (
         isinstance(table.index[0], str) or len(table) <= 2,

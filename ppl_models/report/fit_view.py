@@ -1,6 +1,6 @@
 """What a report is about."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,6 +32,7 @@ class FitView:
     fit: Predictor
     laplace: Predictor
     test: tuple[Forecast, Rows] | None = None
+    _effects: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
         observed = self.fit._observed(rows, reading)[0]
@@ -93,6 +94,11 @@ class FitView:
         """By name, with their features."""
         columns = self.record.training.encoder.first_features
         return {each.name: (feature, each) for feature, each in columns if isinstance(each, Group)}
+
+    def effect(self, column: str) -> pd.DataFrame:
+        if column not in self._effects:
+            self._effects[column] = self.fit.effect(column)
+        return self._effects[column]
 
     @cached_property
     def interactions(self) -> pd.DataFrame:

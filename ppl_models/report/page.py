@@ -10,8 +10,11 @@ import numpy as np
 
 from ppl_models.answers.contributions import explain
 from ppl_models.outcomes.forecast import prefixes
+from ppl_models.report import opening
 from ppl_models.report.fit_view import FitView, NothingToShow
+from ppl_models.report.glossary import Glossary
 from ppl_models.report.summary import HELD_OUT_METHODS, summarise
+from ppl_models.tables.numbers import CURRENCIES, FRACTION
 
 _MOST_TARGETS, _MOST_EXPLAINED = 3, 40
 _MOST_EFFECTS = 6
@@ -31,6 +34,14 @@ def _number(value: Any, digits: int = 4) -> str:
     )
 
 
+def _in_unit(value: float, unit: str) -> str:
+    if unit and unit in CURRENCIES:
+        return unit + _number(value, 3)
+    if unit in ("%", FRACTION):
+        return f"{_number(value * (1 if unit == '%' else 100), 3)} points"
+    return f"{_number(value, 3)} {unit}".rstrip()
+
+
 @cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -41,6 +52,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters |= {
         "number": _number,
+        "in_unit": _in_unit,
         "percent": lambda share: _number(None) if share is None else f"{share:.1%}",
     }
     return environment
@@ -98,12 +110,17 @@ def render(view: FitView) -> str:
         "candidates": panels(("candidates",)),
         "prior": panels(("prior",)),
     }
+    context, followed = _context(view), opening.followed_response(view)
     return (
         _templates()
         .get_template("report.html")
         .render(
-            _context(view),
+            context,
             figures=figures,
+            glossary=Glossary(),
+            closeness=opening.closeness(view, context["s"]),
+            influences=opening.influences(view),
+            followed=None if followed is None else view.titles[followed],
             claimed=claimed.to_dict("records"),
             reasons=_if_any(_reasons_for_least_expected, view),
             unseen=view.unseen_name,

@@ -35,11 +35,34 @@ def network(
     standardise: bool = True,
     tuned: bool = True,
 ) -> Any:
-    """Add a network to the enclosing pm.Model, and return its values: (row,), or (row, output).
+    """Add a network to the enclosing `pm.Model`, and return its values: (row,), or (row, output).
 
-    `X` is (row, column): numbers, which become pm.Data named `<name>_X`, or a tensor such as your own
-    pm.Data. It is standardised by its present values. The prior expects outputs of about unit size.
-    Give `tuned=False` for a backend other than Numba.
+    The prior expects outputs of about unit size.
+
+    Parameters
+    ----------
+    name
+        Of the values, and the prefix of the network's variables.
+    X
+        (row, column): numbers, which become `pm.Data` named `<name>_X`, or a tensor such as your own
+        `pm.Data`.
+    hidden, priors, regularisation, direct, flexible
+        As in `fit`.
+    outputs
+        The number of values for each row.
+    dims
+        The values' dimensions in the model.
+    standardise
+        Centre and scale `X` by its present values.
+    tuned
+        Give `False` for a backend other than Numba.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> with pm.Model():
+    ...     f = pp.network("f", table[["bmi", "s5"]], hidden=(8,))
+    ...     pm.Bernoulli("high", logit_p=f, observed=table["progression"] > 200)
     """
     model = pm.modelcontext(None)
     assumed = Assumptions.of(hidden, "auto", "auto", regularisation, direct, 2.0, priors, flexible)

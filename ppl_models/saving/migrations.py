@@ -46,7 +46,7 @@ def _from_version_1(record: Json, kind: str) -> None:
         if checks["cross_check"]:
             checks["cross_check"] |= dict.fromkeys(("sd_gap", "lead", "lead_error"))
         for baseline in checks["held_out"]["baselines"]:
-            baseline |= {"loss_ratio": None, "loss_error": None}
+            baseline |= {"loss_ratio": None, "loss_error": None, "concordance": []}
     if record.get("draws"):
         record["draws"]["gradients"], record["draws"]["sampler"]["adapts"] = None, True
     if record.get("rows"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ppl_models.answers.predictor import TrainingTable
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.checks.held_out import HeldOut
 from ppl_models.checks.running import Checks
 from ppl_models.checks.verdict import Finding, Verdict

@@ -4,7 +4,7 @@ These names are the format. When an attribute is renamed, keep the stored name a
 When a field is added, dropped or changes its meaning after a release, add a version and a migration.
 """
 
-from ppl_models.answers.predictor import TrainingTable
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.convergence import Convergence
 from ppl_models.checks.criticism import Replication
@@ -326,6 +326,7 @@ _BASELINE = Record(
     accuracy=Maybe(NUMBER),
     loss_ratio=Maybe(NUMBER),
     loss_error=Maybe(NUMBER),
+    concordance=NUMBERS,
 )
 _FORECAST = OneOf(
     {

@@ -285,7 +285,25 @@ def inspect(
     holidays: str | None = None,
     reading: Reading | None = None,
 ) -> Inspection:
-    """How each column would be read and used. Fits nothing."""
+    """Show how each column would be read and used, with any doubts and hints. It fits nothing.
+
+    Print the result, or call its `to_frame()`.
+
+    Parameters
+    ----------
+    data, target
+        As in `fit`.
+    task, ignore, categorical, keep, groups, time, holidays
+        As in `fit`.
+    order, trials, exposure, row_weights, event, censored
+        As in `fit`.
+    reading
+        A `Reading`, if a file is ambiguous.
+
+    Examples
+    --------
+    >>> print(pp.inspect(table, "progression", categorical="sex"))
+    """
     roles = Roles.of(
         task,
         ignore,

@@ -16,11 +16,11 @@ from ppl_models.files.table import Table
 from ppl_models.files.text import Percent, distinct_texts, spread_over_rows
 
 SECONDS, FRACTION = "s", "as a fraction of 100%"
-_CURRENCIES = "$€£¥₹"
+CURRENCIES = "$€£¥₹"
 _NUMBER = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<before>[{_CURRENCIES}]?) ?(?P<inner>-?)"
+    rf"(?P<sign>[-+]?) ?(?P<before>[{CURRENCIES}]?) ?(?P<inner>-?)"
     r"(?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
-    rf"(?P<trailing>-?) ?(?:(?P<symbol>[%{_CURRENCIES}]|°[CF]?)|"
+    rf"(?P<trailing>-?) ?(?:(?P<symbol>[%{CURRENCIES}]|°[CF]?)|"
     rf"(?<![.,] )(?P<word>[^\W\d_]{{1,5}}[23]?(/[^\W\d_]{{1,4}}[23]?)?))?"
 )
 _POWER = re.compile(r"(?:(?<=\d) ?[x\N{MULTIPLICATION SIGN}·*] ?|^)10([⁻⁺]?[⁰¹²³⁴-⁹]+)")
@@ -180,7 +180,7 @@ def _written_numbers(table: Table, column: str, style: Style | None, strays: int
     seen = pd.Series(units[((codes >= 0) & ~unread) | stored]).mode()
     unit = style.unit if style else str(seen.iloc[0]) if len(seen) else ""
     allowed = {unit, "", FRACTION, *"%" * (unit == FRACTION)} | (
-        set(seen[:1]) & set(_CURRENCIES) if not unit else set()
+        set(seen[:1]) & set(CURRENCIES) if not unit else set()
     )
     foreign = ~np.isin(units, list(allowed))
     table.set_aside(

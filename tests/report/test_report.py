@@ -1,25 +1,14 @@
 import base64
 import json
-import shutil
 from functools import reduce
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import sync_playwright
 
 import ppl_models as pp
 from tests.samples import HOSTILE, QUICK, SMALL, base_table, class_table, mixed_table
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if path is None:
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture(scope="module")

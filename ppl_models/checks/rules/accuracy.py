@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.checks.advice import Advice
-from ppl_models.checks.baselines import Baseline
+from ppl_models.checks.baselines import Baseline, plain_guess
 from ppl_models.checks.held_out import KNOWN_GROUPS, HeldOut
 from ppl_models.checks.rules.intervals import Unseen
 from ppl_models.checks.running import Checks
 from ppl_models.checks.verdict import CAUTION, DISTRUST, EFFECTS, PREDICTIONS, TOTALS, TRUST, Finding
-from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
+from ppl_models.outcomes.forecast import NumberForecast
 
 _DISTRUSTED_LOSS = 0.5  # Nats a row.
 # Of the network's error over a baseline's. Well-tuned trees are a few percent better than ours.
@@ -51,7 +51,7 @@ def against_baselines(held_out: HeldOut, advice: Advice) -> Iterator[Finding]:
     if (level := _level(best)) == TRUST:
         yield Finding(TRUST, f"On held-out rows, against the best baseline ({best.name}), {figures}.")
     else:
-        said = f"The network lost to the {best.name} on held-out rows: {figures}."
+        said = f"The network lost to the {best.name} on held-out rows. In figures, {figures}."
         yield Finding(level, said, advice.accuracy(f"Use the {best.name} instead."), _OF_MEANS)
 
 
@@ -59,15 +59,8 @@ def against_a_guess(unseen: Unseen, held_out: HeldOut, advice: Advice) -> Iterat
     forecast, training = unseen.forecast, unseen.training
     if training.censoring is not None:  # A plain guess has no mean to go by.
         return
-    if isinstance(forecast, ClassForecast):
-        guess = (
-            np.bincount(training.y[0].astype(int), training.counts, len(forecast.mean))
-            / training.counts.sum()
-        )[:, None]
-    else:
-        sizes = [np.ones(len(each)) if each.sizes is None else each.sizes for each in (training, unseen.rows)]
-        guess = (training.y @ training.counts / (sizes[0] @ training.counts))[:, None] * sizes[1]
-    ours, plain = (forecast.losses(each + 0 * forecast.mean)[0] for each in (forecast.mean, guess))
+    guess = plain_guess(forecast, training, unseen.rows)
+    ours, plain = (forecast.losses(each)[0] for each in (forecast.mean, guess))
     skill, error = max(
         unseen.mean((other - own) / (forecast.average(other) + 1e-300))
         for own, other in zip(ours, plain, strict=True)
@@ -108,8 +101,8 @@ def missed_pattern(checks: Checks, advice: Advice) -> Iterator[Finding]:
     correlation, rows = checks.calibration.neighbour_correlation, checks.held_out.scores["rows"]
     if checks.held_out.independent and correlation > _ALIKE_ERRORS + 2 / np.sqrt(rows):
         said = (
-            f"Similar rows have similar errors (correlation {correlation:.2f}), so the model misses some"
-            " of the pattern."
+            "Similar rows have similar errors, so the model misses some of the pattern. Their correlation is"
+            f" {correlation:.2f}."
         )
         step = advice.accuracy("If rows come in groups or in time order, refit with `groups` or `time`.")
         yield Finding(CAUTION, said, step, _OF_MEANS)

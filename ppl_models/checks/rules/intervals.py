@@ -129,8 +129,7 @@ def known_groups(held_out: HeldOut, advice: Advice) -> Iterator[Finding]:
 def memorised(error_over_claim: float, advice: Advice) -> Iterator[Finding]:
     if error_over_claim > _ERROR_OVER_CLAIM[0]:
         said = (
-            f"Held-out errors are {error_over_claim:.1f} times what this fit expects: it has memorised"
-            " rows, or"
-            " its noise has collapsed."
+            f"Held-out errors are {error_over_claim:.1f} times what this fit expects. It has memorised rows,"
+            " or its noise has collapsed."
         )
         yield graded(error_over_claim, _ERROR_OVER_CLAIM, said, advice.noise, _ONLY)

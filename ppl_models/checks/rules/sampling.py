@@ -20,7 +20,8 @@ _PRIORS_MATTER, _STILL_SETTLING = 0.25, 0.05
 
 def failures(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
     if convergence.state == "failed":
-        yield Finding(DISTRUST, f"Sampling failed: {'; '.join(convergence.failures)}.", advice.sampling)
+        said = f"The computation went wrong. Sampling failed: {'; '.join(convergence.failures)}."
+        yield Finding(DISTRUST, said, advice.sampling)
 
 
 def agreement(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
@@ -43,11 +44,12 @@ def agreement(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
     said = f"{opening}. Another seed would move predictions by about {error:.2f} of a predictive sd."
     apart = error * np.sqrt(convergence.starts) > (_CHAINS_APART if rhat else _MEMBERS_APART)
     if apart or rhat.get(watched.PREDICTIONS, 1) > _HIGH_RHAT:
+        said = f"Fitting again would give noticeably different predictions. {said}"
         yield Finding(CAUTION, said, advice.sampling, (PREDICTIONS, EFFECTS))
     else:
         yield Finding(TRUST, said)
     if divergent > MOST_DIVERGENT:
-        said = f"{divergent:.0%} of transitions diverged, so part of the posterior was hard to reach."
+        said = f"Some plausible answers may have been missed. {divergent:.0%} of transitions diverged."
         yield graded(divergent, _DIVERGENT, said, advice.sampling)
 
 
@@ -58,7 +60,9 @@ def other_method(check: CrossCheck | None, advice: Advice) -> Iterator[Finding]:
     margin = f"{abs(check.lead):.2f} \N{PLUS-MINUS SIGN} {check.lead_error:.2f} nats a row"
     if check.lead > 2 * check.lead_error:
         yield Finding(TRUST, f"{said}. On held-out rows NUTS does better, by {margin}.")
-    elif check.lead < -2 * check.lead_error:
+        return
+    said = f"A second way of fitting gives other predictions, which may be better. {said}"
+    if check.lead < -2 * check.lead_error:
         said += f". On held-out rows the Laplace method does better, by {margin}."
         yield Finding(CAUTION, said, "Refit with `method='laplace'`.", (PREDICTIONS, EFFECTS))
     else:

@@ -1,0 +1,127 @@
+"""The report's first screen, for a reader who knows no statistics."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ppl_models.checks import rivals
+from ppl_models.checks.baselines import plain_guess
+from ppl_models.checks.held_out import KNOWN_GROUPS
+from ppl_models.outcomes.forecast import prefixes
+from ppl_models.report.effects import as_text
+from ppl_models.report.fit_view import FitView
+from ppl_models.tables.columns import Category, Column, Date
+
+_MOST_TRAINED = 10_000
+_MOST_INPUTS = 5
+_SLIGHT = 0.1  # Of the largest effect.
+_ONE_WAY = 0.8  # The share of a curve's movement that is in one direction.
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """How near one target's predictions come, by the measure that suits it."""
+
+    target: str
+    measure: str  # rmse, or the share of rows (accuracy) or of pairs (concordance) that are wrong
+    unit: str
+    ours: float
+    trees: float | None
+    guess: float | None
+    known_groups: float | None
+    coverage: float | None
+
+
+@dataclass(frozen=True)
+class Influence:
+    column: str
+    share: float  # Of the largest effect.
+    direction: str
+
+
+def closeness(view: FitView, summary: dict[str, Any]) -> list[Closeness]:
+    scores, targets = summary["test"] or summary["held_out"], view.record.training.encoder.targets
+    if scores is None:
+        return []
+    known = {} if summary["test"] else scores["parts"].get(KNOWN_GROUPS, {})
+    trees, guess, found = _trees(view, summary), _guess(view), []
+    for at, prefix in enumerate(prefixes(targets.names)):
+        measure = "accuracy" if targets.labels else "rmse"
+        if scores.get(f"{prefix}concordance") is not None:  # Censoring hides the errors, but not the order.
+            measure, guess = "concordance", guess | {"concordance": [0.5] * len(targets.names)}
+        ours, by_trees, by_guess, of_known = (
+            _as_error(each, measure)
+            for each in (
+                scores[prefix + measure],
+                _of_target(trees, measure, at),
+                _of_target(guess, measure, at),
+                known.get(prefix + measure),
+            )
+        )
+        unit = targets.units[at] if targets.units and measure == "rmse" else ""
+        coverage = scores.get(f"{prefix}coverage")
+        found.append(
+            Closeness(targets.names[at], measure, unit, ours, by_trees, by_guess, of_known, coverage)
+        )
+    return found
+
+
+def _as_error(score: float | None, measure: str) -> Any:
+    return score if score is None or measure == "rmse" else 1 - score
+
+
+def _of_target(scores: dict[str, Any], measure: str, at: int) -> Any:
+    values = np.ravel(scores.get(measure, ()))
+    return values[at] if len(values) else None
+
+
+def _trees(view: FitView, summary: dict[str, Any]) -> dict[str, Any]:
+    record = view.record
+    if view.test is None:
+        return next(each for each in summary["baselines"] if "trees" in each["name"])
+    if record.rows is None:
+        return {}
+    (forecast, rows), outcome = view.test, record.posterior.outcome
+    _, means = rivals.predict(outcome, record.training.encoder, record.rows.sample(_MOST_TRAINED), rows)
+    return forecast.rival(means, outcome)[1]
+
+
+def _guess(view: FitView) -> dict[str, Any]:
+    if view.record.rows is None:
+        return {}
+    forecast, rows = view.unseen
+    return forecast.rival(plain_guess(forecast, view.record.rows, rows), view.record.posterior.outcome)[1]
+
+
+def influences(view: FitView) -> list[Influence]:
+    effects = view.fit.relevance()["effect"].to_numpy()
+    shares = effects / (effects[0] or 1)
+    return [
+        Influence(column.name, share, _direction(view, column) if share > _SLIGHT else "little effect")
+        for column, share in zip(view.ranked_columns[:_MOST_INPUTS], shares, strict=False)
+    ]
+
+
+def followed_response(view: FitView) -> int | None:
+    """The one whose direction is told. Of many classes, no one stands for the rest, unless it is the top."""
+    targets = view.record.training.encoder.targets
+    if len(targets.labels) > 2:
+        return len(targets.labels) - 1 if targets.ordered else None
+    return targets.position(None)
+
+
+def _direction(view: FitView, column: Column) -> str:
+    if (response := followed_response(view)) is None:
+        return ""
+    head = view.record.training.encoder.targets.heads[response]
+    curve: pd.Series = view.effect(column.name)[f"{head}mean"]
+    if isinstance(column, Category):
+        return f"highest for {as_text(curve.idxmax())}, lowest for {as_text(curve.idxmin())}"
+    steps = np.diff(curve)
+    rising = steps[steps > 0].sum() / (np.abs(steps).sum() or 1)
+    if max(rising, 1 - rising) < _ONE_WAY:
+        return "both rises and falls"
+    way = "rises" if rising > 0.5 else "falls"
+    return f"{way} over time" if isinstance(column, Date) else f"{way} with it"
