@@ -1,12 +1,12 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
-SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration \
-	simulated_outcomes benchmarks.scaling
-PUBLISHED := classification building_energy reruns \
+SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration simulated_outcomes \
+	real_outcomes groups forecasts reading resuming benchmarks.scaling
+PUBLISHED := classification building_energy reruns questions \
 	$(addprefix benchmarks.,gradient speed awkward_tables auto_choice accuracy)
 
-.PHONY: demo test lint reports
+.PHONY: demo test test-lowest lint docs reports
 
 demo: .venv/installed
 	$(BIN)/ppl-models demo --out demo
@@ -14,17 +14,35 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
+# With the oldest versions that pyproject.toml allows.
+test-lowest: | $(UV)
+	$(UV) venv --quiet --clear build/lowest
+	$(UV) pip install --quiet --python build/lowest --resolution lowest-direct --editable .
+	$(UV) pip freeze --quiet --python build/lowest --exclude-editable > build/lowest.txt
+	$(UV) pip install --quiet --python build/lowest --constraints build/lowest.txt --editable '.[dask,jax]' --group dev
+	build/lowest/bin/pytest --numprocesses 2 --dist worksteal
+
+docs: .venv/installed-dev
+	rm -rf build/pages
+	mkdir -p build/pages/workflows
+	cp -r README.md CHANGELOG.md docs reports build/pages
+	cp -r workflows/notebooks build/pages/workflows
+	$(BIN)/mkdocs build
+	@echo "Open build/site/index.html"
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# DATA is the folder of published tables; docs/benchmarks.md lists them.
-reports: .venv/installed-dev
-	$(if $(DATA),,$(error Give the data folder: make reports DATA=path))
-	set -e; for name in $(SIMULATED); do $(BIN)/python -m workflows.$$name; done
-	set -e; for name in $(PUBLISHED); do $(BIN)/python -m workflows.$$name "$(DATA)"; done
+# docs/benchmarks.md says what the folders DATA and LIST hold.
+reports: .peers/installed
+	$(if $(and $(DATA),$(LIST)),,$(error Give the folders: make reports DATA=path LIST=path))
+	set -e; for name in $(SIMULATED); do .peers/bin/python -m workflows.$$name; done
+	set -e; for name in $(PUBLISHED); do .peers/bin/python -m workflows.$$name "$(DATA)"; done
+	.peers/bin/python -m workflows.benchmarks.everyday "$(LIST)"
+	.peers/bin/python -m workflows.verdicts "$(LIST)" "$(DATA)" build/fits
 
 # uv finds or fetches the Python that .python-version names.
 $(UV):

@@ -67,10 +67,9 @@ def main() -> None:
     months = [pd.read_csv(folder / f"building_{part}.csv") for part in ("train", "test")]
     table, sets = features(pd.concat(months, ignore_index=True))
     rows = side_by_side(partial(contest, table[: len(months[0])], table[len(months[0]) :], sets), AIMS)
-    with Report("building_energy", "The ASHRAE building-energy contest") as report:
+    with Report("building_energy", "The ASHRAE building-energy contest", arguments="DATA") as report:
         report.say(
-            "Made by `python -m workflows.building_energy DATA`, on the data of Kreider and Haberl"
-            " (1993), with the",
+            "Measured on the data of Kreider and Haberl (1993), with the",
             "default fit and `time`. Features were chosen by its forecasts within the training"
             " months. Errors are",
             "test RMSE as a share of the test mean.",

@@ -79,7 +79,7 @@ def main() -> None:
         for name in ("synth", "pima")
     } | {"fgl": (glass.drop(glass.index[::4]), glass[::4])}
     fits = {name: pp.laplace.fit(train, train.columns[-1], members=6) for name, (train, _) in tables.items()}
-    with Report("classification", "Classification") as report:
+    with Report("classification", "Classification", arguments="DATA") as report:
         report.say(
             "The tables are from Venables and Ripley's MASS package. Every fourth row of fgl is a test row."
         )

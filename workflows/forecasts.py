@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="for the last origin")
     seeds = parser.parse_args().seeds
     with Report("forecasts", "A year ahead, from the date alone") as report:
-        report.say("Made by `python -m workflows.forecasts`, with the default fit and `time`.")
+        report.say("Measured with the default fit and `time`.")
         for name, (package, target) in SERIES.items():
             table = load(name)
             rows = side_by_side(partial(forecast, table), [3, 2, *[1] * seeds], [0, 0, *range(seeds)])

@@ -58,8 +58,8 @@ def run_parts(name: str, purpose: str | None, *parts: Callable[..., None], data:
     parser.add_argument("--parts", nargs="+", default=by_name, choices=by_name)
     options = parser.parse_args()
     for part in options.parts:
-        with Report(f"{name}/{part}", f"{name.capitalize()}: {part.replace('_', ' ')}") as report:
-            report.say(f"Made by `python -m workflows.{name}{' DATA' * data} --parts {part}`.")
+        title, arguments = f"{name.capitalize()}: {part.replace('_', ' ')}", f"{'DATA ' * data}--parts {part}"
+        with Report(f"{name}/{part}", title, arguments=arguments) as report:
             by_name[part](report, *[options.data] if data else [])
 
 
@@ -88,8 +88,10 @@ def _cell(value: object, digits: int) -> str:
 class Report:
     """Use it in `with`. The earlier report is replaced only when this one is whole."""
 
-    def __init__(self, name: str, title: str, folder: Path = REPORTS) -> None:
-        self.folder, self.parts = folder / name, [f"# {title}"]
+    def __init__(self, name: str, title: str, folder: Path = REPORTS, arguments: str = "") -> None:
+        module = name.partition("/")[0] if "--parts" in arguments else name.replace("/", ".")
+        command = f"python -m workflows.{module} {arguments}".rstrip()
+        self.folder, self.parts = folder / name, [f"# {title}", f"Made by `{command}`."]
         self.images: dict[str, Image.Image] = {}
 
     def __enter__(self) -> "Report":

@@ -26,7 +26,7 @@ def main() -> None:
         "energy": pd.read_csv(folder / "energy.csv").sample(frac=1, random_state=0),
     }
     sizes = {"robot arm": 200, "energy": 500}
-    with Report("reruns", "Reruns and starts") as report:
+    with Report("reruns", "Reruns and starts", arguments="DATA") as report:
         found = pd.DataFrame(
             [
                 {"table": name, "start": start} | refits(table[: sizes[name]], table[sizes[name] :], start)

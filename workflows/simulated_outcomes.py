@@ -184,8 +184,7 @@ def measure(name: str, seed: int = 0, fresh_rows: int = 3000, **options: Any) ->
 def main() -> None:
     with Report("simulated_outcomes", "Every outcome, against a known truth") as report:
         report.say(
-            "Made by `python -m workflows.simulated_outcomes`. Each fit has 500 rows of a nonlinear"
-            " truth, and",
+            "Each fit has 500 rows of a nonlinear truth, and",
             "3,000 fresh ones test it. The gap is to the true distribution, in nats a row. Coverage"
             " is that of",
             "90% intervals, by randomised PIT. The total is the predicted one over the observed one.",

@@ -80,7 +80,6 @@ def ranks_without_jacobian(fits: int) -> pd.DataFrame:
 def main() -> None:
     with Report("simulation_calibration", "Simulation-based calibration") as report:
         report.say(
-            "Made by `python -m workflows.simulation_calibration`.",
             f"Tables of {ROWS} rows are drawn from the prior of a three-unit network with input warps,"
             " heavy-tailed weights and varying Student-t noise. Each is fitted by the explorers and short"
             " chains of quick effort, on the fused density, with the scaling and noise floor held fixed."

@@ -151,10 +151,9 @@ def write_page(found: pd.DataFrame) -> None:
             "sound and trusted": sound & trusted,
         }
     )
-    with Report("verdicts", "The verdict against the truth") as report:
+    with Report("verdicts", "The verdict against the truth", arguments="LIST DATA FOLDER") as report:
         report.say(
-            "Made by `python -m workflows.verdicts LIST DATA FOLDER`. A fit is wrong if, on fresh"
-            " rows and beyond",
+            "A fit is wrong if, on fresh rows and beyond",
             "chance, its 90% intervals cover under 80%, its total is off by over 10%, or default"
             " CatBoost's loss is",
             "over 10% lower. It is sound if it is not wrong and no fault was planted. The rules were"

@@ -83,9 +83,8 @@ def write_page(runs: pd.DataFrame) -> None:
     timed = table.join(
         runs.pivot_table("seconds", ["table", "method"], "cpu", "median").add_prefix("seconds on ")
     )
-    with Report("benchmarks/accuracy", "Accuracy and time, beside peers") as report:
+    with Report("benchmarks/accuracy", "Accuracy and time, beside peers", arguments="DATA") as report:
         report.say(
-            "Made by `python -m workflows.benchmarks.accuracy DATA`.",
             "Means over the first standard splits, and median times. `error` is the log density's standard"
             " error over splits, or over test rows where there is one split. `nuts` is the default fit;"
             " `laplace`, `quick` and `thorough` change one option, and `release-0.1` is the default fit of"

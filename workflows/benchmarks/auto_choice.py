@@ -15,7 +15,7 @@ def main() -> None:
         f"{likelihood}, {noise}": {"likelihood": likelihood, "noise": noise}
         for likelihood, noise in product(("normal", "student"), ("constant", "varying"))
     }
-    with Report("benchmarks/auto_choice", "What auto chooses") as report:
+    with Report("benchmarks/auto_choice", "What auto chooses", arguments="DATA") as report:
         for name in ("yacht", "concrete", "wine"):
             whole = uci_split(folder, name, 0)[0]
             held = whole.sample(frac=0.25, random_state=1)

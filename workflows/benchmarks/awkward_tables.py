@@ -59,7 +59,7 @@ def wild_targets() -> str:
 
 def main() -> None:
     folder = data_folder(__doc__)
-    with Report("benchmarks/awkward_tables", "Awkward tables") as report:
+    with Report("benchmarks/awkward_tables", "Awkward tables", arguments="DATA") as report:
         leads = pd.DataFrame(
             [
                 {"table": name} | lead_over_ridge(table[:rows], table[rows:])

@@ -68,9 +68,11 @@ def write_page(runs: pd.DataFrame) -> None:
     each.columns = [f"{method} {figure}" for figure, method in each.columns]
     first_trees = trees.drop_duplicates("table").set_index("table")
     each = each.join(first_trees[["loss", "seconds"]].add_prefix("CatBoost's "))
-    with Report("benchmarks/everyday", "Everyday tables, against default CatBoost") as report:
+    with Report(
+        "benchmarks/everyday", "Everyday tables, against default CatBoost", arguments="LIST"
+    ) as report:
         report.say(
-            "Made by `python -m workflows.benchmarks.everyday LIST`, on one split of each table.",
+            "Measured on one split of each table.",
             "Loss is test RMSE or log loss, and time is CPU time on one thread, in a process that has fitted",
             "before. Both are multiples of CatBoost's on the same CPU.",
             "Our time is the whole `pp.fit`, checks included.",

@@ -86,4 +86,17 @@ def _loss(task: Task, model: object, test: pd.DataFrame, by_row: bool = False) -
     return loss(model.predict_proba(test), list(model.classes_))
 
 
-PEERS = {"catboost": catboost}
+def realmlp(task: Task) -> tuple[Callable[[], object], Callable[[object], Any]]:
+    """With its tuned defaults (Holzmüller and others, 2024). It takes no blanks, so they get the median."""
+    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
+
+    train, test, text = _for_peers(task)
+    medians = train.drop(columns=text).median().fillna(0)
+    train, test = (each.fillna(medians) for each in (train, test))
+    kind = RealMLP_TD_Regressor if task.task == "regression" else RealMLP_TD_Classifier
+    model = kind(device="cpu", n_threads=1, random_state=0, verbosity=0)
+    y = task.train[task.target].to_numpy(float if task.task == "regression" else str)
+    return lambda: model.fit(train, y, cat_col_names=text), lambda fitted: _loss(task, fitted, test)
+
+
+PEERS = {"catboost": catboost, "realmlp": realmlp}

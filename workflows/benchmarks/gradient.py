@@ -49,7 +49,7 @@ def shipped_seconds(recipe: Recipe, scaled: np.ndarray) -> float:
 def main() -> None:
     train = uci_split(data_folder(__doc__), "concrete", 0)[0]
     scaled = ((train - train.mean()) / train.std()).to_numpy()
-    with threadpool_limits(1), Report("benchmarks/gradient", "One gradient") as report:
+    with threadpool_limits(1), Report("benchmarks/gradient", "One gradient", arguments="DATA") as report:
         tuned, plain = (
             shipped_seconds(Recipe(), scaled),
             gradient_seconds(hand_written_model(scaled[:, :-1], scaled[:, -1])),
@@ -59,7 +59,6 @@ def main() -> None:
         # Forward and weight-gradient products for every layer, and a backward one for all but the first.
         operations = 2 * len(train) * (2 * 8 * 16 + 3 * (16 * 16 + 16))
         report.say(
-            "Made by `python -m workflows.benchmarks.gradient DATA`.",
             f"16 by 16 units, normal noise, {len(train)} rows, one core, both compiled by PyTensor's Numba"
             " backend.",
             f"The density that the sampler calls takes {1e6 * tuned:.0f} microseconds and the hand-written"

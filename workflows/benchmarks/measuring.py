@@ -29,11 +29,13 @@ def uci_split(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.Dat
     return table.drop(rows), table.loc[rows]
 
 
-def command(*arguments: object) -> dict[str, float]:
+def command(*arguments: object, **environment: str) -> dict[str, float]:
     """Run `ppl-models`. Memory is the peak of the resident sizes of it and its workers together."""
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        [sys.executable, "-m", "ppl_models", *map(str, arguments)], stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "ppl_models", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | environment,
     )
     while process.poll() is None:
         with suppress(psutil.Error):

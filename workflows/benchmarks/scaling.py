@@ -1,48 +1,47 @@
-"""How time and memory grow with rows and columns, for the Laplace method."""
+"""How time and memory grow with rows and columns, beside default CatBoost."""
 
 import json
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import ppl_models as pp
+from workflows.benchmarks.everyday_tables import Task, catboost
 from workflows.benchmarks.measuring import HARDWARE, command
 from workflows.reporting import Report
 
-SHAPES = [(1000, 20), (10_000, 20), (100_000, 20), (1000, 10), (1000, 100), (1000, 300)]
+SHAPES = [(1000, 20), (10_000, 20), (100_000, 20), (1000, 300)]
+
+
+def friedman(rows: int, columns: int, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=(rows, columns))
+    y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
+    return pd.DataFrame(x).add_prefix("x").assign(y=y + rng.normal(size=rows)).round(5)
 
 
 def measure(rows: int, columns: int, work: Path) -> dict[str, object]:
-    rng = np.random.default_rng(0)
-    x = rng.uniform(size=(rows, columns))
-    # Friedman's function of five inputs, with noise of sd 1.
-    y = (
-        10 * np.sin(np.pi * x[:, 0] * x[:, 1])
-        + 20 * (x[:, 2] - 0.5) ** 2
-        + 10 * x[:, 3]
-        + 5 * x[:, 4]
-        + rng.normal(size=rows)
-    )
-    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(work / "data.csv", index=False, float_format="%.5f")
-    whole = command(
-        "fit", work / "data.csv", "--target", "y", "--method", "laplace", "--quiet", "--out", work
-    )
-    summary = json.loads((work / "summary.json").read_text())
-    stages = summary["seconds"]
-    print(rows, columns, whole, stages, flush=True)
+    train, test = friedman(rows, columns, 0), friedman(20_000, columns, 1)
+    train.to_csv(data := work / "data.csv", index=False)
+    inspected = command("inspect", data, "--target", "y")
+    whole = command("fit", data, "--target", "y", "--cores", 1, "--quiet", "--out", work)
+    stages = json.loads((work / "summary.json").read_text())["seconds"]
+    (fit_trees, loss), started = catboost(Task(train, test, "y", "regression")), time.perf_counter()
+    trees, trees_seconds = fit_trees(), time.perf_counter() - started
+    print(rows, columns, whole, stages, trees_seconds, flush=True)
     return {
         "rows": rows,
         "columns": columns,
+        "inspect": inspected["seconds"],
+        "fit": sum(stages.values()),
         "whole command": whole["seconds"],
+        "CatBoost": trees_seconds,
         "MB": whole["MB"],
-        "choose": stages["Choosing a model"],
-        "fit": stages["Laplace committee"],
-        "checks": stages["Checks"],
-        "report": command("report", work)["seconds"],
-        "predict": command("predict", work, work / "data.csv")["seconds"],
-        "held-out RMSE": summary["held_out"]["rmse"],
-        "model": summary["model"],
+        "RMSE": pp.load(work / "model.nc").score(test)["rmse"],
+        "CatBoost's": loss(trees),
     }
 
 
@@ -52,11 +51,13 @@ def main() -> None:
         Report("benchmarks/scaling", "Growth with rows and columns") as report,
     ):
         report.say(
-            "`ppl-models fit --method laplace` on Friedman's function, whose noise has sd 1. Times are"
-            " seconds; `report` and `predict` (of every row) are separate processes.",
+            "The default fit of Friedman's function, in which five inputs matter and the noise has sd 1."
+            " Times"
+            " are seconds, and both methods have one core. The whole command also starts up, saves the model"
+            " and writes its report; MB is its peak memory. RMSE is on 20,000 fresh rows.",
             HARDWARE,
         )
-        report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]), 3)
+        report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]))
 
 
 if __name__ == "__main__":
