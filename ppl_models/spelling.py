@@ -3,15 +3,26 @@
 import ast
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
-ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+_ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _NAME, _METHOD = re.compile(r"`([a-z_]+)`"), re.compile(r"`([a-z_]+)\(\)`")
 _OPTION = re.compile(r"`([a-z_]+)=((?:'(?:\\.|[^'\\])*'|\"[^\"]*\"|[^`])+)`")
 
 
+@contextmanager
+def spelling_for(command_line: bool) -> Iterator[None]:
+    token = _ON_COMMAND_LINE.set(command_line)
+    try:
+        yield
+    finally:
+        _ON_COMMAND_LINE.reset(token)
+
+
 def spelled(advice: str) -> str:
-    if not ON_COMMAND_LINE.get():
+    if not _ON_COMMAND_LINE.get():
         return _METHOD.sub(r"result.\1()", _NAME.sub(r"\1", _OPTION.sub(r"\1=\2", advice)))
     flagged = _NAME.sub(lambda name: f"--{name[1].replace('_', '-')}", _OPTION.sub(_as_flag, advice))
     return _METHOD.sub(r"ppl-models \1", flagged)

@@ -1,9 +1,10 @@
 """Problems for the verdict: sound fits, forced wrong models and awkward tables, each with fresh rows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from workflows.benchmarks.everyday_tables import cut, listing
 from workflows.benchmarks.measuring import uci_split
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     train: pd.DataFrame
     fresh: pd.DataFrame
     options: dict[str, Any]
@@ -71,8 +73,8 @@ def _simulated(name: str, rows: int, options: dict[str, Any], planted: bool = Fa
 
 def _spoiled(spoil: Callable[[pd.DataFrame], pd.DataFrame], name: str = "wave", too: Any = None) -> Problem:
     problem = _simulated(name, 240, QUICK, True)
-    return problem._replace(
-        train=spoil(problem.train), fresh=problem.fresh if too is None else too(problem.fresh)
+    return replace(
+        problem, train=spoil(problem.train), fresh=problem.fresh if too is None else too(problem.fresh)
     )
 
 

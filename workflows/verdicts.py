@@ -7,6 +7,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -91,16 +92,16 @@ def following(step: str, fit: pp.Result, problem: Problem, path: Path) -> pp.Res
         return fit.recalibrate()
     if "remove the copies" in step:
         return kept(
-            path, problem._replace(train=problem.train.loc[problem.train.round(0).drop_duplicates().index])
+            path, replace(problem, train=problem.train.loc[problem.train.round(0).drop_duplicates().index])
         )
     if "blank them" in step:
-        return kept(path, problem._replace(train=problem.train.mask(problem.train.isin([-9999, -200]))))
+        return kept(path, replace(problem, train=problem.train.mask(problem.train.isin([-9999, -200]))))
     given = {
         name: ast.literal_eval(value) for name, value in re.findall(r"(\w+)=('[^']*'|\(.*?\)|[\w.]*\w)", step)
     }
     dropped = re.findall(r"\w+", step.partition("without")[2])
     options = {name: value for name, value in problem.options.items() if name not in dropped} | given
-    return None if options == problem.options else kept(path, problem._replace(options=options))
+    return None if options == problem.options else kept(path, replace(problem, options=options))
 
 
 def examine(

@@ -101,7 +101,7 @@ def relevance(
     for at, column in enumerate(map(encoder.find, names)):
         if isinstance(column, Number) and column.name in encoder.relatives and local:
             spread = local_effects(functions, encoder, reference, column)[1] * posterior.outcome.size
-            effects[:, at] = np.sqrt(np.mean((spread / sd) ** 2, axis=1))
+            effects[:, at] = np.minimum(effects[:, at], np.sqrt(np.mean((spread / sd) ** 2, axis=1)))
     return Relevance(names, effects, np.array(scales))
 
 

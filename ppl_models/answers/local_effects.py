@@ -13,7 +13,7 @@ _NEAREST = 12
 def local_effects(
     functions: list[Function], encoder: Encoder, reference: Array, column: Number
 ) -> tuple[Array, Array]:
-    """Curves on the column's grid, (draw, response, point), and their sds over the rows, (draw, response).
+    """Curves on the column's grid, (draw, response, point), and the sd that it adds, (draw, response).
 
     Each step of the grid is taken by the rows nearest to it. The curve's mean is the mean prediction.
     """
@@ -23,8 +23,14 @@ def local_effects(
     distance = np.abs(values[known] - (grid[1:] + grid[:-1])[:, None] / 2)
     steps = np.repeat(reference[:, None, known[distance.argsort(axis=1)[:, :_NEAREST]]], 2, axis=1)
     steps[own] = np.stack([column.encode(grid[:-1]), column.encode(grid[1:])], axis=1)[..., None]
-    rises = np.array([np.diff(each.per_unit(steps), axis=1)[:, 0].mean(axis=-1) for each in functions])
-    curves = np.concatenate([np.zeros_like(rises[..., :1]), rises.cumsum(axis=-1)], axis=-1)
-    at_rows = curves @ np.array([np.interp(values[known], grid, unit) for unit in np.eye(len(grid))])
+    rises = np.array([np.diff(each.per_unit(steps), axis=1)[:, 0] for each in functions])
+    at_rows = np.array([np.interp(values[known], grid, unit) for unit in np.eye(len(grid))])
+    # Rows that rise by different amounts show how the column acts together with others.
+    curves, joint = (_accumulated(each) for each in (rises.mean(axis=-1), rises.std(axis=-1)))
     means = np.array([each.per_unit(reference).mean(axis=1) for each in functions])
-    return curves + (means - at_rows.mean(axis=-1))[..., None], at_rows.std(axis=-1)
+    sds = np.hypot((curves @ at_rows).std(axis=-1), (joint @ at_rows).std(axis=-1))
+    return curves + (means - (curves @ at_rows).mean(axis=-1))[..., None], sds
+
+
+def _accumulated(rises: Array) -> Array:
+    return np.concatenate([np.zeros_like(rises[..., :1]), rises.cumsum(axis=-1)], axis=-1)

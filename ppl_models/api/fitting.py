@@ -201,6 +201,7 @@ def run(data: Any, target: Any, checked: bool = True, **arguments: Any) -> FitRe
             unskew=options.assumed.hidden != () and options.basis is None,
             ordinal=options.assumed.likelihood == "ordinal",
             pooling=options.basis is None,
+            bounds=options.assumed.bounds,
         )
     dataset.inspection.warn()
     linear = options.assumed.hidden == () or options.basis is not None

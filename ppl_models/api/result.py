@@ -26,6 +26,7 @@ from ppl_models.runtime.files import write_atomically
 from ppl_models.runtime.workers import one_thread
 from ppl_models.saving.record import FitRecord
 from ppl_models.saving.store import save_record
+from ppl_models.spelling import spelling_for
 from ppl_models.tables.inspection import Inspection
 
 if TYPE_CHECKING:
@@ -104,7 +105,8 @@ class Result(Predictor, Plots):
         --------
         >>> result.summary()["held_out"]["rmse"]
         """
-        return summary.summarise(self._view)
+        with spelling_for(command_line=False):  # The same, whoever wrote the file.
+            return summary.summarise(self._view)
 
     def cross_check(
         self, *, fixed_scales: bool = False, cores: int | None = None, seed: int = 0

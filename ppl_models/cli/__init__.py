@@ -30,7 +30,7 @@ from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
 from ppl_models.runtime.caches import use_writable_caches
 from ppl_models.runtime.faults import one_line
-from ppl_models.spelling import ON_COMMAND_LINE
+from ppl_models.spelling import spelling_for
 
 app = typer.Typer(
     cls=Commands,
@@ -90,10 +90,9 @@ def main(arguments: list[str] | None = None) -> None:
     # Work is spread over processes, and idle BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     use_writable_caches()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelling_for(command_line=True):
         warnings.showwarning = _show_warning
         try:
-            token = ON_COMMAND_LINE.set(True)
             app(arguments, prog_name="ppl-models")
         except InputError as error:
             tell("Error: " + " ".join(str(error).splitlines()))
@@ -101,5 +100,3 @@ def main(arguments: list[str] | None = None) -> None:
         except Exception as error:
             tell(f"Error: unexpected {one_line(error)}")
             sys.exit(1)
-        finally:
-            ON_COMMAND_LINE.reset(token)

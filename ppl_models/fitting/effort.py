@@ -38,7 +38,7 @@ def _quick(rows: int) -> Budget:
         hidden=(16, 16),
         held_out_folds=1 if rows >= FOLDS * FEWEST_HELD_OUT else FOLDS,
         explorers=4,
-        gradients=4000,
+        gradients=2600,
         fewest_rounds=1,
         most_rounds=1,
         long_chain=Nuts(120, 120, 7),

@@ -113,7 +113,9 @@ def fit(
         censored,
         holidays,
     )
-    dataset = load_dataset(data, target, roles, reading, assumed.hidden != (), likelihood == "ordinal")
+    dataset = load_dataset(
+        data, target, roles, reading, assumed.hidden != (), likelihood == "ordinal", bounds=assumed.bounds
+    )
     dataset.inspection.warn()
     rows, layout = dataset.rows, layout_of(dataset.encoder)
     recipe = replace(assumed.plain_recipe(layout, rows), blocks=curvature == "gauss-newton")

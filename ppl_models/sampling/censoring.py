@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from ppl_models.outcomes import Continuous, Outcome
 from ppl_models.sampling.outcomes import Given, freedom_of, location_and_scale, log_link
 
-_GRID = 1e-3
+_GRID = 3e-4
 _FARTHEST = -30.0  # Standard deviations, beyond which a normal tail is as good as its density.
 
 

@@ -11,6 +11,7 @@ from ppl_models.errors import InputError, require_choice
 from ppl_models.files import limits
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, spread_over_rows
+from ppl_models.outcomes.requests import Bounds
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Date, Group, is_ordered
@@ -116,6 +117,7 @@ def load_dataset(
     unskew: bool = True,
     ordinal: bool = False,
     pooling: bool = True,
+    bounds: Bounds | None = None,
 ) -> Dataset:
     """Without `pooling` no column has partially pooled effects, as suits fixed basis functions."""
     table, names = table_and_targets(data, target, reading)
@@ -123,7 +125,7 @@ def load_dataset(
     _require_rows(len(table.frame))
     categorical, keep = ([table.find(name) for name in group] for group in (roles.categorical, roles.keep))
     observing = roles.observing(table, names)
-    table, targets = _targets(table, names, roles, observing, ordinal)
+    table, targets = _targets(table, names, roles, observing, ordinal, bounds)
 
     others = tuple(name for name in table.frame.columns if name not in names)
     excluded = {table.find(name): IGNORED for name in roles.ignore}
@@ -182,7 +184,7 @@ def load_dataset(
 
 
 def _targets(
-    table: Table, names: list[str], roles: Roles, observing: Observing, ordinal: bool
+    table: Table, names: list[str], roles: Roles, observing: Observing, ordinal: bool, bounds: Bounds | None
 ) -> tuple[Table, Targets]:
     """And the table without the rows that say nothing of them."""
     cells, task = table.frame[names[0]], roles.task
@@ -200,7 +202,9 @@ def _targets(
         raise InputError(f"{names[0]!r} holds classes, which take no trials, exposure or censoring.")
     whole, keep = len(table.frame), list(map(table.find, roles.keep))
     markers = tuple(
-        () if name in keep or targets.labels else missing_markers(values, in_target=True)
+        ()
+        if name in keep or targets.labels or observing.trials
+        else _within(missing_markers(values, True), bounds)
         for name, values in zip(names, targets.read(table), strict=True)
     )
     targets = replace(targets, missing=markers)
@@ -211,6 +215,12 @@ def _targets(
     if ordinal or (task == "auto" and is_ordered(cells) and len(targets.labels) > 2):
         targets = put_in_order(table, targets, roles.order)
     return table, targets
+
+
+def _within(markers: tuple[float, ...], bounds: Bounds | None) -> tuple[float, ...]:
+    """A value that the user has ruled out is an error, even if it looks like a marker."""
+    low, high = bounds or (None, None)
+    return tuple(each for each in markers if (low is None or low <= each) and (high is None or each <= high))
 
 
 def telling_rows(table: Table, targets: Targets, observing: Observing) -> Table:
