@@ -6,7 +6,7 @@ SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calib
 PUBLISHED := classification building_energy reruns questions \
 	$(addprefix benchmarks.,gradient speed awkward_tables auto_choice accuracy)
 
-.PHONY: demo test test-lowest lint docs reports
+.PHONY: demo test test-lowest lint docs picture reports
 
 demo: .venv/installed
 	$(BIN)/ppl-models demo --out demo
@@ -17,9 +17,9 @@ test: .venv/installed-dev
 # With the oldest versions that pyproject.toml allows.
 test-lowest: | $(UV)
 	$(UV) venv --quiet --clear build/lowest
-	$(UV) pip install --quiet --python build/lowest --resolution lowest-direct --editable .
+	$(UV) pip install --quiet --python build/lowest --resolution lowest-direct --editable '.[dask,jax]'
 	$(UV) pip freeze --quiet --python build/lowest --exclude-editable > build/lowest.txt
-	$(UV) pip install --quiet --python build/lowest --constraints build/lowest.txt --editable '.[dask,jax]' --group dev
+	$(UV) pip install --quiet --python build/lowest --constraints build/lowest.txt --group dev
 	build/lowest/bin/pytest --numprocesses 2 --dist worksteal
 
 docs: .venv/installed-dev
@@ -27,8 +27,13 @@ docs: .venv/installed-dev
 	mkdir -p build/pages/workflows
 	cp -r README.md CHANGELOG.md docs reports build/pages
 	cp -r workflows/notebooks build/pages/workflows
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build --strict --clean
 	@echo "Open build/site/index.html"
+
+# The README's picture.
+picture: .venv/installed
+	$(BIN)/ppl-models demo diabetes --out build/picture
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1000,745 --screenshot=docs/report.png build/picture/report.html
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -3,11 +3,8 @@ site_name: ppl-models
 docs_dir: build/pages
 site_dir: build/site
 use_directory_urls: false
-strict: true
-theme: {name: material, font: false, features: [navigation.sections, content.code.copy]}
+theme: {font: false, features: [navigation.sections, content.code.copy]}
 markdown_extensions: [pymdownx.superfences, {toc: {permalink: true, toc_depth: 3}}]
-validation: {anchors: warn}
-not_in_nav: /reports/
 plugins:
   - search
   - mkdocstrings:

@@ -15,11 +15,12 @@ class Finding:
     level: str
     reason: str  # In a warning, the first sentence is plain, and any technical figures follow it.
     next_step: str = ""
-    uses: tuple[str, ...] = USES  # Those that it bears on. One on effects alone leaves the overall word be.
+    uses: tuple[str, ...] = USES  # Those that it bears on.
 
     @property
     def overall(self) -> str:
-        return TRUST if self.uses == (EFFECTS,) else self.level
+        """A doubt about effects alone, or totals alone, leaves the overall word be."""
+        return TRUST if self.uses in ((EFFECTS,), (TOTALS,)) else self.level
 
     @property
     def gist(self) -> str:

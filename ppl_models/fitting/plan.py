@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
+from ppl_models.checks.rules.intervals import FEWEST_GROUPS
 from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.fitting.options import Options
 from ppl_models.model.assumptions import DEFAULT_HIDDEN
@@ -41,6 +42,8 @@ class Plan:
         rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
         if options.effort == "standard" and layout_of(dataset.encoder).groups:
             budget = replace(budget, hidden=DEFAULT_HIDDEN)  # A long table's rows then go to its many levels.
+        if rows.groups is not None and rows.groups.max() < FOLDS * FEWEST_GROUPS:
+            budget = replace(budget, held_out_folds=FOLDS)  # One fold's few groups would say little.
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
         folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
         folds = with_known_groups(affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD), rows, seed)

@@ -52,15 +52,11 @@ def predictions(view: FitView, target: str | None = None) -> Panel:
         axes.set_xscale("symlog", linthresh=linear, linscale=0.5)
         axes.set_yscale("symlog", linthresh=linear, linscale=0.5)
         axes.set(xlim=(-linear / 2, None), ylim=(-linear / 2, None))
-    rmse, guess = (
-        np.sqrt(whole.average(whole.errors(each)[at] ** 2))
-        for each in (whole.mean, whole.average(whole.y)[:, None])
-    )
+    rmse = np.sqrt(whole.average(whole.errors()[at] ** 2))
     return Panel(
         figure,
-        f"Predictions for {view.unseen_name} are off by {rmse:.3g} (RMSE), against {guess:.3g}"
-        f" for guessing the mean. Lines are 90% intervals; {whole.average(inside):.0%} hold the observed"
-        " value.",
+        f"Predictions for {view.unseen_name} are off by {rmse:.3g} (RMSE). Lines are 90% intervals;"
+        f" {whole.average(inside):.0%} hold the observed value.",
     )
 
 

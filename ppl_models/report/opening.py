@@ -122,6 +122,6 @@ def _direction(view: FitView, column: Column) -> str:
     steps = np.diff(curve)
     rising = steps[steps > 0].sum() / (np.abs(steps).sum() or 1)
     if max(rising, 1 - rising) < _ONE_WAY:
-        return "both rises and falls"
+        return "follows the calendar" if isinstance(column, Date) else "both rises and falls"
     way = "rises" if rising > 0.5 else "falls"
     return f"{way} over time" if isinstance(column, Date) else f"{way} with it"

@@ -134,7 +134,11 @@ def load_dataset(
     for name in {*grouping, time} & set(names):
         raise InputError(f"{name!r} is a target, so it cannot also give the groups or the time.")
     pooled = [name for name in grouping if pooling and name not in excluded]
-    excluded |= {name: f"{GIVES} the groups" for name in grouping if name not in keep}
+    excluded |= {
+        name: f"{GIVES} the groups{', each with its own effect' if name in pooled else ''}"
+        for name in grouping
+        if name not in keep
+    }
     excluded |= {
         name: f"{GIVES} {_GIVEN[role]}"
         for name, role in observing.roles.items()

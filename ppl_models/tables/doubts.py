@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
+from ppl_models.files.text import listed
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Number
 from ppl_models.tables.encoder import Encoder
@@ -14,7 +15,6 @@ from ppl_models.tables.encoder import Encoder
 _LEAK, _TWINS = 0.9995, 0.98  # Correlations.
 _FEWEST_TO_CORRELATE, _FEWEST_TO_SEPARATE, _FEWEST_IN_CLASS = 20, 100, 6
 _SOME_COPIES, _MANY_COPIES = 0.02, 0.3  # Shares of the rows.
-_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -66,15 +66,19 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
         for at, each in columns
     ]
     with np.errstate(all="ignore"):
-        pairs = np.argwhere(np.triu(np.abs(np.corrcoef(values)) > _TWINS, 1))
-    for first, second in (
-        (columns[one][1].name, columns[other][1].name) for one, other in pairs[:_MOST_NAMED]
-    ):
-        yield Doubt(
-            f"{first!r} and {second!r} say nearly the same thing, so their effects cannot be told apart.",
-            f"To read the effect of one, refit with `ignore={second!r}`.",
-            effects_only=True,
-        )
+        alike = np.abs(np.corrcoef(values)) > _TWINS
+    named: set[int] = set()
+    for own in alike:
+        if len(members := [at for at in np.flatnonzero(own) if at not in named]) > 1:
+            named.update(members)
+            names = [columns[at][1].name for at in members]
+            yield Doubt(
+                f"{listed(names[:-1], 5)} and {names[-1]!r} say nearly the same thing, so their effects"
+                " cannot"
+                " be told apart.",
+                f"To read the effect of one, refit with `ignore={names[1:] if names[2:] else names[1]!r}`.",
+                effects_only=True,
+            )
 
 
 def copies(rows: Rows, measured: bool) -> Iterator[Doubt]:

@@ -1,6 +1,7 @@
 """What was made of each column, and what the user should know about it."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.hints import hints_for
 from ppl_models.tables.structure import structure_doubts
 
-_FEW_VALUES = 20
+_FEW_VALUES, _MOST_TWINS = 20, 3
 IGNORED, GIVES = "ignored on request", "defines"
 
 
@@ -115,7 +116,7 @@ def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspect
     others = (
         *structure_doubts(encoder, rows),
         *doubts.rare_classes(encoder, rows),
-        *doubts.twins(encoder, sample),
+        *islice(doubts.twins(encoder, sample), _MOST_TWINS),
     )
     return replace(inspection, warnings=tuple(each.reason for each in urgent), doubts=(*urgent, *others))
 

@@ -231,3 +231,9 @@ def test_a_hyperprior_that_fights_the_data_shows_as_sensitivity(linear):
         ]
 
     assert sensitivity(pp.LogNormal(0.02, 0.3)) > 3 * sensitivity(pp.LogNormal(1, 2))
+
+
+def test_totals_of_censored_lifetimes_are_not_trusted_but_the_rest_may_be():
+    lifetimes = simulate("lifetimes", 500, 0)
+    verdict = pp.fit(lifetimes.table, "y", **lifetimes.options, **QUICK, hidden=(6,), flexible=False).verdict
+    assert (verdict, verdict.uses["totals"], verdict.uses["predictions"]) == ("trust", "caution", "trust")

@@ -19,6 +19,7 @@ _DISTRUSTED_LOSS = 0.5  # Nats a row.
 _WORSE, _SURELY_WORSE, _FAR_WORSE = 1.04, 1.15, 1.5
 _LEAST_SKILL = 0.01  # Share of a plain guess's loss.
 _BIAS = (0.05, 0.1)  # Of the sum of absolute targets.
+_MUCH_UNSEEN = 0.1  # Share of the rows.
 _ALIKE_ERRORS = 0.3
 _OF_MEANS = (PREDICTIONS, EFFECTS)
 
@@ -82,7 +83,17 @@ def against_a_guess(unseen: Unseen, held_out: HeldOut, advice: Advice) -> Iterat
 def totals(unseen: Unseen, in_training: tuple[float, float], advice: Advice) -> Iterator[Finding]:
     """`in_training` is the final fit's bias on its own rows, with its standard error."""
     forecast = unseen.forecast
-    if not isinstance(forecast, NumberForecast) or forecast.censoring is not None:
+    if not isinstance(forecast, NumberForecast):
+        return
+    if forecast.censoring is not None:
+        if (share := np.mean(forecast.censoring > 0)) > _MUCH_UNSEEN:
+            said = (
+                f"{share:.0%} of the values are only known to pass a limit, so means and totals cannot be"
+                " checked."
+            )
+            yield Finding(
+                CAUTION, said, "Rely on medians and on chances of passing a value, not on means.", (TOTALS,)
+            )
         return
     misses = (forecast.mean - forecast.y) / (forecast.average(np.abs(forecast.y))[:, None] + 1e-300)
     found = [(*unseen.mean(each), unseen.name) for each in misses] + [(*in_training, "training rows")]

@@ -14,7 +14,7 @@ from ppl_models.outcomes.calibration import Calibration
 from ppl_models.outcomes.forecast import Forecast, NumberForecast
 from ppl_models.rows import Rows
 
-FEWEST_HELD_OUT, _FEWEST_GROUPS = 30, 12
+FEWEST_HELD_OUT, FEWEST_GROUPS = 30, 12
 _POOR_COVERAGE, _DOUBTFUL_COVERAGE, _POOR_IN_REGION = 0.8, 0.84, 0.74
 _SURELY, _IN_REGION, _PROBABLY = 0.01, 0.05, 0.1  # Chances of so poor a coverage.
 _WIDE_ERRORS = 1.45
@@ -42,7 +42,7 @@ def enough_rows(unseen: Unseen) -> Iterator[Finding]:
         yield Finding(CAUTION, said, "Gather more rows.")
     if (
         unseen.training.groups is not None
-        and (groups := len(np.unique(unseen.training.groups))) < _FEWEST_GROUPS
+        and (groups := len(np.unique(unseen.training.groups))) < FEWEST_GROUPS
     ):
         said = f"With only {groups} groups, their spread is a rough guess, and so are intervals for new ones."
         yield Finding(CAUTION, said, "Gather more groups, or predict only for those that it knows.", _ONLY)
