@@ -25,6 +25,7 @@ from workflows.simulated_outcomes import Simulated, coverage
 from workflows.verdict_problems import Problem, problems
 
 RESEEDED, SEEDS = 20, 5
+SLOW = "naval"  # It is fitted only once.
 UNLIKE_CATBOOST = ("event", "row_weights")  # It would be fitting another target.
 
 
@@ -131,7 +132,7 @@ def examine(
             else predicted[["sd"]].to_numpy()
         )
         moved = np.sqrt(np.mean(np.var([means(each, rows) / scale for each in fits], axis=0, ddof=1)))
-        stated = np.mean([each.summary()["diagnostics"]["rerun_error"] for each in fits])
+        stated = np.mean([each._record.checks.convergence.rerun_error for each in fits])
         row |= {
             "seeds agree": len({str(replayed(each)) for each in fits}) == 1,
             "rerun error, stated over seen": stated / moved,
@@ -168,6 +169,7 @@ def write_page(found: pd.DataFrame) -> None:
                 f"A program could take the first next step of {len(followed)} of the"
                 f" {(~trusted).sum()} fits that",
                 f"were not trusted. It improved the verdict or the log density in {followed.sum()}.",
+                f"That of `{SLOW}` was not tried, as it takes too long.",
                 f"Five seeds gave one verdict on {found['seeds agree'].sum()} of {len(ratio)}"
                 " problems. The stated",
                 "rerun error was within a factor of 1.5 of the one seen on"
@@ -191,14 +193,20 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     every = problems(options.list, options.data)
     names = list(every)[:: 2 if options.settling else 1]
-    # The published tables take too long to fit five times.
     reseeded = (
         []
         if options.settling
-        else [name for name in names if name != "naval"][1 :: len(names) // RESEEDED][:RESEEDED]
+        else [name for name in names if name != SLOW][1 :: len(names) // RESEEDED][:RESEEDED]
     )
     tasks = [
-        partial(examine, name, every[name], options.folder, not options.settling, name in reseeded)
+        partial(
+            examine,
+            name,
+            every[name],
+            options.folder,
+            not options.settling and name != SLOW,
+            name in reseeded,
+        )
         for name in names
     ]
     found = pd.DataFrame(side_by_side(operator.call, tasks))

@@ -189,8 +189,9 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
 
     Examples
     --------
-    >>> line = pp.fit(table, "progression", method="laplace", hidden=())
-    >>> pp.average([result, line]).predict(table.head())
+    >>> options = {"method": "laplace", "hidden": (), "likelihood": "normal"}
+    >>> fits = [pp.fit(table, "progression", ignore=name, **options) for name in ("bmi", "s5")]
+    >>> pp.average(fits).predict(table.head())
     """
     require_choice("weights", weights, ("equal", "evidence", "stacking"))
     named = _named(fits)

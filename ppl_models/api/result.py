@@ -171,7 +171,8 @@ class Result(Predictor, Plots):
 
         Examples
         --------
-        >>> result.recalibrate().predict(table.head())
+        >>> line = pp.fit(table, "progression", method="laplace", hidden=(), likelihood="normal")
+        >>> line.recalibrate().predict(table.head())
         """
         return Result(recalibrated(self._record))
 

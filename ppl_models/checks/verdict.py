@@ -47,18 +47,19 @@ def graded(
 class Verdict(str):
     """`trust`, `caution` or `distrust`. It compares equal to that word."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...]  # The gravest first.
+    _causes_first: tuple[Finding, ...]
 
     def __new__(cls, findings: tuple[Finding, ...]) -> "Verdict":
         ordered = sorted(
             findings, key=lambda each: (LEVELS.index(each.overall), LEVELS.index(each.level)), reverse=True
         )
         verdict = super().__new__(cls, ordered[0].overall)
-        verdict.findings = tuple(ordered)
+        verdict.findings, verdict._causes_first = tuple(ordered), findings
         return verdict
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Verdict, (self.findings,)
+        return Verdict, (self._causes_first,)
 
     @property
     def uses(self) -> dict[str, str]:
@@ -78,7 +79,8 @@ class Verdict(str):
     @property
     def next_steps(self) -> list[str]:
         """The likeliest to help first."""
-        steps = dict.fromkeys(spelled(finding.next_step) for finding in self.findings if finding.next_step)
+        in_order = sorted(self._causes_first, key=lambda each: (each.overall == TRUST, each.level == TRUST))
+        steps = dict.fromkeys(spelled(finding.next_step) for finding in in_order if finding.next_step)
         return list(steps) or ["Use the predictions, with care for any row marked unfamiliar."]
 
     def explain(self) -> str:

@@ -9,7 +9,7 @@ import ppl_models as pp
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.criticism import error_over_claim
 from ppl_models.checks.rules import judge
-from ppl_models.checks.verdict import Verdict
+from ppl_models.checks.verdict import Finding, Verdict
 from ppl_models.cli import main
 from ppl_models.posterior.posterior import Posterior
 from tests.samples import QUICK, SMALL, base_table, class_table, truth
@@ -237,3 +237,10 @@ def test_totals_of_censored_lifetimes_are_not_trusted_but_the_rest_may_be():
     lifetimes = simulate("lifetimes", 500, 0)
     verdict = pp.fit(lifetimes.table, "y", **lifetimes.options, **QUICK, hidden=(6,), flexible=False).verdict
     assert (verdict, verdict.uses["totals"], verdict.uses["predictions"]) == ("trust", "caution", "trust")
+
+
+def test_the_first_step_mends_the_cause_though_its_symptom_is_graver():
+    cause, symptom = Finding("caution", "A leak.", "Drop it."), Finding("distrust", "It lost.", "Refit.")
+    verdict = Verdict((Finding("trust", "A note.", "Look."), cause, symptom))
+    assert verdict.next_steps == ["Drop it.", "Refit.", "Look."]
+    assert verdict.reasons[0] == "It lost."

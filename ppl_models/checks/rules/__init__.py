@@ -32,7 +32,7 @@ def judge(checks: Checks, rows: Rows, inspection: Inspection, advice: Advice) ->
         *intervals.known_groups(held_out, advice),
         *intervals.memorised(checks.error_over_claim, advice),
         *accuracy.missed_pattern(checks, advice),
-        *sampling.agreement(checks.convergence, advice),
         *sampling.other_method(checks.cross_check, advice),
+        *sampling.agreement(checks.convergence, advice),
         *sampling.priors(checks.prior_sensitivity),
     )
