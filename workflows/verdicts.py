@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 import ppl_models as pp
+from ppl_models.checks import rivals
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.rules import judge
 from ppl_models.checks.verdict import LEVELS, Verdict
@@ -25,6 +26,7 @@ from workflows.simulated_outcomes import Simulated, coverage
 from workflows.verdict_problems import Problem, problems
 
 RESEEDED, SEEDS = 20, 5
+BASELINE = "our trees' loss, over CatBoost's"
 SLOW = "naval"  # It is fitted only once.
 UNLIKE_CATBOOST = ("event", "row_weights")  # It would be fitting another target.
 
@@ -76,9 +78,18 @@ def truth(fit: pp.Result, problem: Problem) -> dict[str, Any]:
         found["CatBoost's loss"] = (theirs.mean() / ours.mean()) ** power
         sure = np.mean(ours - theirs) > 2 * np.std(ours - theirs) / np.sqrt(len(y))
         wrong += ["CatBoost"] * bool(found["CatBoost's loss"] < 0.9 and sure)
-        trees = next(each for each in summary["baselines"] if "trees" in each["name"])
-        found["held-out loss over our trees'"] = trees["loss_ratio"]
     return found | {"wrong": ", ".join(wrong)}
+
+
+def baseline_loss(fit: pp.Result, problem: Problem) -> float:
+    """Of the verdict's own trees on the fresh rows, over the fit's."""
+    fresh = fit._observed(problem.fresh, None)[0]
+    forecast, trees = (
+        fit._posterior.forecast(fresh),
+        rivals.predict(fit.model.outcome, fit._encoder, fit._rows, fresh)[1],
+    )
+    (theirs, power), (ours, _) = forecast.losses(trees), forecast.losses(forecast.mean)
+    return float((theirs.mean() / ours.mean()) ** power)
 
 
 def remembered(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -113,6 +124,8 @@ def examine(
     fit = kept(folder / f"{name}.nc", problem)
     verdict, found = replayed(fit), remembered(folder / f"{name}.json", partial(truth, fit, problem))
     row = {"problem": name, "planted": problem.planted, "verdict": str(verdict), **found}
+    if "task" in problem.options and len(problem.options) == 1:  # An everyday table, by default.
+        row[BASELINE] = baseline_loss(fit, problem) / found["CatBoost's loss"]
     if follow and verdict != "trust":
         step = verdict.next_steps[0]
         if (
@@ -175,6 +188,11 @@ def write_page(found: pd.DataFrame) -> None:
                 "rerun error was within a factor of 1.5 of the one seen on"
                 f" {ratio.between(1 / 1.5, 1.5).sum()}.",
             )
+        report.say(
+            "On the everyday tables, the loss of the verdict's own trees is"
+            f" {np.exp(np.log(found[BASELINE]).mean()):.3f} times default CatBoost's, as a geometric mean.",
+            "Below, CatBoost's loss is over the fit's.",
+        )
         report.table(found, 2)
 
 
