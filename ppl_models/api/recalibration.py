@@ -38,9 +38,8 @@ def recalibrated(record: FitRecord) -> FitRecord:
     )
     label = Finding(
         TRUST,
-        f"The intervals are recalibrated: {', '.join(f'{factor:.2f}' for factor in factors)} times as"
-        " wide as the"
-        " model's own, so as to cover 90% of the held-out rows. Held-out scores and figures are from"
+        f"The intervals are recalibrated: {', '.join(f'{factor:.2f}' for factor in factors)} times as wide"
+        " as the model's own, so as to cover 90% of the held-out rows. Held-out scores and figures are from"
         " before that.",
         uses=(INTERVALS,),
     )

@@ -135,8 +135,7 @@ class Assumptions:
         ):
             raise InputError(
                 f"{layout.targets[0]!r} holds classes, so likelihood, noise and bounds do not apply. If it"
-                " holds"
-                " numbers, give task='regression'."
+                " holds numbers, give task='regression'."
             )
         return Request("ordinal" if layout.ordered and len(layout.labels) > 2 else CLASSES)
 

@@ -72,8 +72,7 @@ def lift(view: FitView) -> Panel:
     return Panel(
         figure,
         f"The tenth of {view.unseen_name} that are likeliest to be {classes[shown[0]]} hold {found[0]:.0%}"
-        " of that"
-        f" class: a lift of {10 * found[0]:.1f} over taking rows at random.",
+        f" of that class: a lift of {10 * found[0]:.1f} over taking rows at random.",
     )
 
 

@@ -60,8 +60,7 @@ WORDS = (
         "Evidence",
         "evidence",
         "How probable a model made the training rows before it saw them. It rewards a close fit, and the"
-        " Occam"
-        " factor charges for complexity.",
+        " Occam factor charges for complexity.",
     ),
     Word("Explorer", "explorer", "A quick, rough sampler that finds good places for short chains to start."),
     Word(

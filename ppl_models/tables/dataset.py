@@ -179,8 +179,7 @@ def load_dataset(
         if sides.all():
             raise InputError(
                 f"{name!r} is censored in every row, from row {table.row_name(0)} on, so there is no value"
-                " to learn"
-                " from. An event column is true or 1 where the target was seen."
+                " to learn from. An event column is true or 1 where the target was seen."
             )
     return Dataset(
         encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows)

@@ -74,8 +74,7 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
             names = [columns[at][1].name for at in members]
             yield Doubt(
                 f"{listed(names[:-1], 5)} and {names[-1]!r} say nearly the same thing, so their effects"
-                " cannot"
-                " be told apart.",
+                " cannot be told apart.",
                 f"To read the effect of one, refit with `ignore={names[1:] if names[2:] else names[1]!r}`.",
                 effects_only=True,
             )

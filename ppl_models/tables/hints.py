@@ -50,8 +50,8 @@ def _lifetimes(encoder: Encoder, rows: Rows) -> Iterator[str]:
         if named and _is_two_valued(column, encoder, rows):
             yield (
                 f"If {column.name!r} tells whether the end of {target!r} was seen, give"
-                f" `event={column.name!r}`."
-                " As an input it leaks the outcome, and unfinished times would count as finished."
+                f" `event={column.name!r}`. As an input it leaks the outcome, and unfinished times would"
+                " count as finished."
             )
 
 
@@ -93,6 +93,5 @@ def _weights(encoder: Encoder, rows: Rows) -> Iterator[str]:
     elif not 0.5 < rows.weights.mean() < _SURVEY_WEIGHT:
         yield (
             f"The weights make these {len(rows):,} rows count as {rows.weights.sum():,.0f}, and error bars"
-            " follow."
-            " If they are relative weights, as a survey's are, scale them to average 1."
+            " follow. If they are relative weights, as a survey's are, scale them to average 1."
         )

@@ -79,8 +79,7 @@ def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator
     ):
         yield Doubt(
             f"The rows look grouped by {column.name!r}, but were held out at random, so the checks say"
-            " nothing"
-            " of new groups.",
+            " nothing of new groups.",
             f"Refit with `groups={column.name!r}`.",
             serious=bool(alike > _MOSTLY) or nested or isinstance(column, Number),
         )

@@ -22,6 +22,7 @@ def test_a_trend_carries_on_and_the_checks_forecast(tmp_path):
     assert fit.score(table[800:])["coverage"] > 0.85
     summary = fit.summary()
     assert [name.endswith("days ahead") for name in summary["held_out"]["parts"]] == [True] * 3
+    assert "checked up to 100 days ahead" in fit.verdict.explain()  # An eighth of the rows.
     naive = next(each for each in summary["baselines"] if "naive" in each["name"])
     assert 0.42 < naive["rmse"][0] < 0.9  # Last week's noise, and half of the fold's rise of 1.
     assert "from earlier rows alone" in fit.report(tmp_path / "report.html", test=table[800:]).read_text()

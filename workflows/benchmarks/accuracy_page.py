@@ -88,9 +88,8 @@ def write_page(runs: pd.DataFrame) -> None:
             "Means over the first standard splits, and median times. `error` is the log density's standard"
             " error over splits, or over test rows where there is one split. `nuts` is the default fit;"
             " `laplace`, `quick` and `thorough` change one option, and `release-0.1` is the default fit of"
-            " that release. Our times include choosing the model and"
-            " every check, in a process that has fitted before. A peer's time is that of one fit and its"
-            " predictions.",
+            " that release. Our times include choosing the model and every check, in a process that has"
+            " fitted before. A peer's time is that of one fit and its predictions.",
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(

@@ -34,5 +34,6 @@ def judge(checks: Checks, rows: Rows, inspection: Inspection, advice: Advice) ->
         *accuracy.missed_pattern(checks, advice),
         *sampling.other_method(checks.cross_check, advice),
         *sampling.agreement(checks.convergence, advice),
+        *intervals.reach(held_out),
         *sampling.priors(checks.prior_sensitivity),
     )

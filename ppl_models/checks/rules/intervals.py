@@ -126,6 +126,12 @@ def known_groups(held_out: HeldOut, advice: Advice) -> Iterator[Finding]:
         yield Finding(CAUTION if poor else TRUST, said, advice.noise if poor else "", _ONLY)
 
 
+def reach(held_out: HeldOut) -> Iterator[Finding]:
+    if horizons := [name for name in held_out.parts if name.endswith(" ahead")]:
+        said = f"Forecasts were checked up to {horizons[-1].partition(' to ')[2]}, and no further."
+        yield Finding(TRUST, said, "Refit as new rows arrive, since forecasts further ahead may drift.")
+
+
 def memorised(error_over_claim: float, advice: Advice) -> Iterator[Finding]:
     if error_over_claim > _ERROR_OVER_CLAIM[0]:
         said = (
