@@ -201,7 +201,7 @@ class Predictor(Predictions):
         encoder, role = self._encoder, self._encoder.observing.size_role
         known = self._training.reference if self._rows is None else self._rows.sample(2000).x
         aim = Goal.of(goal, target, limits, encoder.targets)
-        chooser = Chooser(self._posterior, self._every_function[::2], encoder, known, aim)
+        chooser = Chooser(self._posterior, self._every_function[::2], encoder, known, aim).minding(self._rows)
         space = DesignSpace.of(encoder, bounds, fixed)
         if candidates is None:
             rows = chooser.within(space, count, np.random.default_rng(seed))

@@ -13,17 +13,20 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers.design_space import DesignSpace
+from ppl_models.answers.leftovers import Leftovers
 from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
 from ppl_models.outcomes.requests import read_bounds
 from ppl_models.posterior.functions import Function
 from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 from ppl_models.tables.columns import Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.targets import Targets
 
 _POOL, _SHORTLIST, _MOST_CANDIDATES, _WATCHED = 1200, 30, 4000, 400
+_FEW_ROWS = 300
 _MARGIN = 0.25  # Of an input's range in training. A row gets no credit for what lies further out.
 _SOFTNESS = 0.1  # Of a draw's usual doubt: a row that just fails to improve may still be the next best.
 
@@ -81,6 +84,21 @@ class Chooser:
     encoder: Encoder
     known: Array  # The training rows, or some of them.
     goal: Goal
+    leftovers: Leftovers | None = None
+
+    def minding(self, rows: Rows | None) -> Self:
+        """With the residuals of the training rows, if those are a few plain numbers."""
+        plain = rows is not None and rows.censoring is None and rows.sizes is None and rows.weights is None
+        if (
+            rows is None
+            or not plain
+            or len(rows) > _FEW_ROWS
+            or self.encoder.targets.labels
+            or self.goal.aim == "learn"
+        ):
+            return self
+        at = self.goal.response
+        return replace(self, leftovers=Leftovers.of(rows.x, rows.y[at] - self._values(rows.x)[:, at]))
 
     def _held_near(self, x: Array) -> tuple[Array, Array]:
         """The rows moved back to the margin, since tanh levels off, and how far that is."""
@@ -92,7 +110,10 @@ class Chooser:
         return held, np.linalg.norm(x - held, axis=0)
 
     def _values(self, x: Array) -> Array:
-        return np.array([function.per_unit(x) for function in self.functions])
+        values = np.array([function.per_unit(x) for function in self.functions])
+        if self.leftovers is not None:
+            values[:, self.goal.response] += self.leftovers.at(x)
+        return values
 
     def choose(self, x: Array, count: int) -> Array:
         """Positions of distinct rows."""
@@ -149,7 +170,7 @@ class Chooser:
             raise InputError("No candidate is left within the bounds and at the fixed values.")
         x = self.encoder.encode(table.at(kept))[0]
         if len(kept) > _MOST_CANDIDATES:
-            rough = replace(self, functions=self.functions[:: len(self.functions) // 20 + 1])
+            rough = replace(self, functions=self.functions[:: len(self.functions) // 20 + 1], leftovers=None)
             parts = np.array_split(np.arange(len(kept)), len(kept) // _MOST_CANDIDATES + 1)
             listed = np.concatenate([part[rough.choose(x[:, part], count + _SHORTLIST)] for part in parts])
             kept, x = kept[listed], x[:, listed]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, get_args
 
+import numpy as np
+
 from ppl_models.errors import InputError, require_choice, require_count, require_number
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
 from ppl_models.model.network import MOST_WEIGHTS
@@ -17,6 +19,7 @@ from ppl_models.outcomes.requests import Bounds, read_bounds, request_for
 from ppl_models.rows import Rows
 
 DEFAULT_HIDDEN = (16, 16)
+_FEW_GROUPS = 500
 _MOST_FIRST_LAYER_WEIGHTS = 16_000  # So that `auto` stays within the limit on the widest table.
 
 
@@ -71,6 +74,15 @@ def _read_noise(noise: Any) -> str | float:
             f"noise must be auto, constant, varying or a known sd above 0; got {noise!r}."
         ) from None
     return float(noise)
+
+
+def _describes_groups(layout: Layout, rows: Rows) -> bool:
+    """Whether an input is constant within a few groups. ARD would leave its effect to the groups' own."""
+    if rows.groups is None or not layout.groups or rows.groups.max() >= _FEW_GROUPS:
+        return False
+    _, first, which = np.unique(rows.groups, return_index=True, return_inverse=True)
+    x = np.delete(rows.x, layout.groups, axis=0)
+    return bool(np.any((x == x[:, first[which]]).all(axis=1) & (np.ptp(x, axis=1) > 0)))
 
 
 @dataclass(frozen=True)
@@ -153,6 +165,8 @@ class Assumptions:
             weight_power=self.weight_power,
             priors=self.priors,
         )
+        if recipe.flexible and recipe.direct == "none" and _describes_groups(layout, rows):
+            recipe = replace(recipe, direct="separate")
         return recipe.asking(request).floored(rows.repeated().y)
 
     def fullest(self, base: Recipe) -> Recipe:

@@ -128,3 +128,15 @@ def test_undeclared_groups_are_named_in_the_verdict():
     verdict = pp.fit(table, "y", **QUICK, hidden=()).verdict
     assert verdict != "trust"
     assert "Refit with groups='patient'." in verdict.next_steps
+
+
+def test_a_treatment_of_whole_groups_is_not_shrunk_into_their_effects():
+    table = sites(30, 6, spread=1.0, noise=0.5)
+    table["treated"] = np.arange(180) // 6 % 2
+    theirs = sm.MixedLM.from_formula("y ~ x1 + x2 + treated", table, groups="site").fit()
+    table["y"] += (1 - theirs.params["treated"]) * table[
+        "treated"
+    ]  # So that it finds 1, at about 2.7 errors.
+    found = pp.fit(table, "y", groups="site", effort="quick").contrast("treated", 0, 1).iloc[0]
+    assert found["lower"] > 0
+    assert found["mean"] == pytest.approx(1, abs=theirs.bse["treated"])
