@@ -37,13 +37,10 @@ if TYPE_CHECKING:
 class Result(Predictor, Plots):
     """A fitted and checked model, from `fit` or `load`. Print it for a summary.
 
-    Its methods' examples use the names of this one.
+    Examples here use `pp`, `table` and `result` from that of `fit`.
 
     Examples
     --------
-    >>> import ppl_models as pp
-    >>> table = pp.examples.load("diabetes")
-    >>> result = pp.load(pp.fit(table, "progression", effort="quick").save("model.nc"))
     >>> print(result)
     """
 

@@ -11,10 +11,11 @@ from tests.samples import ROOT
 def test_the_notebooks_network_with_group_intercepts_and_a_censored_likelihood():
     notebook = runpy.run_path(ROOT / "workflows/notebooks/network_in_my_model.py")
     trace, grid = notebook["trace"], notebook["grid"]
+    uncompiled = {"random_seed": 0, "compile_kwargs": {"mode": "FAST_COMPILE"}}
     with notebook["model"]:
-        prior = pm.sample_prior_predictive(50, var_names=["curve"], random_seed=0)["prior"]
+        prior = pm.sample_prior_predictive(50, var_names=["curve"], **uncompiled)["prior"]
         predicted = pm.sample_posterior_predictive(
-            trace, var_names=["curve", "y"], random_seed=0, progressbar=False
+            trace, var_names=["curve", "y"], progressbar=False, **uncompiled
         )["posterior_predictive"]
     assert prior["curve"].std() > 0.1
     np.testing.assert_allclose(
