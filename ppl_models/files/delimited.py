@@ -51,12 +51,10 @@ def _decode(content: bytes, source: Any, encoding: str) -> str:
 
 def read_delimited(content: bytes, source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
     """And its separator."""
-    text = (
-        _decode(content, source, reading.encoding or _encoding(content, source))
-        .removeprefix("\ufeff")
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-    )
+    text = _decode(content, source, reading.encoding or _encoding(content, source))
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    # pandas and R leave a lone carriage return in a cell unquoted. It ends rows only if it ends the first.
+    text = text.replace("\r", "\n" if "\r" in text.partition("\n")[0] else " ")
     if "\x00" in text:
         raise InputError(
             f"{source} holds NUL bytes, so it is not a text table. If it is UTF-16, give --encoding."

@@ -199,7 +199,7 @@ class Date:
             parts.append(f"{len(self.special_days)} common holidays")
         if self.holidays:
             parts.append("public holidays")
-        written = [each for each in (self.order, self.zone and f"zone {self.zone}") if each]
+        written = [each for each in (self.order, self.zone and dates.zone_title(self.zone)) if each]
         return "; ".join([f"{first:{form}} to {last:{form}}", *written, ", ".join(parts)])
 
 

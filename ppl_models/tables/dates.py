@@ -20,6 +20,7 @@ _SHORT_YEAR = re.compile(
     rf"(\d{{1,2}}(?:[/.-]\d{{1,2}}[/.-]|[ -]{_MONTH}[ -]))(?P<year>\d\d)\b", re.IGNORECASE
 )
 _DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d")
+_OFFSETS = re.compile(r"[-\d ]+")
 _SERIAL = re.compile(r"[2-5]\d{4}(\.\d+)?")  # A spreadsheet's count of days, from 1954 to 2064.
 _USUAL_CENTURY = 1969
 _DATE = re.compile(
@@ -106,6 +107,13 @@ def _zone(cells: pd.Series) -> str | None:
     return next((name for name in names if np.allclose(1440 * _offsets_in(name, instants), minutes)), listed)
 
 
+def zone_title(zone: str) -> str:
+    if not _OFFSETS.fullmatch(zone):
+        return f"zone {zone}"
+    signed = [("-" if minutes < 0 else "+", *divmod(abs(minutes), 60)) for minutes in map(int, zone.split())]
+    return " or ".join(f"UTC{sign}{hours:02}:{minutes:02}" for sign, hours, minutes in signed)
+
+
 def _offsets_in(zone: str, instants: pd.Series) -> np.ndarray:
     return _days(pd.to_datetime(instants.dt.tz_convert(zone).dt.tz_localize(None), utc=True)) - _days(
         instants
@@ -116,7 +124,7 @@ def _in_zone(instants: pd.Series, offsets: np.ndarray, zone: str | None) -> np.n
     """A time with no offset is on those clocks already. With no zone, the clocks are UTC's."""
     if zone is None:
         return _days(instants)
-    if re.fullmatch(r"[-\d ]+", zone):
+    if _OFFSETS.fullmatch(zone):
         known = np.array(zone.split(), int)
         own = np.where(np.isin(np.round(offsets * 1440), known), offsets, known[0] / 1440)
     else:

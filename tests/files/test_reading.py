@@ -41,6 +41,13 @@ def test_any_way_of_saving_gives_the_clean_result(
     np.testing.assert_allclose(arrays(path), arrays(mixed_table()))
 
 
+def test_a_carriage_return_in_a_cell_does_not_end_the_row(tmp_path):
+    table = mixed_table()
+    table.insert(0, "remark", [f"seen|on day {row}" for row in range(len(table))])
+    (path := tmp_path / "table.csv").write_bytes(table.to_csv(index=False).replace("|", "\r").encode())
+    np.testing.assert_allclose(arrays(path), arrays(mixed_table()))
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
 def test_excel_and_parquet(tmp_path, suffix):
     table, path = mixed_table(), tmp_path / f"table.{suffix}"

@@ -135,3 +135,9 @@ def test_a_daily_series_gets_its_weekdays_and_holidays():
     assert (special.drop(columns="27 to 30 December").sum() == 5).all()
     assert special.loc[holidays].idxmax(axis=1).tolist() == names
     np.testing.assert_array_equal(features[5:12].argmax(axis=0), days.day_of_week)
+
+
+@pytest.mark.parametrize(("written", "shown"), [("Z", "UTC+00:00"), ("-03:30", "UTC-03:30")])
+def test_inspect_shows_a_fixed_offset_as_people_write_it(written, shown):
+    table = pd.DataFrame({"at": [f"2024-03-{day:02}T09:00:00{written}" for day in range(1, 21)]})
+    assert shown in pp.inspect(table.assign(y=np.arange(20) % 7 / 3), "y").to_frame().loc["at", "summary"]
