@@ -10,6 +10,7 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.model.terms.base import input_class
 from ppl_models.posterior.functions import Function, posterior_functions
 from ppl_models.posterior.posterior import Posterior
+from ppl_models.posterior.staged import Staged
 from ppl_models.tables.columns import Date, Number
 from ppl_models.tables.encoder import Encoder
 
@@ -61,16 +62,14 @@ def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Arra
 
     Half the mean squared change when the column is taken from another row: Sobol's total effect.
     """
-    rows = reference.shape[1]
-    other = reference[:, np.random.default_rng(0).permutation(rows)]
-    base = function.response(reference)
+    staged = Staged(function)
+    shaped, masks = staged.shaped(reference), staged.by_value(masks.T)
+    other = shaped[:, np.random.default_rng(0).permutation(reference.shape[1])]
+    base = staged.response(shaped)
     effects = []
-    for start in range(0, len(masks), 16):
-        changed = np.where(masks[start : start + 16].T[:, :, None], other[:, None], reference[:, None])
-        moved = (
-            function.response(changed.reshape(len(reference), -1)).reshape(len(base), -1, rows)
-            - base[:, None]
-        )
+    for start in range(0, masks.shape[1], 16):
+        changed = np.where(masks[:, start : start + 16, None], other[:, None], shaped[:, None])
+        moved = staged.response(changed) - base[:, None]
         effects.append(np.sqrt(np.mean((moved / sd[:, None, None]) ** 2, axis=(0, 2)) / 2))
     return np.concatenate(effects)
 
@@ -113,13 +112,19 @@ def partial_dependence(
     set_columns = [(at, column) for at, column in enumerate(encoder.columns) if column.name in grid]
     # A column that is both an input and a group has no common grid, so its group stays as observed.
     set_columns = [(at, each) for at, each in set_columns if type(each) is type(encoder.find(each.name))]
-    alone = len(set_columns) == len(encoder.columns) and not any(
-        isinstance(each, Date) for _, each in set_columns
-    )
-    x = np.repeat(reference[:, None, : 1 if alone else None], points, axis=1)
+    dated = any(isinstance(each, Date) for _, each in set_columns)
+    reference = reference[:, None, : 1 if len(set_columns) == len(encoder.columns) and not dated else None]
+    donor = np.repeat(reference[..., : None if dated else 1], points, axis=1)
     for position, column in set_columns:
-        values = grid[column.name][:, None] + (column.around if isinstance(column, Date) else np.zeros)(
-            x.shape[2]
+        offsets = (column.around if isinstance(column, Date) else np.zeros)(donor.shape[2])
+        values = grid[column.name][:, None] + offsets
+        donor[encoder.column_of_feature == position] = column.encode(values.ravel()).reshape(
+            -1, *values.shape
         )
-        x[encoder.column_of_feature == position] = column.encode(values.ravel()).reshape(-1, *values.shape)
-    return np.array([each.per_unit(x).mean(axis=2) for each in functions])
+    features = np.isin(encoder.column_of_feature, [at for at, _ in set_columns])
+    return np.array(
+        [
+            each.per_unit(each.mixed(features, each.shaped(donor), each.shaped(reference))).mean(axis=2)
+            for each in map(Staged, functions)
+        ]
+    )

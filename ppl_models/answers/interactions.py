@@ -7,6 +7,7 @@ import pandas as pd
 
 from ppl_models.arrays import Array
 from ppl_models.posterior.functions import Function
+from ppl_models.posterior.staged import Staged
 from ppl_models.tables.encoder import Encoder
 
 MOST_COLUMNS = 12
@@ -42,13 +43,16 @@ def interactions(
 ) -> pd.DataFrame:
     """A strength is the sd that a pair adds beyond its two separate effects, in units of `sd`."""
     rng, masks = np.random.default_rng(0), encoder.features_by_name
-    donated = {name: reference[:, _donors(encoder, name, reference, rng)] for name in names}
+    donors = {name: _donors(encoder, name, reference, rng) for name in names}
+    shaped = [(each, each.shaped(reference)) for each in map(Staged, functions)]
 
     def evaluated(*changed: str) -> tuple[Array, Array]:
-        x = reference
-        for name in changed:
-            x = np.where(masks[name][:, None], donated[name], x)
-        outputs = [(each.single, each.outputs(x)[None]) for each in functions]
+        outputs = []
+        for staged, own in shaped:
+            x = own
+            for name in changed:
+                x = staged.mixed(masks[name], own[:, donors[name]], x)
+            outputs.append((staged.function.single, staged.outputs(x)[None]))
         responses = [single.description.outcome.responses(single.components(f))[0] for single, f in outputs]
         linked = [single.description.outcome.locations(f)[0] for single, f in outputs]
         alike = len({each.shape for each in linked}) == 1  # An average's models may differ in their outputs.

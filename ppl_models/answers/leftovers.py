@@ -38,7 +38,7 @@ class Leftovers:
             return share * kernels[length] + (1 - share) * np.eye(len(mean))
 
         def variance(length: float, share: float) -> float:
-            return mean @ np.linalg.solve(covariance(length, share), mean) / len(mean) + 1e-300
+            return float(mean @ np.linalg.solve(covariance(length, share), mean)) / len(mean) + 1e-300
 
         length, share = min(
             product(_LENGTHS, _SHARES),

@@ -4,6 +4,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.posterior.functions import Function
+from ppl_models.posterior.staged import Staged
 from ppl_models.tables.columns import Number
 from ppl_models.tables.encoder import Encoder
 
@@ -21,13 +22,19 @@ def local_effects(
     values = column.decode(reference[own])
     known = np.flatnonzero(~np.isnan(values))
     distance = np.abs(values[known] - (grid[1:] + grid[:-1])[:, None] / 2)
-    steps = np.repeat(reference[:, None, known[distance.argsort(axis=1)[:, :_NEAREST]]], 2, axis=1)
-    steps[own] = np.stack([column.encode(grid[:-1]), column.encode(grid[1:])], axis=1)[..., None]
-    rises = np.array([np.diff(each.per_unit(steps), axis=1)[:, 0] for each in functions])
+    nearest = known[distance.argsort(axis=1)[:, :_NEAREST]]
+    donor = np.repeat(reference[:, :1], len(grid), axis=1)
+    donor[own] = column.encode(grid)
+    ends = np.array([np.arange(len(grid) - 1), np.arange(1, len(grid))])[..., None]
+    by_draw = []
+    for each in map(Staged, functions):
+        shaped = each.shaped(reference)
+        at_ends = each.per_unit(each.mixed(own, each.shaped(donor)[:, ends], shaped[:, None, nearest]))
+        by_draw.append((at_ends[:, 1] - at_ends[:, 0], each.per_unit(shaped).mean(axis=1)))
+    rises, means = map(np.array, zip(*by_draw, strict=True))
     at_rows = np.array([np.interp(values[known], grid, unit) for unit in np.eye(len(grid))])
     # Rows that rise by different amounts show how the column acts together with others.
     curves, joint = (_accumulated(each) for each in (rises.mean(axis=-1), rises.std(axis=-1)))
-    means = np.array([each.per_unit(reference).mean(axis=1) for each in functions])
     sds = np.hypot((curves @ at_rows).std(axis=-1), (joint @ at_rows).std(axis=-1))
     return curves + (means - (curves @ at_rows).mean(axis=-1))[..., None], sds
 

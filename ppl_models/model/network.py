@@ -222,9 +222,9 @@ class Network:
         cotangent[output] = 1
         return self.pull_back(run, cotangent, by_row=True)
 
-    def linearised(self, run: Pass, step: Array) -> Array:
-        """Outputs at weights + step, to first order."""
-        outputs, moved = run.outputs, None
+    def linearised(self, run: Pass, step: Array, moved: Array | None = None) -> Array:
+        """Outputs at weights + step, and at inputs that have `moved`, to first order."""
+        outputs = run.outputs
         for (term, part), values in zip(self.parts.items(), run.values, strict=True):
             if isinstance(term, Lookup):
                 change = self._looked_up(term, step[part], values[0], moved)

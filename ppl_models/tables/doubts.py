@@ -69,7 +69,7 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
         alike = np.abs(np.corrcoef(values)) > _TWINS
     named: set[int] = set()
     for own in alike:
-        if len(members := [at for at in np.flatnonzero(own) if at not in named]) > 1:
+        if len(members := [at for at in np.flatnonzero(own).tolist() if at not in named]) > 1:
             named.update(members)
             names = [columns[at][1].name for at in members]
             yield Doubt(
