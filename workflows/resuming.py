@@ -4,10 +4,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import ppl_models as pp
@@ -16,33 +14,47 @@ from workflows.reporting import Report
 MOMENTS = 10
 
 
+def start(data: Path, out: Path) -> subprocess.Popen[bytes]:
+    arguments = ["fit", data, "--target", "progression", "--effort", "quick", "--quiet", "--out", out]
+    return subprocess.Popen(
+        [sys.executable, "-m", "ppl_models", *map(str, arguments)], stdout=subprocess.DEVNULL
+    )
+
+
+def tasks_kept(out: Path) -> int:
+    return len(list(out.glob(".unfinished/*/*.npz")))
+
+
+def kill_after(tasks: int, data: Path, out: Path) -> None:
+    process = start(data, out)
+    while tasks_kept(out) < tasks:
+        if process.poll() is not None:
+            raise RuntimeError(f"The fit ended before it had kept {tasks} tasks.")
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+
+
+def predictions(data: Path, out: Path) -> pd.DataFrame:
+    start(data, out).wait()
+    return pp.load(out / "model.nc").predict(data)
+
+
 def main() -> None:
-    table, rows = pp.examples.load("diabetes"), []
+    rows = []
     with tempfile.TemporaryDirectory() as name:
-        table.to_csv(data := Path(name) / "data.csv", index=False)
-
-        def fit(out: Path, killed_after: float | None = None) -> None:
-            arguments = ["fit", data, "--target", "progression", "--effort", "quick", "--quiet", "--out", out]
-            with suppress(subprocess.TimeoutExpired):
-                command = [sys.executable, "-m", "ppl_models", *map(str, arguments)]
-                subprocess.run(command, stdout=subprocess.DEVNULL, check=True, timeout=killed_after)
-
-        started = time.perf_counter()
-        fit(whole := Path(name) / "whole")
-        seconds, expected = time.perf_counter() - started, pp.load(whole / "model.nc").predict(table)
-        for share in np.linspace(0.15, 0.75, MOMENTS):
-            fit(out := Path(name) / f"{share:.2f}", share * seconds)
-            kept = len(list(out.glob(".unfinished/*/*.npz")))
-            fit(out)
-            same = pp.load(out / "model.nc").predict(table).equals(expected)
-            rows.append(
-                {"killed at this share of the run": share, "tasks kept": kept, "same predictions": same}
-            )
+        pp.examples.load("diabetes").to_csv(data := Path(name) / "data.csv", index=False)
+        expected = predictions(data, Path(name) / "whole")
+        for tasks in range(1, MOMENTS + 1):
+            kill_after(tasks, data, out := Path(name) / str(tasks))
+            kept = tasks_kept(out)
+            rows.append({"tasks kept": kept, "same predictions": predictions(data, out).equals(expected)})
     with Report("resuming", "Killed and resumed") as report:
         report.say(
-            "A quick fit of the diabetes table gets SIGKILL. Its predictions must match in every digit."
+            "A quick fit of the diabetes table gets SIGKILL once it has finished one task, then two, and so",
+            "on. The resumed fit's predictions must match those of an unbroken one in every digit.",
         )
-        report.table(pd.DataFrame(rows), 2)
+        report.table(pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from ppl_models.checks.convergence import chains_rerun_error
 from ppl_models.fitting.effort import REHEARSED_ROWS
 from ppl_models.fitting.schedule import KEPT_CHAINS, Schedule
 from ppl_models.model.description import Description
+from ppl_models.model.terms.groups import GroupEffect
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
@@ -24,7 +25,14 @@ from ppl_models.sampling.superchain import Superchain
 _LARGE_GAIN, _SMALL_GAIN = 0.1, 0.02  # Nats a row.
 _FAR_BEHIND = 0.3  # Nats a training row.
 _FEWEST_TO_COMPARE, _COMPARED_ROWS = 3, 500
+_REHEARSED_FOR_A_LEVEL = 20  # Rows, on average.
 _HIGH_RERUN_ERROR, _WORTHWHILE_FALL = 0.16, 0.95
+
+
+def can_rehearse(description: Description) -> bool:
+    """A sample says little of many levels. An explorer would leave it with far too long a step for them."""
+    levels = sum(len(term.seen) for term in description.network.lookups if type(term) is GroupEffect)
+    return levels * _REHEARSED_FOR_A_LEVEL <= REHEARSED_ROWS
 
 
 @dataclass

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from ppl_models.checks.convergence import FEWEST_DRAWS
 from ppl_models.fitting.effort import FOLD_SHARE, Budget
 from ppl_models.fitting.options import Options
+from ppl_models.sampling.draws import Draws
 from ppl_models.sampling.nuts import Nuts
 from ppl_models.sampling.sampler import Sampler
 from ppl_models.sampling.superchain import Superchain
@@ -86,7 +87,9 @@ def _superchain(nuts: Nuts, gradients: float, first: bool) -> Superchain:
     return Superchain(nuts, warm_up, int(steps - warm_up) // chains, chains)
 
 
-def carrying_on(nuts: Nuts, budget: Budget, chains: int) -> Superchain:
-    """For explorers that start from a fit to most of the rows."""
-    steps = int(_UPDATE_SHARE * budget.gradients)
-    return Superchain(nuts, steps // 3, 2 * steps // 3 // chains, chains)
+def carrying_on(earlier: Draws, budget: Budget, rows: int) -> Superchain:
+    """For explorers that start from a fit to most of the rows. One that needed more rounds gets more."""
+    least = budget.gradients * 2 ** (budget.fewest_rounds - 1) * budget.share_on_all(rows)
+    steps = int(_UPDATE_SHARE * max(least, (earlier.gradients or 0) / earlier.starts))
+    chains = earlier.shape[0] // earlier.starts
+    return Superchain(earlier.sampler, steps // 3, 2 * steps // 3 // chains, chains)

@@ -12,7 +12,7 @@ from ppl_models.checks.running import Checks, Fitted, run_checks
 from ppl_models.checks.verdict import PARTIAL
 from ppl_models.errors import InputError
 from ppl_models.fitting.plan import Plan, Stream
-from ppl_models.fitting.rounds import Run
+from ppl_models.fitting.rounds import Run, can_rehearse
 from ppl_models.fitting.sampling import Sampling
 from ppl_models.fitting.schedule import Schedule
 from ppl_models.laplace.committee import Committee, train_member
@@ -46,9 +46,9 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
     schedule = Schedule.of(
         plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden), len(plan.rows)
     )
-    whole = Run(
-        plan.describe(choice.recipe), plan.rows, plan.seed(Stream.CHAINS), rehearsal=schedule.rehearsal
-    )
+    description = plan.describe(choice.recipe)
+    rehearsal = schedule.rehearsal if can_rehearse(description) else None
+    whole = Run(description, plan.rows, plan.seed(Stream.CHAINS), rehearsal=rehearsal)
     checks, unfinished = None, PARTIAL
     try:
         sampling = Sampling(plan, choice, members, schedule, workers, progress)

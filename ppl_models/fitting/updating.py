@@ -148,7 +148,7 @@ def carry_on(
         )
         whole.starts = {at: carry(*end) for at, end in enumerate(ends)}
         sample_round(
-            [(whole, carrying_on(draws.sampler, plan.budget, draws.shape[0] // draws.starts))],
+            [(whole, carrying_on(draws, plan.budget, len(plan.rows)))],
             0,
             "NUTS",
             workers,

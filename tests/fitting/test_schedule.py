@@ -5,7 +5,9 @@ import ppl_models as pp
 from ppl_models.api.fitting import read_options
 from ppl_models.fitting import rounds
 from ppl_models.fitting.effort import EFFORTS
+from ppl_models.fitting.plan import Plan
 from ppl_models.fitting.schedule import Schedule
+from ppl_models.tables.dataset import load_dataset
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
 
@@ -84,3 +86,13 @@ def test_no_fold_sees_the_rows_that_it_is_scored_on(method):
     }
     result = pp.fit(table, "y", method=method, **options)
     assert result.summary()["held_out"]["rmse"] > 0.7 > 2 * result.score(table)["rmse"]
+
+
+@pytest.mark.parametrize(("levels", "rehearses"), [(50, True), (500, False)])
+def test_explorers_skip_the_sample_of_rows_if_levels_are_many(levels, rehearses):
+    table = base_table(1000).assign(pupil=np.arange(1000) % levels)
+    options = read_options({"groups": "pupil"})
+    plan = Plan.of(load_dataset(table, "y", options.roles), options)
+    assert (
+        rounds.can_rehearse(plan.describe(options.assumed.plain_recipe(plan.layout, plan.rows))) == rehearses
+    )
