@@ -13,7 +13,7 @@ import pandas as pd
 import ppl_models as pp
 from workflows.benchmarks import peers
 from workflows.benchmarks.accuracy_page import write_page
-from workflows.benchmarks.measuring import CLASSIFICATION, CPU, OURS, REGRESSION, uci_split
+from workflows.benchmarks.measuring import CLASSIFICATION, CORES_IN_USE, OURS, REGRESSION, uci_split
 from workflows.reporting import REPORTS
 
 RESULTS = REPORTS / "benchmarks" / "accuracy.jsonl"
@@ -111,7 +111,7 @@ def main() -> None:
         rows = train_and_test(options.data, name, split)
         found = measure_ours(method, *rows) if method in OURS else measure_peer(method, *rows, classes)
         line = json.dumps(
-            {"table": name, "method": method, "split": split, "cpu": CPU}
+            {"table": name, "method": method, "split": split, "cpu": CORES_IN_USE}
             | {
                 key: float(f"{value:.5g}") if isinstance(value, float) else value
                 for key, value in found.items()

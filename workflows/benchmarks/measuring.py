@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import loky
 import pandas as pd
 import psutil
 from llvmlite.binding import get_host_cpu_name
@@ -20,7 +21,8 @@ OURS = {
     "thorough": {"effort": "thorough"},
 }
 CPU = f"{os.cpu_count()} x {get_host_cpu_name()}"
-HARDWARE = f"Measured on {os.cpu_count()} cores of a `{get_host_cpu_name()}` CPU."
+CORES_IN_USE = f"{loky.cpu_count()} x {get_host_cpu_name()}"  # Fewer, under taskset.
+HARDWARE = f"The machine has {os.cpu_count()} cores of a `{get_host_cpu_name()}` CPU."
 
 
 def uci_split(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.DataFrame]:
