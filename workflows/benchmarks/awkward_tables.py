@@ -38,10 +38,12 @@ def lead_over_ridge(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]
         make_pipeline(StandardScaler(), BayesianRidge()).fit(train.iloc[:, :-1], train.iloc[:, -1]),
     )
     rival = stats.norm.logpdf(test.iloc[:, -1], *ridge.predict(test.iloc[:, :-1], return_std=True)).mean()
-    return {
-        "NUTS": result.score(test)["log_density"] - rival,
-        "Laplace": result.laplace.score(test)["log_density"] - rival,
+    fits = {
+        "default": result,
+        "the committee that checks it": result.laplace,
+        'method="laplace"': pp.fit(train, train.columns[-1], method="laplace"),
     }
+    return {name: fit.score(test)["log_density"] - rival for name, fit in fits.items()}
 
 
 def wild_targets() -> str:
@@ -68,7 +70,7 @@ def main() -> None:
         )
         report.say(
             "Test log density less BayesianRidge's, in nats a row: means over three draws or splits, and one"
-            " for wine."
+            " for wine. The checking committee fits the default's own model, and is not held against a line."
         )
         report.table(leads.groupby("table", sort=False).mean().round(3))
         report.say(wild_targets())
