@@ -113,6 +113,8 @@ class Sampling:
             known = [member.first_mode for member in self.members[: len(places)]]
         find = partial(first_mode, self.choice.recipe.plain(), self.plan.layout)
         tasks = [partial(find, run.rows, training, self._seed(run, at)) for run, at in places[len(known) :]]
+        if not tasks:
+            return known
         with self.progress.stage("Starts for chains", len(tasks)) as advance:
             return known + self.workers.run(tasks, advance)
 
