@@ -35,6 +35,7 @@ def canvas(x: str, y: str, height: float = 3.3) -> tuple[Figure, Any]:
     axes.set(xlabel=x, ylabel=y)
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
+    axes.locator_params("x", nbins=5)  # More would overlap where numbers are long.
     return figure, axes
 
 

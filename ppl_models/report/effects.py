@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib import dates
 
 from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, label, legend
+from ppl_models.report.digits import rounded
 from ppl_models.report.fit_view import FitView
 
 _MOST_BARS = 15
@@ -62,7 +63,7 @@ def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
 def as_text(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return rounded(value) if isinstance(value, float) else str(value)
 
 
 def effect(view: FitView, column: str, target: str | None = None) -> Panel:
@@ -109,6 +110,6 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
     low, high = as_text(means.idxmin()), as_text(means.idxmax())
     return Panel(
         figure,
-        f"{how}, {series[widest]}{per} averages from {means.min():.4g}, where"
-        f" {table.index.name} is {low}, to {means.max():.4g}, where it is {high}.",
+        f"{how}, {series[widest]}{per} averages from {rounded(means.min())}, where"
+        f" {table.index.name} is {low}, to {rounded(means.max())}, where it is {high}.",
     )

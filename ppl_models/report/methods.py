@@ -34,7 +34,6 @@ def candidates(view: FitView) -> Panel:
     )
     near = score >= score[chosen.argmax()] - 10
     figure, axes = canvas("log evidence per row", "held-out log density")
-    axes.locator_params("x", nbins=4)
     others = axes.plot(evidence[near], score[near], "o", color=MAIN)[0]
     legend(
         axes,

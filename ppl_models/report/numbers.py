@@ -9,6 +9,7 @@ from ppl_models.outcomes.calibration import normal_scores
 from ppl_models.outcomes.forecast import NumberForecast
 from ppl_models.outcomes.ranking import share_above
 from ppl_models.report.canvas import MAIN, MUTED, SECOND, Panel, canvas, diagonal, dots, label, legend
+from ppl_models.report.digits import rounded
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.report.surfaces import contour_caption, surface, training_points
 from ppl_models.tables.columns import Number
@@ -55,7 +56,7 @@ def predictions(view: FitView, target: str | None = None) -> Panel:
     rmse = np.sqrt(whole.average(whole.errors()[at] ** 2))
     return Panel(
         figure,
-        f"Predictions for {view.unseen_name} are off by {rmse:.3g} (RMSE). Lines are 90% intervals;"
+        f"Predictions for {view.unseen_name} are off by {rounded(rmse, 3)} (RMSE). Lines are 90% intervals;"
         f" {whole.average(inside):.0%} hold the observed value.",
     )
 
@@ -188,9 +189,9 @@ def curve(view: FitView, column: Number, at: int) -> Panel:
     width = summary["upper"] - summary["lower"]
     return Panel(
         figure,
-        f"The fitted curve. Its interval is narrowest ({width.min():.3g}) where {column.name} is"
-        f" {grid[width.argmin()]:.4g}, and widest ({width.max():.3g}) where it is"
-        f" {grid[width.argmax()]:.4g}.",
+        f"The fitted curve. Its interval is narrowest ({rounded(width.min(), 3)}) where {column.name} is"
+        f" {rounded(grid[width.argmin()])}, and widest ({rounded(width.max(), 3)}) where it is"
+        f" {rounded(grid[width.argmax()])}.",
     )
 
 

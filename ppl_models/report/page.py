@@ -11,6 +11,7 @@ import numpy as np
 from ppl_models.answers.contributions import explain
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.report import opening
+from ppl_models.report.digits import rounded
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.report.glossary import Glossary
 from ppl_models.report.summary import HELD_OUT_METHODS, summarise
@@ -153,7 +154,7 @@ def _reasons_for_least_expected(view: FitView) -> dict[int, str]:
     )
     parts = np.array(list(columns.values())[1 : 1 + len(names)]).T
     return {
-        shown.number(at): f"{names[top]} ({parts[at, top]:+.3g})"
+        shown.number(at): f"{names[top]} ({rounded(parts[at, top], 3, '+')})"
         for at, top in enumerate(np.abs(parts).argmax(axis=1))
     }
 

@@ -9,6 +9,7 @@ from ppl_models.answers.explanation import partial_dependence
 from ppl_models.arrays import evenly_spaced
 from ppl_models.errors import InputError
 from ppl_models.report.canvas import MAIN, MUTED, SECOND, Panel, canvas, class_colour, label, legend
+from ppl_models.report.digits import rounded
 from ppl_models.report.effects import as_text, name_the_steps
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.tables.columns import Category, shown_values
@@ -32,8 +33,10 @@ def explanation(view: FitView, row: Any, target: Any = None) -> Panel:
     axes.hlines(range(len(top)), lower[top], upper[top], color="black", linewidth=1)
     axes.set_yticks(range(len(top)), [label(names[each], 22) for each in top])
     axes.invert_yaxis()
-    axes.set_title(f"from {values[0]:.4g} to {values[0] + parts.sum():.4g}", fontsize=9)
-    return Panel(figure, f"{names[top[0]]} does most to move this row's {title}, by {parts[top[0]]:+.3g}.")
+    axes.set_title(f"from {rounded(values[0])} to {rounded(values[0] + parts.sum())}", fontsize=9)
+    return Panel(
+        figure, f"{names[top[0]]} does most to move this row's {title}, by {rounded(parts[top[0]], 3, '+')}."
+    )
 
 
 def interaction(

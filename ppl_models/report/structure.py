@@ -8,6 +8,7 @@ import pandas as pd
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.outcomes.forecast import NumberForecast
 from ppl_models.report.canvas import MAIN, MUTED, SECOND, Panel, canvas, label, legend
+from ppl_models.report.digits import rounded
 from ppl_models.report.effects import name_the_steps
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.rows import Rows
@@ -35,10 +36,10 @@ def groups(view: FitView, column: str | None = None) -> Panel:
     axes.set_yticks(range(len(named)), named, fontsize=7)
     return Panel(
         figure,
-        f"Each level of {name} against a typical one, from {ranked[mean].iloc[0]:+.3g} for"
-        f" {ranked['level'].iloc[0]} to {ranked[mean].iloc[-1]:+.3g} for {ranked['level'].iloc[-1]}. The 90%"
-        f" intervals of {clear:,} of {len(ranked):,} leave out zero. Levels with few rows are pulled"
-        " towards it.",
+        f"Each level of {name} against a typical one, from {rounded(ranked[mean].iloc[0], 3, '+')} for"
+        f" {ranked['level'].iloc[0]} to {rounded(ranked[mean].iloc[-1], 3, '+')} for"
+        f" {ranked['level'].iloc[-1]}. The 90% intervals of {clear:,} of {len(ranked):,} leave out zero."
+        " Levels with few rows are pulled towards it.",
     )
 
 

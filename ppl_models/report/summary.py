@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_models.checks.held_out import NEW_GROUPS
 from ppl_models.checks.running import Checks
+from ppl_models.report.digits import rounded
 from ppl_models.report.fit_view import FitView
 from ppl_models.spelling import spelled
 
@@ -136,7 +137,8 @@ def as_text(view: FitView) -> str:
                 title = f"Held out, {name}" if name else f"Held out ({held_out.method})"
                 figures = [*shown, *(each for each in own if name and each.endswith("coverage"))]
                 lines.append(
-                    f"{title}: " + ", ".join(f"{each} {own[each]:.4g}" for each in figures if each in own)
+                    f"{title}: "
+                    + ", ".join(f"{each} {rounded(own[each])}" for each in figures if each in own)
                 )
     lines.append(
         "Most relevant: "

@@ -6,6 +6,7 @@ from ppl_models.answers.explanation import partial_dependence
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.posterior.functions import prior_functions
 from ppl_models.report.canvas import MAIN, MUTED, Panel, canvas, label, legend
+from ppl_models.report.digits import rounded
 from ppl_models.report.effects import name_the_steps
 from ppl_models.report.fit_view import FitView
 from ppl_models.tables.columns import Number, shown_values
@@ -36,8 +37,8 @@ def surface(view: FitView, columns: list[Number]) -> tuple[Array, Array, Array]:
 
 def contour_caption(columns: list[Number], name: str, height: Array) -> str:
     return (
-        f"Over {columns[0].name} and {columns[1].name}, the {name} runs from {height.min():.3g} to"
-        f" {height.max():.3g}. Far from the dots, which are training rows, it is a guess."
+        f"Over {columns[0].name} and {columns[1].name}, the {name} runs from {rounded(height.min(), 3)} to"
+        f" {rounded(height.max(), 3)}. Far from the dots, which are training rows, it is a guess."
     )
 
 
@@ -61,6 +62,6 @@ def prior(view: FitView, target: str | None = None) -> Panel:
     return Panel(
         figure,
         f"What the model allowed before it saw data, as {column.name} varies in one row. Half of these curves"
-        f" span more than {np.median(np.ptp(drawn, axis=1)):.3g}; the fitted one spans"
-        f" {np.ptp(learned.mean(axis=0)):.3g}.",
+        f" span more than {rounded(np.median(np.ptp(drawn, axis=1)), 3)}; the fitted one spans"
+        f" {rounded(np.ptp(learned.mean(axis=0)), 3)}.",
     )

@@ -1,6 +1,7 @@
 import base64
 import json
 from functools import reduce
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import ppl_models as pp
+from ppl_models.report.digits import rounded
 from tests.samples import HOSTILE, QUICK, SMALL, base_table, class_table, mixed_table
 
 
@@ -92,3 +94,12 @@ def test_each_figure_is_a_method(nuts_fit, classifier):
 def test_one_input_gives_the_curve_and_several_targets_each_get_figures(tmp_path):
     page = pp.fit(base_table(), ["y", "x2"], **SMALL).report(tmp_path / "report.html").read_text()
     assert page.count("<figcaption>The fitted curve") == page.count("<figcaption>Predictions for") == 2
+
+
+def test_large_targets_get_plain_numbers_and_ticks_that_do_not_touch():
+    fit = pp.fit(base_table().eval("y = 100_000 + 40_000 * y"), "y", **SMALL)
+    figure = fit.plot_predictions()
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))
+    assert (rounded(16511.3), rounded(-999.7, 3, "+"), rounded(0.012345, 3)) == ("16,511", "-1,000", "0.0123")
