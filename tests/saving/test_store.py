@@ -58,7 +58,6 @@ def test_rows_can_be_left_out(either_fit, tmp_path):
 
 
 @settings(max_examples=8, phases=[Phase.generate])
-@settings(max_examples=12)
 @given(
     st.lists(
         st.sampled_from(HOSTILE) | st.text(st.characters(categories=["L", "P", "S"]), min_size=1, max_size=8),
