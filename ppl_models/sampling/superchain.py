@@ -63,7 +63,7 @@ def _walker(density: Density, state: Any, rng: np.random.Generator) -> Any:
     from ppl_models.sampling.explorer import walk
 
     if density.numba_type is None:
-        return partial(walk.py_func, lambda whole: density.function(*whole), density.arguments)
+        return partial(walk.py_func, density.function, density.arguments)
     # Given the density by its address, the loop is compiled apart from it, and can be kept on disk.
     compiled = walk.compile(
         (density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, 1.0, rng)))
