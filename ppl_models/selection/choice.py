@@ -20,7 +20,7 @@ _MOST_TIGHT_WEIGHTS = 1200
 _CHEAP_WORK = 3e7  # Multiplications in a round, under which tight members are always tried.
 # A probe's residuals, in sds of the target, under which tight starts are tried: up to so many rows; beyond.
 _PRECISE, _CHEAP_ROWS, _VERY_PRECISE = 0.36, 1200, 0.15
-_SHARPER = 0.05  # Nats, for the median row.
+_SHARPER = 0.05  # Nats a row.
 _NEAR_ENOUGH = 1.1  # A tight member's errors, over a loose one's.
 _LEAST_NOISE = 0.55  # A tight member's noise, over its errors.
 _FAR_BEHIND = 0.3  # Nats a row.
@@ -184,7 +184,11 @@ def _is_sharper(tight: Trial, loose: Trial) -> bool:
 
 
 def _better_start(loose: Trial, tight: Trial) -> Trial:
-    sound = tight.recipe.outcome.has_noise and np.all(tight.noise > _LEAST_NOISE * tight.typical_residual)
+    if not tight.recipe.outcome.has_noise:
+        # With no noise to collapse, the evidence is a fair second witness that loose members miss the curve.
+        agreed = tight.evidence_per_row > loose.evidence_per_row + _SHARPER
+        return winner([loose, tight], 0.5 if agreed else 2)
+    sound = np.all(tight.noise > _LEAST_NOISE * tight.typical_residual)
     return tight if sound and _is_sharper(tight, loose) else winner([loose, tight], 2)
 
 
@@ -203,12 +207,16 @@ def candidates(
     def on_shared(own_rows: Array, values: Array) -> Array:
         return values[np.intersect1d(shared, own_rows, return_indices=True)[2]]
 
-    final = on_shared(rows, log_density)
+    final, weights = on_shared(rows, log_density), on_shared(tried[0].rows, tried[0].forecast.row_weights)
+
+    def mean(values: Array) -> tuple[float, float]:
+        return mean_and_error(values, None, weights)
+
     by_title = {
         trial.title: (on_shared(trial.rows, trial.comparable), trial.evidence_per_row) for trial in tried
     }
     by_title[title] = final, evidence
     return tuple(
-        Candidate(name, mean_and_error(values)[0], mean_and_error(values - final)[1], per_row, name == title)
+        Candidate(name, mean(values)[0], mean(values - final)[1], per_row, name == title)
         for name, (values, per_row) in by_title.items()
     )

@@ -155,3 +155,10 @@ def test_quantiles_match_the_closed_form(linear):
     fit = pp.laplace.fit(linear.frame, "y", **linear.options)
     expected = stats.norm.ppf([0.1, 0.8], linear.mean[:, None], linear.sd[:, None])
     np.testing.assert_allclose(fit.quantiles(linear.new, [0.1, 0.8]), expected, atol=1e-5)
+
+
+def test_candidates_count_rows_by_their_weights():
+    train = simulate("weighted", 500, 1)
+    fit = pp.fit(train.table, "y", **LINE, **train.options)
+    chosen = fit.candidates().query("chosen")["log_density"].item()
+    assert chosen == pytest.approx(fit.summary()["held_out"]["log_density"])

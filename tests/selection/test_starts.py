@@ -15,6 +15,7 @@ from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import make_folds
 from tests.samples import base_table, fit_unchecked, ridge_log_density
+from workflows.simulated_outcomes import simulate
 
 RNG = np.random.default_rng(0)
 ROWS = Rows(RNG.normal(size=(2, 30)), RNG.normal(size=(1, 30)))
@@ -80,3 +81,10 @@ def test_a_precise_table_gets_tight_starts_and_reaches_its_noise():
     result = fit_unchecked(base_table(150, noise=0.005), "y", hidden=(8,))
     assert "Starts for chains" in result.summary()["seconds"]
     assert result.score(base_table(500, 1, 0.005))["rmse"] < 0.01
+
+
+def test_a_classifier_whose_loose_members_stay_on_a_line_gets_tight_ones():
+    train, fresh = simulate("weighted", 500, 0), simulate("weighted", 2000, 100)
+    fit = pp.fit(train.table, "y", method="laplace", hidden=(6,), flexible=False, **train.options)
+    truth = np.average(fresh.log_density, weights=fresh.table["count"])
+    assert fit.score(fresh.table)["log_density"] > truth - 0.1  # A line is 0.18 behind.
