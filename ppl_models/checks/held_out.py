@@ -29,9 +29,8 @@ class HeldOut:
     independent: bool  # False when folds follow groups or time.
     rows: Array | None  # Positions among the training rows. These two are dropped with the rows.
     forecast: Forecast | None
-    parts: dict[str, dict[str, float]] = field(
-        default_factory=dict
-    )  # Scores by kind of group, or by horizon.
+    # Scores by kind of group, or by horizon.
+    parts: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def horizons(rows: Rows, folds: list[Fold], encoder: Encoder) -> Iterator[tuple[str, Array]]:

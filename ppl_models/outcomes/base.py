@@ -47,9 +47,8 @@ class Components:
     tail: Array
     share: Array  # (component, row), or one column for all rows
     covariance: Array | None = None  # (component, output, output, row), where components are Gaussians.
-    unknown: Array | None = (
-        None  # (component, output, row): the variance that new levels and times add to it.
-    )
+    # (component, output, row): the variance that new levels and times add to it.
+    unknown: Array | None = None
 
     def of_outputs(self, outcome: "Outcome", outputs: Array) -> "Components":
         """As an outcome that reads only these outputs sees them."""
@@ -181,8 +180,7 @@ class Outcome(ABC):
         raise NotImplementedError
 
     def log_beyond(self, f: Array, y: Array, noise: Array, tail: Array, side: Array) -> Array:
-        """If it `can_be_censored`: the log chance of a value above y where `side` is 1, and
-        below where -1."""
+        """If it `can_be_censored`: the log chance of passing y, upwards where `side` is 1."""
         raise NotImplementedError
 
     def residuals(self, f: Array, y: Array) -> Array:

@@ -114,8 +114,7 @@ class BetaPart(Part):
         return (share * cdf).sum(axis=(0, 1)), (share * density).sum(axis=(0, 1))
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
-        """The bounds, and one beta distribution's quantile: every component's would cost more
-        than it saves."""
+        """The bounds, and a typical quantile. Every component's would cost more than it saves."""
         mean, precision = (self.range_of(each)[1] for each in (self.mean, self.a + self.b))
         guess = special.betaincinv(mean * precision, (1 - mean) * precision, probability)
         low, middle, high = self.outcome.low + self.outcome.width * np.array(

@@ -21,9 +21,8 @@ class Ensemble:
     share: Array  # (component,)
     weights: Array  # (component, weight)
     hyper: Array  # (component, hyperparameter)
-    spreads: tuple[
-        Spread | BlockSpread, ...
-    ] = ()  # One for each component, when they are Gaussians around `weights`.
+    # One for each component, when they are Gaussians around `weights`.
+    spreads: tuple[Spread | BlockSpread, ...] = ()
     features: tuple[int, ...] = ()  # Inside an average, the encoded features that this model reads.
     widening: tuple[float, ...] = ()  # For each target, of the doubt about it, if that was recalibrated.
 

@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pytensor.compile.mode import NUMBA, Mode
 from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import graph_inputs
@@ -17,6 +18,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import by_family
 from ppl_models.rows import Rows
 from ppl_models.sampling.graph import build_model, double_precision
+from ppl_models.sampling.linking import UnwrappedLinker
 from ppl_models.sampling.sampler import Density
 from ppl_models.sampling.terms import is_wired
 
@@ -92,8 +94,9 @@ def _compile(model: pm.Model) -> tuple[Any, list[str]]:
     arguments: dict[Any, Any] = {variable: variable.type(variable.name) for variable in shared}
     log_density = graph_replace(log_density, arguments)
     outputs = [log_density, pytensor.grad(log_density, point)]
+    mode = Mode(UnwrappedLinker(), NUMBA.provided_optimizer)
     function: Any = pm.compile(
-        [ends, *arguments.values(), point], outputs, mode="NUMBA", on_unused_input="ignore"
+        [ends, *arguments.values(), point], outputs, mode=mode, on_unused_input="ignore"
     )
     return function.vm.jit_fn, [str(variable.name) for variable in shared]
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.extending import overload
 
 from ppl_models.arrays import Array
 
@@ -59,18 +58,6 @@ def _rescale(scale: Array, mean_square: Array, gradient: Array, rate: float) -> 
         scale[i] = 1 / math.sqrt(math.sqrt(1 + mean_square[i]))
 
 
-def _call(function: Any, arguments: Any) -> Any:
-    return function(*arguments)
-
-
-@overload(_call)
-def _compiled_call(function, arguments):  # type: ignore[no-untyped-def]
-    """Later versions of PyTensor star their arguments, and compiled code passes those as one tuple."""
-    if function.nargs == 1:
-        return lambda function, arguments: function(arguments)
-    return lambda function, arguments: function(*arguments)
-
-
 @njit(error_model="numpy", cache=True)
 def walk(
     function: Any,
@@ -89,14 +76,14 @@ def walk(
     point, velocity, mean_square = state[0], state[1], state[2]
     size, scale, moved = len(point), np.empty(len(point)), point.copy()
     whole = (*arguments, moved)
-    value, gradient = _call(function, whole)
+    value, gradient = function(*whole)
     _rescale(scale, mean_square, gradient, 0.0)
     _jostle(velocity, math.sqrt(2 / (memory * size)), rng)
     for number in range(steps):
         error = _turn(velocity, gradient, scale, step / 2)
         for i in range(size):
             moved[i] = point[i] + step * scale[i] * velocity[i]
-        new_value, new_gradient = _call(function, whole)
+        new_value, new_gradient = function(*whole)
         error += _turn(velocity, new_gradient, scale, step / 2) - (new_value.item() - value.item())
         ratio = error**2 / (size * _ENERGY_VARIANCE)
         if not ratio < _WORST_KEPT:

@@ -7,13 +7,13 @@ vectorises, and one log serves eight rows. All of it but the layers is in double
 import math
 
 import numpy as np
-from numba import njit
 
 from ppl_models.arrays import Array
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.sampling import kernels
 from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, blocks_in, inlined
 from ppl_models.sampling.lanes import WIDTH
+from ppl_models.sampling.linking import kernel
 
 _PASS = ROWS_PER_PASS
 _PER_LOG = 8
@@ -56,7 +56,7 @@ def _scatter(rows: Array, values: Array, at: int, stride: int, blocks: int) -> N
             values[np.uintp(at + block * stride + lane)] = rows[block * WIDTH + lane]
 
 
-@njit(error_model="numpy")
+@kernel
 def noise_log_likelihood(
     weights: Array, noise: Array, inverse_freedom: Array, floor: Array, y: Array, x: Array, *wiring: Array
 ) -> tuple[Array, Array, Array, Array]:
@@ -116,7 +116,7 @@ def noise_log_likelihood(
     return np.array(value), kernels.gradient_of(room[2], wiring, len(weights)), in_noise, in_inverse
 
 
-@njit(error_model="numpy")
+@kernel
 def class_log_likelihood(weights: Array, y: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
     """And its gradient. A single output is the logit of class 1, against zero for class 0."""
     x, sizes = np.ascontiguousarray(x), wiring[0]

@@ -7,12 +7,12 @@ each unit's sixteen values in turn, inputs first, so a whole pass stays in the n
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from ppl_models.arrays import Array
 from ppl_models.sampling import inputs, links
 from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, compiled, inlined, load_rows
 from ppl_models.sampling.lanes import WIDTH, greatest, least, load, load_repeated, repeated, store, total
+from ppl_models.sampling.linking import kernel
 
 _ABOVE = (0.13383980375444843, 3.4989962018247196e-3, 2.0661264682609042e-5, 1.3419824949737951e-8)
 _BELOW = (0.46717301857391647, 2.589020684725114e-2, 3.291038579883705e-4, 7.80473059490483e-7)
@@ -224,7 +224,7 @@ def gradient_of(sums: Array, wiring: Any, weights: int) -> Array:
     return gradient
 
 
-@njit(error_model="numpy")
+@kernel
 def forward(weights: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
     """Outputs as (output, row), and the activations that `backward` needs."""
     x, sizes = np.ascontiguousarray(x), wiring[0]
@@ -241,7 +241,7 @@ def forward(weights: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
     return outputs, values
 
 
-@njit(error_model="numpy")
+@kernel
 def backward(weights: Array, x: Array, values: Array, cotangent: Array, *wiring: Array) -> Array:
     """Gradient in the weights of sum(cotangent * outputs)."""
     x, sizes, seeds = np.ascontiguousarray(x), wiring[0], np.ascontiguousarray(cotangent).astype(np.float32)

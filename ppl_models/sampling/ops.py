@@ -1,7 +1,5 @@
 """The compiled kernels as PyTensor Ops."""
 
-import zlib
-from pathlib import Path
 from typing import Any
 
 import pytensor.tensor as pt
@@ -10,16 +8,10 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
-from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.sampling import fused, kernels
+from ppl_models.sampling.linking import VERSION, by_address
 
 _KERNELS = {"noise": (fused.noise_log_likelihood, 3), "classes": (fused.class_log_likelihood, 1)}
-# PyTensor's cache ignores a kernel's body, so its source and its constants go into the key.
-_SOURCES = ("ops.py", "kernels.py", "inputs.py", "lanes.py", "links.py", "fused.py")
-_VERSION = zlib.crc32(
-    b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
-    + repr((RAMPS, fused.LOG_NOISE_LIMIT)).encode()
-)
 
 
 class TanhLayers(Op):
@@ -84,15 +76,15 @@ class FusedLikelihood(Op):
 
 
 @register_funcify_default_op_cache_key(FusedLikelihood)
-def _compile_fused(op: FusedLikelihood, **_: Any) -> tuple[Any, int]:
-    return _KERNELS[op.kernel_name][0], _VERSION
+def _compile_fused(op: FusedLikelihood, node: Apply, **_: Any) -> tuple[Any, int]:
+    return by_address(_KERNELS[op.kernel_name][0], node), VERSION
 
 
 @register_funcify_default_op_cache_key(TanhLayers)
-def _compile_layers(op: Op, **_: Any) -> tuple[Any, int]:
-    return kernels.forward, _VERSION
+def _compile_layers(op: Op, node: Apply, **_: Any) -> tuple[Any, int]:
+    return by_address(kernels.forward, node), VERSION
 
 
 @register_funcify_default_op_cache_key(TanhLayersPullback)
-def _compile_pullback(op: Op, **_: Any) -> tuple[Any, int]:
-    return kernels.backward, _VERSION
+def _compile_pullback(op: Op, node: Apply, **_: Any) -> tuple[Any, int]:
+    return by_address(kernels.backward, node), VERSION

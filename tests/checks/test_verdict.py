@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -223,14 +224,14 @@ def test_simulated_tables_expose_a_wrong_noise_shape():
     assert "maximum of 'y'" in misfits
 
 
-def test_a_hyperprior_that_fights_the_data_shows_as_sensitivity(linear):
-    def sensitivity(prior):
+def test_a_hyperprior_that_fights_the_data_shows_as_sensitivity_to_us_and_to_arviz(linear):
+    def sensitivities(prior):
         options = linear.options | {"priors": {"scales": prior}, "regularisation": "shared"}
-        return pp.fit(linear.frame, "y", **options, effort="quick", draws=600, cores=1).summary()[
-            "prior_sensitivity"
-        ]
+        result = pp.fit(linear.frame, "y", **options, effort="quick", draws=600, cores=1)
+        theirs = az.psense(result.trace, var_names=["scale"])["scale"].item()
+        return np.array([result.summary()["prior_sensitivity"], theirs])
 
-    assert sensitivity(pp.LogNormal(0.02, 0.3)) > 3 * sensitivity(pp.LogNormal(1, 2))
+    assert np.all(sensitivities(pp.LogNormal(0.02, 0.3)) > 3 * sensitivities(pp.LogNormal(1, 2)))
 
 
 def test_totals_of_censored_lifetimes_are_not_trusted_but_the_rest_may_be():

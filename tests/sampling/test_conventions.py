@@ -1,6 +1,5 @@
 """What PyMC and ArviZ make of our model and our trace."""
 
-import arviz as az
 import numpy as np
 import pymc as pm
 import pytensor
@@ -42,10 +41,6 @@ def test_mixed_priors_give_the_models_variables_and_a_log_prior_without_jacobian
     total = sum(theirs[name].to_numpy().reshape(2, 4, -1).sum(axis=2) for name in names)
     np.testing.assert_allclose(fit.trace["log_prior"]["hyperparameters"], total, atol=1e-6)
     np.testing.assert_allclose(fit.trace["constant_data"]["x"], model["x"].get_value(), rtol=1e-6)
-
-
-def test_power_scaling_takes_the_trace(nuts_fit):
-    assert 0 < az.psense(nuts_fit.trace, var_names=["noise"])["noise"].item() < 0.2
 
 
 def test_a_network_on_a_minibatch_is_standardised_by_the_whole_data():

@@ -31,7 +31,8 @@ def test_no_worse_than_bayesian_ridge(method, rows, inputs, signal):
     table["y"] = signal * (table["x0"] - table["x1"]) + rng.normal(size=len(table))
     found = quick(table[:rows], method).score(table[rows:])
     assert found["log_density"] > ridge_log_density(table[:rows], table[rows:], "y") - 0.1
-    assert found["coverage"] > 0.8
+    # The noise is learned from these rows alone, so coverage errs as a share of that many rows would.
+    assert found["coverage"] > 0.9 - 3 * np.sqrt(0.9 * 0.1 / rows)
 
 
 @METHODS
