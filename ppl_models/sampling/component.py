@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pymc.data import MinibatchOp
 from pytensor.graph.basic import Variable
 from pytensor.graph.replace import clone_replace
@@ -81,7 +82,8 @@ def network(
     shape = Network.of(replace(plan, flexible=flexible, x=values.reshape(len(values), -1).T))
     require_known_priors(list(shape.classes), assumed.priors)
     drawn = weights(shape, choose_priors(list(shape.classes), assumed.priors), 2.0, f"{name}_")
-    wiring = terms.as_data(wire(shape), f"{name}_") if tuned and not latent else None
+    # As constants, because nutpie compiles code for each pm.Data, on every run.
+    wiring = list(map(pt.constant, wire(shape))) if tuned and not latent else None
     f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring, f"{name}_")
     return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
 

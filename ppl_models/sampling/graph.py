@@ -38,7 +38,8 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
         if alone:
             indexed = worth_indexing(x, network.layers.sizes[0])
         if tuned:
-            wiring = terms.as_data(wire(network, indexed, x[indexed], places))
+            wired = wire(network, indexed, x[indexed], places)
+            wiring = [pm.Data(name, values) for name, values in wired._asdict().items()]
         if tuned and summed:
             x = _single_precision_data("x", np.delete(x, indexed, axis=0))
         else:

@@ -14,7 +14,6 @@ from ppl_models.model.network import Network
 from ppl_models.model.terms import Direct, InputWarp, Layers, Lookup, Term
 from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.sampling.ops import TanhLayers
-from ppl_models.sampling.wiring import Wiring
 
 # Makes a named array pm.Data, so that compiled code serves every table.
 type Data = Callable[[str, Any], Any]
@@ -99,7 +98,3 @@ def outputs(
 def is_wired(network: Network) -> bool:
     """True when the kernels do every term."""
     return all(isinstance(term, InputWarp | Layers | Lookup) for term in network.parts)
-
-
-def as_data(wiring: Wiring, prefix: str = "") -> list[Any]:
-    return [pm.Data(prefix + name, values) for name, values in wiring._asdict().items()]

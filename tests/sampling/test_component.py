@@ -27,6 +27,16 @@ def test_the_notebooks_network_with_group_intercepts_and_a_censored_likelihood()
     assert predicted["y"].max() == 0.8
 
 
+def test_compiled_code_refuses_new_rows_of_another_width():
+    with pm.Model() as model:
+        f = pp.network("f", pm.Data("x", np.eye(2)), hidden=(2,), standardise=False)
+        values = model.compile_fn(model.replace_rvs_by_values([f])[0], inputs=model.value_vars)
+        assert values(model.initial_point()).shape == (2,)
+        pm.set_data({"x": np.eye(3)})
+        with pytest.raises(ValueError, match="the network's shape"):
+            values(model.initial_point())
+
+
 def test_text_and_blanks_are_refused():
     with pm.Model():
         with pytest.raises(pp.InputError, match="encode text"):
