@@ -166,7 +166,7 @@ class Network:
 
     def _split(self, x: Array) -> tuple[Array, dict[Lookup, Array]]:
         seen = len(x) - len(self.lookups)
-        return x[:seen], dict(zip(self.lookups, x[seen:], strict=True))
+        return x[:seen], {term: x[at] for at, term in enumerate(self.lookups, seen)}
 
     def run(self, weights: Array, x: Array) -> Pass:
         (x, places), values, added = self._split(x), [], []

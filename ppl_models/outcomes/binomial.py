@@ -71,7 +71,8 @@ class BinomialPart(Part):
         possible = is_count(y) & (y <= self.trials)
         return np.where(possible, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
 
-    def cdf(self, y: Array) -> Array:
-        within = np.clip(np.floor(y), 0, self.trials - 1)
-        each = special.betainc(self.trials - within, within + 1, 1 - self.chance)
-        return (self.share * np.where(y >= self.trials, 1.0, each * (y >= 0))).sum(axis=(0, 1))
+    def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
+        trials = np.broadcast_to(self.trials, self.chance.shape[-1:])[rows]
+        within = np.clip(np.floor(y), 0, trials - 1)
+        each = special.betainc(trials - within, within + 1, 1 - self.chance[..., rows])
+        return (self.share_at(rows) * np.where(y >= trials, 1.0, each * (y >= 0))).sum(axis=(0, 1))

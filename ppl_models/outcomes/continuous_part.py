@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, row_chunks
 from ppl_models.outcomes.base import Components
 from ppl_models.outcomes.parts import Part
 from ppl_models.outcomes.standard_noise import standard_noise
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ppl_models.outcomes.continuous import Continuous
 
 _THREE_NODES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
+_CELLS_AT_ONCE = 30_000  # These fit the cache.
 _THREE_SHARES = np.array([1, 4, 1]) / 6
 _WIDEST_LOG_NOISE = 1.0  # Far from the data the linearised sd of log noise grows without meaning.
 
@@ -52,13 +53,15 @@ class ContinuousPart(Part):
             blur = self.blur * self.warp.scale**2
             return self.warp.to_user(self.location), blur + self.noise_variance * self.warp.scale**2, blur
         mean, square, stretch = np.zeros((3, *self.scale.shape))
-        for node, share in self.noise.nodes(kinked=bool(self.atoms)):
-            z = self.location + self.scale * node
+        nodes, shares = self.noise.nodes(kinked=bool(self.atoms))
+        for some in row_chunks(len(nodes), _CELLS_AT_ONCE // max(mean.size, 1)):
+            z, share = self.location + self.scale * nodes[some], shares[some, None, None, None]
             y = self.warp.to_user(z).clip(self.low, self.high) if self.atoms else self.warp.to_user(z)
-            mean += share * y
-            square += share * y * y
+            weighted = share * y
+            mean += weighted.sum(axis=0)
+            square += (weighted * y).sum(axis=0)
             if self.blur.any():
-                stretch += share * self.warp.stretch(z) * ((self.low < y) & (y < self.high))
+                stretch += (share * self.warp.stretch(z) * ((self.low < y) & (y < self.high))).sum(axis=0)
         return mean, np.maximum(square - mean**2, 0), self.blur * stretch**2
 
     def log_density(self, y: Array) -> Array:

@@ -4,19 +4,27 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.outcomes.mixture import Mixture
 
 _MOST_BINS = 100
+_GUIDED_TRIES = 4  # After these, every other try halves the bracket.
+
+
+def _gamma_quantile(probability: Array | float, mean: Array, sd: Array) -> Array:
+    """By Wilson and Hilferty's approximation."""
+    spread, z = sd / np.maximum(3 * mean, 1e-30), special.ndtri(np.clip(probability, 1e-12, 1 - 1e-12))
+    return mean * np.maximum(1 + spread * (z - spread), 0) ** 3
 
 
 class CountMixture(Mixture):
     def __init__(self, parts: Sequence[Any]) -> None:
         self.parts, self.atoms = parts, []
 
-    def cdf(self, y: Array) -> Array:
-        return np.clip(sum(part.cdf(y) for part in self.parts), 0, 1)
+    def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
+        return np.clip(sum(part.cdf(y, rows) for part in self.parts), 0, 1)
 
     def pit(self, y: Array, rng: np.random.Generator) -> Array:
         """Randomised within the count's own step, which makes it uniform."""
@@ -31,10 +39,18 @@ class CountMixture(Mixture):
             np.minimum(np.ceil(mean + sd * odds), 2.0**52),
         )
         low = np.minimum(low, high - 1)
-        while np.any(high - low > 1):
-            middle = np.ceil((low + high) / 2)
-            reached = self.cdf(middle) >= probability
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        # A distribution function is slow, so each try's miss is judged by a gamma of the same moments.
+        aim = _gamma_quantile(probability, mean, sd)
+        guess, rows, tries = aim - 0.5, np.flatnonzero(high - low > 1), 0
+        while len(rows):
+            guided = tries < _GUIDED_TRIES or tries % 2
+            tried = np.ceil(guess[rows] if guided else (low[rows] + high[rows]) / 2)
+            tried = np.clip(tried, low[rows] + 1, high[rows] - 1)
+            cdf = self.cdf(tried, rows)
+            reached = cdf >= probability
+            high[rows[reached]], low[rows[~reached]] = tried[reached], tried[~reached]
+            guess[rows] = tried + aim[rows] - _gamma_quantile(cdf, mean[rows], sd[rows])
+            rows, tries = rows[high[rows] - low[rows] > 1], tries + 1
         return high + 0.0  # Never -0.0.
 
     def outcomes(self) -> tuple[Array, Array]:

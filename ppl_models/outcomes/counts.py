@@ -126,5 +126,6 @@ class CountPart(Part):
         possible = is_count(y - self.outcome.truncated)
         return np.where(possible, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
 
-    def cdf(self, y: Array) -> Array:
-        return (self.share * self.outcome.cdf(np.floor(y), self.mean, self.tail)).sum(axis=(0, 1))
+    def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
+        each = self.outcome.cdf(np.floor(y), self.mean[..., rows], self.tail)
+        return (self.share_at(rows) * each).sum(axis=(0, 1))

@@ -42,11 +42,11 @@ class Atom(Part):
     def log_density(self, y: Array) -> Array:
         return np.where(y == self.value, np.log(self.total), -np.inf)
 
-    def cdf(self, y: Array) -> Array:
-        return self.total * (y >= self.value)
+    def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
+        return self.total[rows] * (y >= self.value)
 
     def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
-        return self.total[rows] * (y >= self.value), np.zeros_like(self.total[rows])
+        return self.cdf(y, rows), np.zeros_like(self.total[rows])
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
         return self.range_of(np.full(self.share.shape, self.value))
@@ -80,8 +80,8 @@ class Blend(Part):
     def log_density(self, y: Array) -> Array:
         return np.logaddexp(*(part.log_density(y) for part in self.parts))
 
-    def cdf(self, y: Array) -> Array:
-        return self.parts[0].cdf(y) + self.parts[1].cdf(y)
+    def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
+        return self.parts[0].cdf(y, rows) + self.parts[1].cdf(y, rows)
 
     def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         usual, rare = (part.cdf_and_density(y, rows) for part in self.parts)

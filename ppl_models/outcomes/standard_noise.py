@@ -21,6 +21,7 @@ class StandardNoise:
     def __init__(self, shape: Normal, tail: Array) -> None:
         self.shape, self.tail = shape, tail
         self._quantiles: dict[float, Array] = {}
+        self._nodes: dict[bool, tuple[Array, Array]] = {}
 
     @property
     def is_normal(self) -> bool:
@@ -34,10 +35,13 @@ class StandardNoise:
             self._quantiles[probability] = self.shape.quantile(probability, self.tail)
         return self._quantiles[probability]
 
-    def nodes(self, kinked: bool) -> list[tuple[Array, float]]:
-        """Points, each (component, 1), and their shares in the expectation of a function."""
-        points, shares = _KINKED_RULE if kinked else _SMOOTH_RULE
-        return list(zip(map(self.quantile, special.ndtr(points)), shares / shares.sum(), strict=True))
+    def nodes(self, kinked: bool) -> tuple[Array, Array]:
+        """Points, as (point, 1, component, 1), and their shares in the expectation of a function."""
+        if kinked not in self._nodes:
+            points, shares = _KINKED_RULE if kinked else _SMOOTH_RULE
+            own = self.shape.quantile(special.ndtr(points)[:, None, None, None], self.tail)
+            self._nodes[kinked] = own, shares / shares.sum()
+        return self._nodes[kinked]
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
@@ -60,7 +64,7 @@ class StandardNoise:
         return values.take(cell) + (position - cell) * rise, rise * shrink * shrink * (_CELLS * _BEND)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def standard_noise(family: str, tails: tuple[float, ...]) -> StandardNoise:
     """Kept from one chunk of rows to the next, because tabulating a distribution function takes a while."""
     return StandardNoise(SHAPES[family], np.array(tails)[:, None])

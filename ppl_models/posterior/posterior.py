@@ -1,6 +1,6 @@
 """The Posterior answers one question: at these encoded rows, what is the predictive distribution?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -14,6 +14,9 @@ from ppl_models.outcomes.mixture import Mixture
 from ppl_models.outcomes.numbers import Numbers
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.rows import Rows
+from ppl_models.runtime.workers import on_threads
+
+_MOST_ROWS_ON_ONE_CORE = 10_000  # No check asks about more, so a fit keeps to its `cores`.
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,21 @@ class Posterior:
     def outcome(self) -> Outcome:
         return self.description.outcome
 
-    def by_chunks(self, x: Array) -> Iterator[tuple[slice, list[Components]]]:
-        for chunk in row_chunks(x.shape[1], min(ensemble.rows_per_chunk for ensemble in self.ensembles)):
-            rows, sizes = x[:, chunk], None if self.sizes is None else self.sizes[chunk]
-            yield chunk, [each.at(rows, sizes) for each in self.ensembles]
+    def _chunks(self, x: Array) -> list[slice]:
+        return list(row_chunks(x.shape[1], min(ensemble.rows_per_chunk for ensemble in self.ensembles)))
 
-    def collect(self, x: Array, compute: Callable[[list[Components]], Array]) -> Array:
-        return np.concatenate([compute(mixture) for _, mixture in self.by_chunks(x)], axis=-1)
+    def _mixture(self, x: Array, chunk: slice) -> list[Components]:
+        sizes = None if self.sizes is None else self.sizes[chunk]
+        return [each.at(x[:, chunk], sizes) for each in self.ensembles]
+
+    def collect(self, x: Array, compute: Callable[..., Any], *values: Array) -> Array:
+        """Something of the mixture and of any `values`, for a chunk of rows at a time."""
+
+        def at(chunk: slice) -> Any:
+            return compute(self._mixture(x, chunk), *(each[:, chunk] for each in values))
+
+        spread = on_threads if x.shape[1] > _MOST_ROWS_ON_ONE_CORE else map
+        return np.concatenate(list(spread(at, self._chunks(x))), axis=-1)
 
     def moments(self, x: Array) -> Array:
         """(3, response, row): the mean, the sd of a new observation, and the sd of the function alone."""
@@ -48,7 +59,8 @@ class Posterior:
     def forecast(self, rows: Rows, level: float = 0.9, row_shares: Array | None = None) -> Forecast:
         """`row_shares` is (component, row): each row's own weights, as in leave-one-out."""
         rng, pieces = np.random.default_rng(0), []
-        for chunk, mixture in self.sized(rows.sizes).by_chunks(rows.x):
+        for chunk in self._chunks(rows.x):
+            mixture = self.sized(rows.sizes)._mixture(rows.x, chunk)
             if row_shares is not None:
                 mixture = [replace(each, share=row_shares[:, chunk]) for each in mixture]
             pieces.append(self.outcome.forecast(mixture, rows.take(chunk), level, rng))
@@ -57,11 +69,7 @@ class Posterior:
     def per_target(self, x: Array, compute: Callable[..., Any], *values: Array) -> Array:
         """(target, ..., row): something of each numeric target's mixture and its row of any `values`."""
         mixtures = cast(Numbers, self.outcome).mixtures
-        pieces = [
-            list(map(compute, mixtures(mixture), *(each[:, chunk] for each in values)))
-            for chunk, mixture in self.by_chunks(x)
-        ]
-        return np.concatenate(pieces, axis=-1)
+        return self.collect(x, lambda mixture, *own: list(map(compute, mixtures(mixture), *own)), *values)
 
     def summary(self, x: Array, level: float) -> dict[str, Array]:
         """Of numbers. Each value is (target, row)."""

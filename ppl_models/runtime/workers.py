@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any, Protocol
@@ -124,6 +124,19 @@ class Workers:
         return [results[position] for position in range(len(tasks))]
 
 
+def _usable_cores() -> int:
+    import loky
+
+    # Inside another pool's worker the cores are taken, and a pool of our own would hold up its exit.
+    return min(loky.cpu_count(), 8) if multiprocessing.parent_process() is None else 1
+
+
+def on_threads[S, T](function: Callable[[S], T], items: Sequence[S]) -> list[T]:
+    """For work that spends its time in NumPy, which lets other threads run."""
+    with one_thread(), ThreadPoolExecutor(_usable_cores()) as pool:
+        return list(pool.map(function, items))
+
+
 @contextmanager
 def open_workers(cores: int | None, scheduler: Any = None, small: bool = False) -> Iterator[Workers]:
     """`scheduler` is a Dask client or address. A `small` job is done before processes could start."""
@@ -132,11 +145,7 @@ def open_workers(cores: int | None, scheduler: Any = None, small: bool = False) 
     use_writable_caches()
     with one_thread():
         if scheduler is None:
-            import loky
-
-            # Inside another pool's worker the cores are taken, and a pool of our own would hold up its exit.
-            alone = small or multiprocessing.parent_process() is not None
-            yield Workers(cores or (1 if alone else min(loky.cpu_count(), 8)))
+            yield Workers(cores or (1 if small else _usable_cores()))
             return
         with _connect(scheduler) if isinstance(scheduler, str) else nullcontext(scheduler) as client:
             if not client.nthreads():

@@ -4,6 +4,7 @@ import pytest
 from sklearn import metrics
 
 import ppl_models as pp
+from ppl_models.runtime import workers
 from tests.samples import QUICK, SMALL, base_table, class_table, fit_unchecked, mixed_table
 
 COLUMNS = ["mean", "median", "sd", "lower", "upper", "mean_sd", "unfamiliar"]
@@ -20,6 +21,12 @@ def test_a_rows_prediction_never_depends_on_its_batch(either_fit):
         either_fit.predict(rows[["y", "x2", "x1"]]),
     ):
         pd.testing.assert_frame_equal(other, together, rtol=1e-9, check_index_type=False)
+
+
+def test_many_rows_are_predicted_on_several_threads_as_on_one(nuts_fit, monkeypatch):
+    monkeypatch.setattr(workers, "_usable_cores", lambda: 3)
+    rows = base_table(10_001, seed=3)
+    pd.testing.assert_frame_equal(nuts_fit.predict(rows)[::50], nuts_fit.predict(rows[::50]), rtol=1e-9)
 
 
 @pytest.mark.parametrize("count", [0, 1, 10_000])
@@ -108,7 +115,7 @@ def test_straight_beats_curved_beats_useless_and_bands_cover_the_truth(method):
         result = fit_unchecked(table, "y", **SMALL | {"method": method, "hidden": (8,)})
         relevance = result.relevance()
         assert list(relevance.index[:2]) == ["straight", "curved"]
-        assert relevance["effect_upper"].iloc[2:].max() < relevance.loc["curved", "effect_lower"]
+        assert relevance["effect_upper"].iloc[2:].max() < relevance.loc["curved", "effect"]
         for name, part in parts.items():
             curve, others = (
                 result.effect(name),

@@ -6,7 +6,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
 from ppl_models.model.network import Network
 from ppl_models.model.terms import Blueprint
-from ppl_models.outcomes import Continuous, Counts
+from ppl_models.outcomes import Components, Continuous, Counts
 from ppl_models.outcomes.warp import Warp
 from ppl_models.posterior.ensemble import Ensemble
 
@@ -61,3 +61,20 @@ def test_count_mixture_matches_scipy():
     assert found.crps(np.array([7.0])) == pytest.approx(
         np.sum((mass.cumsum() - (counts >= 7)) ** 2), rel=1e-3
     )
+
+
+@pytest.mark.parametrize("tail", [1e-4, 0.05, 3.0])
+@pytest.mark.parametrize("truncated", [False, True])
+def test_count_quantiles_match_running_sums_for_tiny_large_and_two_humped_means(tail, truncated):
+    f = np.random.default_rng(0).uniform(-6, 7, (2, 1, 60))
+    outcome = Counts("negative-binomial", (1.0,), truncated=truncated)
+    components = Components(outcome, f, np.zeros((2, 0)), np.full((2, 1), tail), SHARES[:, None])
+    (found,) = outcome.mixtures([components])
+    each = stats.nbinom(1 / tail, 1 / (1 + tail * np.exp(f[:, 0])))
+    for probability in (0.001, 0.05, 0.5, 0.95, 0.999):
+        counts = found.quantile(probability)
+        below, reached = (
+            1 - SHARES @ np.minimum(each.sf(y) / (each.sf(0) if truncated else 1), 1)
+            for y in (counts - 1, counts)
+        )
+        assert np.all((below < probability) & (probability <= reached))

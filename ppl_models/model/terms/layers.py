@@ -51,16 +51,22 @@ class Layers(Term):
     def size(self) -> int:
         return sum(units * (sources + 1) for sources, units in pairwise(self.sizes))
 
-    def split(self, weights: Array) -> list[tuple[Array, Array]]:
-        """Views of each layer's (matrix, biases). Further axes of `weights` are kept last."""
-        views, start, rest = [], 0, weights.shape[1:]
+    @cached_property
+    def _spans(self) -> list[tuple[slice, tuple[int, int], slice]]:
+        """Where each layer's matrix lies, its shape, and where its biases lie."""
+        spans, start = [], 0
         for sources, units in pairwise(self.sizes):
             middle = start + units * sources
-            views.append(
-                (weights[start:middle].reshape(units, sources, *rest), weights[middle : middle + units])
-            )
+            spans.append((slice(start, middle), (units, sources), slice(middle, middle + units)))
             start = middle + units
-        return views
+        return spans
+
+    def split(self, weights: Array) -> list[tuple[Array, Array]]:
+        """Views of each layer's (matrix, biases). Further axes of `weights` are kept last."""
+        rest = weights.shape[1:]
+        return [
+            (weights[matrix].reshape(shape + rest), weights[biases]) for matrix, shape, biases in self._spans
+        ]
 
     def blocks(self, weights: Array) -> list[Array]:
         return [block for layer in self.split(weights) for block in layer]
