@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,6 +10,8 @@ from tests.samples import SMALL, LinearModel, base_table, class_table, mixed_tab
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 # Tests already run side by side, and each further process would import and compile everything again.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+# With PyMC, JAX and Numba loaded, each full collection walks millions of objects.
+gc.set_threshold(100_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

@@ -233,8 +233,7 @@ class Predictor(Predictions):
         Examples
         --------
         >>> clinics = table.assign(clinic=table.index % 15)
-        >>> grouped = pp.fit(clinics, "progression", groups="clinic", method="laplace", hidden=())
-        >>> grouped.group_effects()
+        >>> pp.laplace.fit(clinics, "progression", groups="clinic", hidden=()).group_effects()
         """
         require_number("level", level, 0, 1)
         return group_effects(self._every_function, self._encoder, self._training.reference, level)

@@ -37,7 +37,7 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
 
     Examples
     --------
-    >>> pp.crossval(table, "progression", folds=3, method="laplace", hidden=())["rmse"]
+    >>> pp.crossval(table, "progression", folds=3, effort="quick", hidden=(), method="laplace")["rmse"]
     """
     require_count("folds", folds, 2, 1000)
     checked, progress = read_options(options), Progress(options.get("progress"))

@@ -18,10 +18,13 @@ LINE = QUICK | {"hidden": ()}
 def test_outcome_is_near_its_truth_and_works_everywhere(name, tmp_path):
     train, fresh = simulate(name, 500, 0), simulate(name, 2000, 100)
     fit = pp.fit(train.table, "y", **QUICK, hidden=(6,), flexible=False, **train.options)
-    truth = np.average(fresh.log_density, weights=fresh.table.get("count"))
-    assert fit.score(fresh.table)["log_density"] > truth - 0.1
+    gap = np.average(fresh.log_density - fit.log_density(fresh.table), weights=fresh.table.get("count"))
+    assert gap < 0.1
     assert 0.86 < coverage(fit, fresh) < 0.94
     rows = fresh.table[:20]
+    assert fit.score(rows)["log_density"] == pytest.approx(
+        np.average(fit.log_density(rows), weights=rows.get("count"))
+    )
     pd.testing.assert_frame_equal(pp.load(fit.save(tmp_path / "model.nc")).predict(rows), fit.predict(rows))
     if not fit.classes:
         action = fit.decide(rows, over=1, under=3)["action"]

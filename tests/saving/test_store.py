@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import ppl_models as pp
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.saving import codecs, schema
-from tests.samples import HOSTILE, QUICK, ROOT, base_table, mixed_table
+from tests.samples import HOSTILE, QUICK, ROOT, SMALL, base_table, mixed_table
 
 SAVED = ROOT / "tests" / "saved"
 OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statistics"}
@@ -74,7 +74,7 @@ def test_round_trip_keeps_everything(tmp_path_factory, names, seed, classes):
         .assign(when=pd.date_range("2020-01-01", periods=90, freq="9D"))
         .set_axis([*names, "a date column"], axis=1)
     )
-    result = pp.fit(table, names[1 if classes else 4], hidden=(), **QUICK)
+    result = pp.fit(table, names[1 if classes else 4], **(QUICK if classes else SMALL) | {"hidden": ()})
     loaded = pp.load(result.save(tmp_path_factory.mktemp("round") / "model.nc"))
     pd.testing.assert_frame_equal(loaded.predict(table), result.predict(table), check_exact=True)
     assert loaded.summary() == result.summary()

@@ -81,7 +81,7 @@ def simulate(family, mean, rng):
 @pytest.mark.parametrize("family", ["normal", "student", "laplace", "power", "poisson", "negative-binomial"])
 def test_each_likelihood_recovers_its_parameters_by_both_methods(family, tmp_path):
     rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, 1500)
+    x = rng.uniform(-1, 1, 600)
     y, known = simulate(family, 1 + 0.8 * x, rng)
     fitted = pp.fit(
         pd.DataFrame({"x": x, "y": y}), "y", effort="quick", hidden=(), likelihood=family, noise="constant"
