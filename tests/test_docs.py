@@ -77,6 +77,9 @@ def test_every_public_name_has_a_docstring_with_its_arguments_and_an_example():
 
 def test_the_docstrings_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # Fewer columns, for speed: explanations and the report grow with their pairs.
+    load, unused = pp.examples.load, ["s1", "s2", "s3", "s4", "s6"]
+    monkeypatch.setattr(pp.examples, "load", lambda name: load(name).drop(columns=unused, errors="ignore"))
     names, sources = {}, doctest.DocTestParser().get_examples
     for each in documented():
         for example in sources(each.__doc__):

@@ -170,10 +170,10 @@ def coverage(fit: pp.Result, fresh: Simulated) -> float:
 def measure(name: str, seed: int = 0, fresh_rows: int = 3000, **options: Any) -> dict[str, Any]:
     train, fresh = simulate(name, 500, seed), simulate(name, fresh_rows, seed + 100)
     fit = pp.fit(train.table, "y", **train.options, **options)
-    truth = np.average(fresh.log_density, weights=fresh.table.get("count"))
+    gaps = fresh.log_density - fit.log_density(fresh.table)
     y = fresh.table["y"] if fresh.uncensored is None else fresh.uncensored
     return {
-        "gap": truth - fit.score(fresh.table)["log_density"],
+        "gap": np.average(gaps, weights=fresh.table.get("count")),
         "coverage": coverage(fit, fresh),
         "total": np.nan if fit.classes else fit.predict(fresh.table)["mean"].sum() / y.sum(),
         "verdict": str(fit.verdict),

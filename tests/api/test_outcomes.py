@@ -33,7 +33,7 @@ def test_outcome_is_near_its_truth_and_works_everywhere(name, tmp_path):
         np.testing.assert_allclose(predicted, observed, atol=0.12)
 
 
-def test_the_default_fit_of_costs_keeps_their_total():
+def test_the_chosen_fit_of_costs_keeps_their_total():
     found = measure("costs", effort="quick", fresh_rows=10_000)
     assert "hurdle at 0" in found["model"]
     assert found["gap"] < 0.1

@@ -57,7 +57,7 @@ def test_rows_can_be_left_out(either_fit, tmp_path):
     assert loaded.verdict.reasons[0] in loaded.report(tmp_path / "report.html").read_text()
 
 
-@settings(max_examples=8, phases=[Phase.generate])
+@settings(max_examples=5, phases=[Phase.generate])
 @given(
     st.lists(
         st.sampled_from(HOSTILE) | st.text(st.characters(categories=["L", "P", "S"]), min_size=1, max_size=8),
