@@ -22,6 +22,15 @@ PUBLIC = {
 }
 
 
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Examples run in it, on fewer columns: explanations and the report grow with their pairs."""
+    load, unused = pp.examples.load, ["s1", "s2", "s3", "s4", "s6"]
+    monkeypatch.setattr(pp.examples, "load", lambda name: load(name).drop(columns=unused, errors="ignore"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
 def examples(page):
     """Python blocks, and our own commands in shell blocks."""
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), re.S | re.M):
@@ -33,8 +42,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_examples_run(page, folder):
     names = {}
     for language, code in examples(page):
         if language == "python":
@@ -75,16 +83,12 @@ def test_every_public_name_has_a_docstring_with_its_arguments_and_an_example():
         assert all(each.__doc__ for each in own_members(kind) if isinstance(each, property | cached_property))
 
 
-def test_the_docstrings_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    # Fewer columns, for speed: explanations and the report grow with their pairs.
-    load, unused = pp.examples.load, ["s1", "s2", "s3", "s4", "s6"]
-    monkeypatch.setattr(pp.examples, "load", lambda name: load(name).drop(columns=unused, errors="ignore"))
+def test_the_docstrings_examples_run(folder):
     names, sources = {}, doctest.DocTestParser().get_examples
     for each in documented():
         for example in sources(each.__doc__):
             exec(example.source, names)
-    assert (tmp_path / "report.html").exists()
+    assert (folder / "report.html").exists()
 
 
 def test_the_reference_has_every_public_name():

@@ -22,7 +22,10 @@ _ACCENTED = re.compile(rb"[\xc0-\xd6\xd8-\xff]")
 
 
 def _encoding(content: bytes, source: Any) -> str:
-    """Only Unicode can be recognised for sure. Windows-1252 is taken if no other letters are likelier."""
+    """Only Unicode can be recognised for sure. Windows-1252 is taken if no other letters are likelier.
+
+    A detector's own choice will not do: tables have so few words that it mostly gives wrong letters.
+    """
     if content.isascii() and b"\x00" not in content:
         return "ascii"
     import chardet

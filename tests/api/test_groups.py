@@ -134,9 +134,11 @@ def test_a_treatment_of_whole_groups_is_not_shrunk_into_their_effects():
     table = sites(30, 6, spread=1.0, noise=0.5)
     table["treated"] = np.arange(180) // 6 % 2
     theirs = sm.MixedLM.from_formula("y ~ x1 + x2 + treated", table, groups="site").fit()
-    table["y"] += (1 - theirs.params["treated"]) * table[
-        "treated"
-    ]  # So that it finds 1, at about 2.7 errors.
-    found = pp.fit(table, "y", groups="site", effort="quick").contrast("treated", 0, 1).iloc[0]
-    assert found["lower"] > 0
+    # So that the mixed model finds 1, at about 2.7 errors.
+    table["y"] += (1 - theirs.params["treated"]) * table["treated"]
+    result = pp.fit(table, "y", groups="site", effort="quick")
+    found = result.contrast("treated", 0, 1).iloc[0]
+    # A 5% quantile of n draws errs by 2.1 / sqrt(n) sds, and each short chain is about one draw.
+    monte_carlo = 2.1 / np.sqrt(result.trace["posterior"].sizes["chain"]) * theirs.bse["treated"]
+    assert found["lower"] == pytest.approx(1 - 1.645 * theirs.bse["treated"], abs=4 * monte_carlo)
     assert found["mean"] == pytest.approx(1, abs=theirs.bse["treated"])
