@@ -24,8 +24,7 @@ def ranking_scores(stated: Array, happened: Array, weights: Array) -> tuple[floa
 
 
 def concordance(y: Array, side: Array, predicted: Array, weights: Array) -> float:
-    """Harrell's: of the pairs of rows whose order censoring leaves known, the share predicted in
-    that order."""
+    """Harrell's: of the pairs whose order censoring leaves known, the share predicted in that order."""
     y, side, predicted, weights = (
         each[random_rows(len(y), _MOST_PAIRED)] for each in (y, side, predicted, weights)
     )

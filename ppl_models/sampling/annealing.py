@@ -87,13 +87,10 @@ def _run(
     terms, pilot = target.evaluate(points), not path
     heat, total, pace, acceptances = 0.0, 0.0, 0.3, []
     for stage in range(_MOST_STAGES):
-        hotter = (
-            path[stage][0]
-            if not pilot
-            else _next_heat(terms[:, 1], heat)
-            if stage < _MOST_STAGES - 1
-            else 1.0
-        )
+        if pilot:
+            hotter = _next_heat(terms[:, 1], heat) if stage < _MOST_STAGES - 1 else 1.0
+        else:
+            hotter = path[stage][0]
         log_weights, heat = (hotter - heat) * terms[:, 1], hotter
         total += special.logsumexp(log_weights) - np.log(particles)
         if pilot:
