@@ -1,7 +1,8 @@
 """Array conventions. Inside the package rows run along the last axis: inputs are (feature, row)."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,23 @@ def repeats(weights: Array) -> Array:
     """Each position about as often as its weight: for centres and scales, which shape only the prior."""
     counts = np.ceil(weights * min(1, _MOST_REPEATED / weights.sum())).astype(int)
     return np.repeat(np.arange(len(weights)), counts)
+
+
+def people_of(counts: Array, most: int, seed: int = 0) -> Array:
+    """Each position as often as its whole count, or a random sample of `most` of those."""
+    return np.searchsorted(np.cumsum(counts), random_rows(int(counts.sum()), most, seed), side="right")
+
+
+def shared_positions(numbers: Sequence[Array]) -> list[Array]:
+    """In each array, the positions of the row numbers that all of them hold. Repeats are paired in turn."""
+    keys = []
+    for each in numbers:
+        order = np.argsort(each, kind="stable")
+        turn = np.empty(len(each), np.int64)
+        turn[order] = np.arange(len(each)) - np.searchsorted(each[order], each[order])
+        keys.append(each.astype(np.int64) * 2**32 + turn)
+    shared = reduce(np.intersect1d, keys)
+    return [np.intersect1d(shared, each, return_indices=True)[2] for each in keys]
 
 
 def mean_and_error(

@@ -20,7 +20,7 @@ class InputError(ValueError):
 
 
 class TableWarning(UserWarning):
-    """Rows or columns were left out, or something in the table deserves a look.
+    """Rows or columns were left out, or something in the table or in an answer deserves a look.
 
     Examples
     --------

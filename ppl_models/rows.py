@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppl_models.arrays import Array, random_rows, repeats
+from ppl_models.arrays import Array, people_of, random_rows, repeats
 
-_STRETCHES = 12
+STRETCHES = 24
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Rows:
     groups: Array | None = None
     times: Array | None = None
     copies: Array | None = None  # Rows that repeat each other share a number.
+    blocks: Array | None = None  # Without times, each row's stretch of the table, if neighbours are alike.
     weights: Array | None = None  # How many times each row counts.
     sizes: Array | None = None  # Exposure, or trials.
     censoring: Array | None = None  # (target, row): 1 where the truth is above y, -1 where it is below.
@@ -37,11 +38,32 @@ class Rows:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
+    def counted(self) -> bool:
+        """Whether the weights are whole, and so say how many people each row stands for."""
+        return self.weights is not None and not np.any(self.weights % 1)
+
+    @property
     def clusters(self) -> Array | None:
-        """Rows whose errors go together share a number: by group, as copies, or by stretch of time."""
-        if self.groups is None and self.times is not None:
-            return np.searchsorted(np.quantile(self.times, np.arange(1, _STRETCHES) / _STRETCHES), self.times)
-        return self.copies if self.groups is None else self.groups
+        """Rows whose errors go together share a number: by group, stretch of time, block or set of copies."""
+        if self.groups is not None:
+            return self.groups
+        if self.times is not None:
+            return np.searchsorted(np.quantile(self.times, np.arange(1, STRETCHES) / STRETCHES), self.times)
+        return self.copies if self.blocks is None else self.blocks
+
+    @property
+    def independent(self) -> bool:
+        """Whether new rows are expected to be drawn as these were, one by one."""
+        return self.groups is None and self.times is None and self.blocks is None
+
+    @property
+    def tallied(self) -> bool:
+        """Whether each row counts people who have nothing more in common, and so may be split among folds."""
+        return self.counted and self.independent and self.copies is None
+
+    def people(self, most: int) -> "Rows":
+        """A tally's rows, once for each person or for a sample of them. Any other rows stay as they are."""
+        return replace(self.take(people_of(self.counts, most)), weights=None) if self.tallied else self
 
     def repeated(self) -> "Rows":
         return self if self.weights is None else replace(self.take(repeats(self.weights)), weights=None)

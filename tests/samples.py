@@ -1,5 +1,6 @@
 """Tables and small helpers that tests share."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,11 @@ HOSTILE = ["a b/é", "$x$ \\frac{", "<script>alert(1)</script>", "=1+1"]
 def fit_unchecked(table, target, **options):
     """The predictions of `pp.fit` in half its time, for tests that need no verdict."""
     return Result(run(table, target, checked=False, **options))
+
+
+def judged(fit, **changes):
+    """The verdict that a fit would get, were some of its checks' figures otherwise."""
+    return replace(fit._record, checks=replace(fit._record.checks, **changes)).judged().verdict
 
 
 def shared(name):

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import signal, special, stats
 
 import ppl_models as pp
-from workflows import forecasts, simulated_outcomes
+from workflows import effects, forecasts, simulated_outcomes
 from workflows.benchmarks.everyday_tables import cut, listing
 from workflows.benchmarks.measuring import uci_split
 
@@ -23,6 +23,9 @@ class Problem:
     options: dict[str, Any]
     planted: bool = False  # A wrong model was forced, or the table has a fault.
     target: str = "y"
+    # Where the truth is known: an input, two of its values, and the true mean change between them.
+    contrasts: tuple[tuple[str, float, float, float], ...] = ()
+    recalibrated: bool = False
 
 
 TRUTHS: dict[str, Callable[[pd.DataFrame], Any]] = {
@@ -66,9 +69,62 @@ def _table(name: str, rows: int, seed: int) -> pd.DataFrame:
 
 def _simulated(name: str, rows: int, options: dict[str, Any], planted: bool = False) -> Problem:
     own = {} if name in TRUTHS else simulated_outcomes.simulate(name, rows, 0).options
+    train = _table(name, rows, rows)
+    contrasts = _true_contrasts(name, train) if name in TRUTHS else ()
+    return Problem(train, _table(name, 3000, 0), own | options, planted or name == "nothing", "y", contrasts)
+
+
+def _true_contrasts(name: str, table: pd.DataFrame) -> tuple[tuple[str, float, float, float], ...]:
+    def mean_at(column: str, value: float) -> float:
+        return float(np.mean(TRUTHS[name](table.assign(**{column: value})).mean()))
+
+    return tuple((column, -0.5, 1.0, mean_at(column, 1.0) - mean_at(column, -0.5)) for column in "abc")
+
+
+def _study(study: effects.Study) -> Problem:
+    """Fresh rows come from the same study at other seeds, and so from new groups."""
+    train, truth = study.simulate()
+    others = [replace(study, seed=study.seed + 4 * turn).simulate()[0] for turn in range(1, 11)]
+    fresh = pd.concat(others, ignore_index=True)
+    options = QUICK | ({"groups": "site"} if study.grouped else {})
     return Problem(
-        _table(name, rows, rows), _table(name, 3000, 0), own | options, planted or name == "nothing"
+        train, fresh.drop(columns="site", errors="ignore"), options, contrasts=(("t", 0, 1, truth),)
     )
+
+
+def _rare_class(rows: int) -> Problem:
+    def table(count: int) -> pd.DataFrame:
+        x = _table("line", count, count).drop(columns="y")
+        chance = special.expit(x.a - 0.7 * x.b - 2.5)
+        return x.assign(y=np.where(np.random.default_rng(count).uniform(size=count) < chance, "bad", "good"))
+
+    return Problem(table(rows), table(3000), QUICK)
+
+
+def _tallied() -> Problem:
+    train, fresh = (_table("ordinal", rows, rows).round() for rows in (1500, 3000))
+    options = QUICK | {"likelihood": "ordinal", "row_weights": "count"}
+    return Problem(train.value_counts().reset_index(), fresh, options)
+
+
+def _in_order(seed: int) -> Problem:
+    """Inputs and errors both wander from row to row. The fresh rows are many other such series."""
+
+    def series(rows: int, own_seed: int) -> pd.DataFrame:
+        steps = np.random.default_rng(own_seed).normal(0, np.sqrt(1 - 0.97**2), (rows + 200, 4))
+        a, b, c, error = signal.lfilter([1], [1, -0.97], steps, axis=0)[200:].T
+        return pd.DataFrame({"a": a, "b": b, "c": c, "y": np.sin(a) + 0.5 * b + 0.5 * error})
+
+    fresh = pd.concat([series(10, 100 + turn) for turn in range(300)], ignore_index=True)
+    return Problem(series(400, seed), fresh, QUICK, True)
+
+
+def _two_valued_noise(recalibrated: bool) -> Problem:
+    def table(rows: int) -> pd.DataFrame:
+        x = _table("line", rows, rows)
+        return x.assign(y=x.a - x.b + np.random.default_rng(rows).choice([-1, 1], rows))
+
+    return Problem(table(400), table(3000), QUICK | NORMAL, True, recalibrated=recalibrated)
 
 
 def _spoiled(spoil: Callable[[pd.DataFrame], pd.DataFrame], name: str = "wave", too: Any = None) -> Problem:
@@ -135,7 +191,7 @@ def problems(everyday: Path, data: Path) -> dict[str, Callable[[], Problem]]:
     def twin(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(twin=table["a"])
 
-    return found | {
+    found |= {
         "20 sites": partial(_sites, 20, 2.0, True),
         "60 sites": partial(_sites, 60, 0.5, True),
         "20 sites, without groups": partial(_sites, 20, 2.0, False),
@@ -157,4 +213,14 @@ def problems(everyday: Path, data: Path) -> dict[str, Callable[[], Problem]]:
             too=lambda table: table.assign(leak=table["c"] / 2),
         ),
         "identical inputs": partial(_spoiled, twin, too=twin),
+        "a rare class in 300 rows": partial(_rare_class, 300),
+        "a rare class in 1,000 rows": partial(_rare_class, 1000),
+        "a tally of ratings": _tallied,
+        "two-valued noise": partial(_two_valued_noise, False),
+        "two-valued noise, recalibrated": partial(_two_valued_noise, True),
+        "rows in order": partial(_in_order, 0),
+        "other rows in order": partial(_in_order, 1),
+    }
+    return found | {
+        f"study {at + 1}": partial(_study, each) for at, each in enumerate(effects.studies(12, 5000))
     }

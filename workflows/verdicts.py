@@ -1,7 +1,6 @@
 """Does the verdict tell the truth? Fits are kept in a folder, so a run resumes and rules can be replayed."""
 
 import argparse
-import ast
 import json
 import operator
 import re
@@ -14,36 +13,35 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 import ppl_models as pp
 from ppl_models.checks import rivals
-from ppl_models.checks.advice import Advice
-from ppl_models.checks.rules import judge
-from ppl_models.checks.verdict import LEVELS, Verdict
+from ppl_models.findings.finding import LEVELS, Remedy
 from workflows.benchmarks.everyday_tables import Task, catboost
 from workflows.reporting import Report, side_by_side
-from workflows.simulated_outcomes import Simulated, coverage
 from workflows.verdict_problems import Problem, problems
 
 RESEEDED, SEEDS = 20, 5
 BASELINE = "our trees' loss, over CatBoost's"
 SLOW = "naval"  # It is fitted only once.
 UNLIKE_CATBOOST = ("event", "row_weights")  # It would be fitting another target.
+# For each word, a column that is filled where fresh rows can show it wrong.
+MEASURED_BY = {
+    "verdict": "log density",
+    "predictions": "CatBoost's loss",
+    "intervals": "coverage",
+    "totals": "total",
+    "effects": "contrast",
+}
 
 
 def kept(path: Path, problem: Problem, **options: Any) -> pp.Result:
+    """The problem's fit, judged by today's rules."""
     if not path.exists():
-        pp.fit(problem.train, problem.target, cores=1, **problem.options | options).save(path)
-    return pp.load(path)
-
-
-def replayed(fit: pp.Result) -> Verdict:
-    record = fit._record
-    if record.widening:
-        return fit.verdict
-    return Verdict(
-        judge(record.checks, record.rows, record.inspection, Advice(record.options, fit.model.outcome))
-    )
+        fit = pp.fit(problem.train, problem.target, cores=1, **problem.options | options)
+        (fit.recalibrate() if problem.recalibrated else fit).save(path)
+    return pp.Result(pp.load(path)._record.judged())
 
 
 def means(fit: pp.Result, rows: pd.DataFrame) -> np.ndarray:
@@ -51,22 +49,33 @@ def means(fit: pp.Result, rows: pd.DataFrame) -> np.ndarray:
 
 
 def truth(fit: pp.Result, problem: Problem) -> dict[str, Any]:
-    """What fresh rows show, and whether that is wrong beyond chance."""
+    """What fresh rows show, and the uses of which that is wrong beyond chance."""
     fresh, y, predicted = problem.fresh, problem.fresh[problem.target], means(fit, problem.fresh)
     found: dict[str, Any] = {"log density": fit.score(fresh)["log_density"]}
     wrong, summary = [], fit.summary()
     if not fit.classes:
-        censored = "event" in problem.options
-        found["coverage"] = (
-            fit.score(fresh)["coverage"]
-            if censored
-            else coverage(fit, Simulated(fresh, y, uncensored=y.to_numpy(float)))
+        pit = fit._posterior.forecast(fit._observed(fresh, None)[0]).pit
+        found["coverage"], found["50% coverage"] = (
+            float(np.mean(abs(pit - 0.5) < half)) for half in (0.45, 0.25)
         )
-        wrong += ["coverage"] * bool(found["coverage"] < 0.8 - 2 * np.sqrt(0.16 / len(y)))
-        misses = (predicted[:, 0] - y) / y.abs().mean()
-        found["total"] = np.nan if censored else misses.mean()
-        error = misses.std() * np.sqrt(1 / len(y) + 1 / len(problem.train))
-        wrong += ["total"] * bool(abs(found["total"]) > max(0.1, 3 * error))
+        for name, least in (("coverage", 0.8), ("50% coverage", 0.35)):
+            if found[name] < least - 2 * np.sqrt(least * (1 - least) / len(y)):
+                wrong.append("intervals")
+    if "event" not in problem.options:
+        real = np.transpose([y == each for each in fit.classes]) if fit.classes else y.to_numpy()[:, None]
+        counts = fresh["count"].to_numpy() if "count" in fresh else np.ones(len(y))
+        trained = problem.train["count"].sum() if "row_weights" in problem.options else len(problem.train)
+        misses = np.repeat(
+            (predicted - real) / np.average(abs(1.0 * real), 0, counts), counts.astype(int), axis=0
+        )
+        totals, errors = misses.mean(axis=0), misses.std(axis=0) * np.sqrt(1 / len(misses) + 1 / trained)
+        found["total"] = totals[np.abs(totals).argmax()]
+        if np.any(np.abs(totals) > np.maximum(0.1, 3 * errors)):
+            wrong.append("totals")
+    if problem.contrasts:
+        found["contrast"] = max((contrast_error(fit, *each) for each in problem.contrasts), key=abs)
+        if abs(found["contrast"]) > 3:
+            wrong.append("effects")
     if set(UNLIKE_CATBOOST).isdisjoint(problem.options):
         task = Task(problem.train, fresh, problem.target, summary["task"])
         fit_trees, losses = catboost(task, by_row=True)
@@ -77,8 +86,15 @@ def truth(fit: pp.Result, problem: Problem) -> dict[str, Any]:
         power = 1 if fit.classes else 0.5
         found["CatBoost's loss"] = (theirs.mean() / ours.mean()) ** power
         sure = np.mean(ours - theirs) > 2 * np.std(ours - theirs) / np.sqrt(len(y))
-        wrong += ["CatBoost"] * bool(found["CatBoost's loss"] < 0.9 and sure)
-    return found | {"wrong": ", ".join(wrong)}
+        if found["CatBoost's loss"] < 0.9 and sure:
+            wrong.append("predictions")
+    return found | {"wrong": ", ".join(dict.fromkeys(wrong))}
+
+
+def contrast_error(fit: pp.Result, column: str, a: float, b: float, change: float) -> float:
+    """In the contrast's own sds."""
+    found = fit.contrast(column, a, b).iloc[0]
+    return float((found["mean"] - change) / (found["upper"] - found["lower"]) * 2 * special.ndtri(0.95))
 
 
 def baseline_loss(fit: pp.Result, problem: Problem) -> float:
@@ -98,22 +114,23 @@ def remembered(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, A
     return json.loads(path.read_text())
 
 
-def following(step: str, fit: pp.Result, problem: Problem, path: Path) -> pp.Result | None:
-    """None for a step that a program cannot take, such as gathering rows."""
-    if "recalibrate()" in step:
+def following(remedy: Remedy, fit: pp.Result, problem: Problem, path: Path) -> pp.Result | None:
+    """None for a remedy that a program cannot take, such as gathering rows."""
+    train, options = problem.train, problem.options
+    if remedy.code == "recalibrate":
         return fit.recalibrate()
-    if "remove the copies" in step:
-        return kept(
-            path, replace(problem, train=problem.train.loc[problem.train.round(0).drop_duplicates().index])
-        )
-    if "blank them" in step:
-        return kept(path, replace(problem, train=problem.train.mask(problem.train.isin([-9999, -200]))))
-    given = {
-        name: ast.literal_eval(value) for name, value in re.findall(r"(\w+)=('[^']*'|\(.*?\)|[\w.]*\w)", step)
-    }
-    dropped = re.findall(r"\w+", step.partition("without")[2])
-    options = {name: value for name, value in problem.options.items() if name not in dropped} | given
-    return None if options == problem.options else kept(path, replace(problem, options=options))
+    if remedy.code == "drop-copies":
+        train = train.loc[train.round(0).drop_duplicates().index]
+    elif remedy.code == "blank-markers":
+        train = train.mask(train.isin([-9999, -200]))
+    elif remedy.code == "refit":
+        options = {name: value for name, value in options.items() if name not in remedy.figures["dropped"]}
+        options |= remedy.figures["given"]
+    elif remedy.code in ("name-time", "name-bounds", "drop-leak"):
+        options = options | remedy.figures
+    else:
+        return None
+    return kept(path, replace(problem, train=train, options=options, recalibrated=False))
 
 
 def examine(
@@ -122,17 +139,16 @@ def examine(
     warnings.simplefilter("ignore")
     problem = make()
     fit = kept(folder / f"{name}.nc", problem)
-    verdict, found = replayed(fit), remembered(folder / f"{name}.json", partial(truth, fit, problem))
-    row = {"problem": name, "planted": problem.planted, "verdict": str(verdict), **found}
+    verdict, found = fit.verdict, remembered(folder / f"{name}.json", partial(truth, fit, problem))
+    row = {"problem": name, "planted": problem.planted, "verdict": str(verdict), **verdict.uses, **found}
     if "task" in problem.options and len(problem.options) == 1:  # An everyday table, by default.
         row[BASELINE] = baseline_loss(fit, problem) / found["CatBoost's loss"]
     if follow and verdict != "trust":
-        step = verdict.next_steps[0]
-        if (
-            after := following(step, fit, problem, folder / f"{name}, {re.sub(r'\W', '', step)[-60:]}.nc")
-        ) is not None:
+        remedy = verdict.remedies[0]
+        path = folder / f"{name}, {re.sub(r'\W', '', verdict.next_steps[0])[-60:]}.nc"
+        if (after := following(remedy, fit, problem, path)) is not None:
             gain = after.score(problem.fresh)["log_density"] - found["log density"]
-            row["step helped"] = bool(gain > 0.01 or LEVELS.index(replayed(after)) < LEVELS.index(verdict))
+            row["step helped"] = bool(gain > 0.01 or LEVELS.index(after.verdict) < LEVELS.index(verdict))
     if reseed:
         fits = [
             fit,
@@ -147,35 +163,40 @@ def examine(
         moved = np.sqrt(np.mean(np.var([means(each, rows) / scale for each in fits], axis=0, ddof=1)))
         stated = np.mean([each._record.checks.convergence.rerun_error for each in fits])
         row |= {
-            "seeds agree": len({str(replayed(each)) for each in fits}) == 1,
+            "seeds agree": len({str(each.verdict) for each in fits}) == 1,
             "rerun error, stated over seen": stated / moved,
         }
-    print(row, verdict.reasons[0] if verdict != "trust" else "", flush=True)
+    print(row, [each.reason for each in verdict.findings if each.level != "trust"], flush=True)
     return row
 
 
+def tally(found: pd.DataFrame, use: str) -> pd.DataFrame:
+    """For each half of the problems, how many answers of a use were wrong or sound, and how many trusted."""
+    known = found[found[MEASURED_BY[use]].notna()]
+    # The overall word speaks for predictions and intervals, and a total that is off lowers it too.
+    wrong = known["wrong"].str.contains("predictions|intervals|totals" if use == "verdict" else use)
+    sound, trusted = (known["wrong"] == "") & ~known["planted"], known[use] == "trust"
+    counts = {
+        "problems": True,
+        "wrong": wrong,
+        "wrong and trusted": wrong & trusted,
+        "sound": sound,
+        "sound and trusted": sound & trusted,
+    }
+    return pd.DataFrame(counts).groupby(known["half"]).sum()
+
+
 def write_page(found: pd.DataFrame) -> None:
-    trusted, wrong = found["verdict"] == "trust", found["wrong"] != ""
-    sound = ~wrong & ~found["planted"]
-    counts = pd.DataFrame(
-        {
-            "problems": True,
-            "wrong": wrong,
-            "wrong and trusted": wrong & trusted,
-            "sound": sound,
-            "sound and trusted": sound & trusted,
-        }
-    )
+    trusted = found["verdict"] == "trust"
     with Report("verdicts", "The verdict against the truth", arguments="LIST DATA FOLDER") as report:
         report.say(
-            "A fit is wrong if, on fresh rows and beyond",
-            "chance, its 90% intervals cover under 80%, its total is off by over 10%, or default"
-            " CatBoost's loss is",
-            "over 10% lower. It is sound if it is not wrong and no fault was planted. The rules were"
-            " settled on",
-            "the first half, which is every other problem.",
+            "An answer is wrong if fresh rows show, beyond chance, that: default CatBoost's loss is over 10%",
+            "lower (predictions); 90% intervals cover under 80%, or 50% intervals under 35% (intervals); or",
+            "a target's or a class's total is off by over 10% (totals). Where the truth is known, a contrast",
+            "is wrong if it is over three of its sds from it (effects). A fit is sound if no answer is wrong",
+            "and no fault was planted. The rules were settled on the first half: every other problem.",
         )
-        report.table(counts.groupby(found["half"]).sum())
+        report.table(pd.concat({use: tally(found, use) for use in MEASURED_BY}, names=["word"]))
         if "step helped" in found:
             followed, ratio = found["step helped"].dropna(), found["rerun error, stated over seen"].dropna()
             report.say(
@@ -228,7 +249,9 @@ def main() -> None:
         for name in names
     ]
     found = pd.DataFrame(side_by_side(operator.call, tasks))
-    if not options.settling:
+    if options.settling:
+        print(pd.concat({use: tally(found.assign(half="settling"), use) for use in MEASURED_BY}))
+    else:
         write_page(found.assign(half=np.where(found.index % 2, "reported", "settling")))
 
 

@@ -110,7 +110,7 @@ class ClassAnswers:
         }
 
     def score(self, rows: Rows, level: float) -> dict[str, float]:
-        return self.posterior.forecast(rows).scores(self.targets.names)
+        return self.targets.scores(self.posterior.forecast(rows))
 
     def quantiles(self, x: Array, levels: list[float]) -> dict[Any, Any]:
         below = self._in_order(x, "quantiles").cumsum(axis=0)[:-1]

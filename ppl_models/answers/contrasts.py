@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.answers.correction import Correction, effect_draws
+from ppl_models.answers.design_space import read_values
+from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.files.table import Table
-from ppl_models.files.text import listed
 from ppl_models.posterior.functions import Function
-from ppl_models.tables.columns import Category, Group
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
+from ppl_models.tables.columns import Group
 from ppl_models.tables.encoder import Encoder
 
-_MOST_ROWS = 2000
+_MOST_ROWS, _UNCORRECTED_DRAWS = 2000, 400
 _LEVEL_PASSES = 4_000_000  # Rows through the network, for all of a group's levels and draws.
 _FEWEST_DRAWS = 60
 
@@ -25,25 +27,45 @@ def _summary(changes: Array, level: float) -> dict[str, Array]:
 
 
 def contrast(
-    functions: list[Function], encoder: Encoder, x: Array, name: str, ends: tuple[Any, Any], level: float
+    posterior: Posterior,
+    correction: Correction | None,
+    encoder: Encoder,
+    rows: Rows,
+    name: str,
+    ends: tuple[Any, Any],
+    level: float,
 ) -> pd.DataFrame:
-    name, x = encoder.find(name).name, x[:, random_rows(x.shape[1], _MOST_ROWS)]
-    if not x.shape[1]:
+    """The mean change over the rows, at their own sizes, when an input goes from one end to the other."""
+    if not rows.counts.any():
         raise InputError("A contrast needs at least one row to average over.")
-    table, both = Table(pd.DataFrame({name: list(ends)}, ["a", "b"])), np.repeat(x[:, None], 2, axis=1)
+    rows = rows.take(rows.counts > 0).sample(_MOST_ROWS)
+    both = np.repeat(rows.x[:, None], 2, axis=1)
     for position, column in enumerate(encoder.columns):
         if column.name == name:
-            values = column.read(table)
-            if isinstance(column, Category) and (values < 0).any():
-                raise table.fault(
-                    name, values.argmin(), f"is not one of its levels, {listed(column.levels)}."
-                )
-            both[encoder.column_of_feature == position] = column.encode(values)[:, :, None]
-    means = np.array([each.per_unit(both).mean(axis=2) for each in functions])
-    changes = np.diff(means, axis=2)
-    return pd.DataFrame(
-        encoder.targets.brief_columns(_summary(changes, level) | {"p_positive": np.mean(changes > 0, axis=0)})
-    )
+            both[encoder.column_of_feature == position] = column.encode(read_values(column, ends))[..., None]
+    x, shares = both.reshape(len(both), -1), np.concatenate([-rows.counts, rows.counts]) / rows.counts.sum()
+    sizes = np.tile(np.full(len(rows), posterior.outcome.size) if rows.sizes is None else rows.sizes, 2)
+    functions = effect_draws(posterior, _UNCORRECTED_DRAWS if correction is None else correction.draws)
+    changes, means = [], np.zeros(())
+    for function in functions:
+        responses = function.response(x, sizes)
+        changes.append(responses @ shares)
+        means = means + responses / sizes / len(functions)
+    drawn = np.array(changes)
+    if correction is not None:
+        features = np.array(encoder.names, object)[encoder.column_of_feature] == name
+        added = correction.added(features, x, means, shares * sizes)
+        drawn = np.resize(drawn, added.shape) + added
+    if encoder.targets.labels:
+        drawn = _as_changes_of_probability(drawn, means)
+    found = _summary(drawn[..., None], level) | {"p_positive": np.mean(drawn[..., None] > 0, axis=0)}
+    return encoder.targets.brief_frame(found)
+
+
+def _as_changes_of_probability(changes: Array, probabilities: Array) -> Array:
+    """Each class is corrected by itself, so their changes are made to sum to zero and to be possible."""
+    leeway = np.mean(probabilities * (1 - probabilities), axis=1) + 1e-300
+    return np.clip(changes - changes.sum(axis=1, keepdims=True) * leeway / leeway.sum(), -1, 1)
 
 
 def group_effects(
@@ -62,9 +84,6 @@ def group_effects(
         x[feature] = group.encode(np.arange(-1, count))[0][:, None]
         means = np.array([each.per_unit(x).mean(axis=2) for each in drawn])
         named = {"group": group.name, "level": group.levels, "rows": group.counts[:count]}
-        tables.append(
-            pd.DataFrame(
-                named | encoder.targets.brief_columns(_summary(means[..., 1:] - means[..., :1], level))
-            )
-        )
+        effects = encoder.targets.brief_frame(_summary(means[..., 1:] - means[..., :1], level))
+        tables.append(pd.DataFrame(named).join(effects).rename_axis(columns=effects.columns.name))
     return pd.concat(tables, ignore_index=True)

@@ -61,7 +61,7 @@ def _by_draw(functions: list[Function], masks: Array, x: Array, reference: Array
 def explain(
     posterior: Posterior, encoder: Encoder, x: Array, reference: Array, level: float | None
 ) -> dict[str, Array]:
-    """Columns of output. The posterior has the rows' sizes."""
+    """The baseline and the contributions by name, each (response, row). The posterior has the rows' sizes."""
     names = list(dict.fromkeys(encoder.names))
     masks = np.array(encoder.names, object)[encoder.column_of_feature] == np.array(names, object)[:, None]
     drawn, size = posterior_functions(posterior, _DRAWS, np.random.default_rng(0)), posterior.outcome.size
@@ -89,7 +89,7 @@ def explain(
                 f"{name}_{end}": values[name] + each[:, at]
                 for end, each in zip(("lower", "upper"), ends, strict=True)
             }
-    return encoder.targets.brief_columns(values)
+    return values
 
 
 def _apart_from(word: str, names: list[str]) -> list[str]:

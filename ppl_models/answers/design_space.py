@@ -39,10 +39,15 @@ class _Range:
 
 
 def read_values(column: Column, values: Any) -> Array:
-    table = Table(pd.DataFrame({column.name: list(values)}))
-    found = column.read(table)
+    """The plain values of some that the user gave for a column. A blank or an unknown one is refused."""
+    found = column.read(Table(pd.DataFrame({column.name: list(values)})))
     if (unknown := np.isnan(found) | (isinstance(column, Category) & (found < 0))).any():
-        raise InputError(f"{list(values)[unknown.argmax()]!r} is not a value that {column.name!r} can take.")
+        levels = (
+            f" It is not one of its levels, {listed(column.levels)}." if isinstance(column, Category) else ""
+        )
+        raise InputError(
+            f"{list(values)[unknown.argmax()]!r} is not a value that {column.name!r} can take.{levels}"
+        )
     return found
 
 

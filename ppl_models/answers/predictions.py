@@ -11,7 +11,7 @@ from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Que
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number, warn_of_table
-from ppl_models.files.table import Reading
+from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
 from ppl_models.posterior.functions import posterior_functions, prior_functions, widened
 from ppl_models.posterior.posterior import Posterior
@@ -43,6 +43,11 @@ class Predictions:
     def classes(self) -> list[Any]:
         """The class labels; empty for regression."""
         return self._encoder.targets.typed_labels().tolist()
+
+    @property
+    def positive(self) -> Any:
+        """Of two classes, the one that scores, explanations and contrasts speak of; otherwise None."""
+        return self.classes[self._encoder.targets.positive] if len(self.classes) == 2 else None
 
     def predict(
         self,
@@ -96,7 +101,7 @@ class Predictions:
 
         All get `rows` and `log_density`. Numbers add `rmse`, `mae`, `trimmed_mse` (of the best 90%), `crps`
         and `coverage`, and if censored, `censored` and `concordance`. Classes add `accuracy`, `brier`,
-        `roc_auc` and `average_precision`.
+        `roc_auc` and `average_precision`, which for two classes are of the `positive` one.
 
         Parameters
         ----------
@@ -129,8 +134,10 @@ class Predictions:
         --------
         >>> result.log_density(table).nsmallest(3)
         """
-        observed, index = self._observed(rows, reading)
-        return pd.Series(self._posterior.forecast(observed).row_log_density, index, name="log_density")
+        observed, table = self._observed(rows, reading)
+        return pd.Series(
+            self._posterior.forecast(observed).row_log_density, table.frame.index, name="log_density"
+        )
 
     def quantiles(
         self, rows: Any, levels: Any = (0.05, 0.5, 0.95), *, reading: Reading | None = None
@@ -283,10 +290,6 @@ class Predictions:
         )
         return drawn.squeeze(last, drop=True) if len(names) == 1 else drawn
 
-    def _held_out(self) -> tuple[str, Array, Array] | None:
-        """How training rows were held out, which ones, and their log densities; None if none were."""
-        return None
-
     def _evidence(self) -> tuple[float, float]:
         """The log evidence at the fitted hyperparameters, and with them integrated out."""
         return np.nan, np.nan
@@ -308,7 +311,8 @@ class Predictions:
         warn_of_table(table.notes)
         return self._answers(self._encoder.observing.sizes(table)), x, unfamiliar, table.frame.index
 
-    def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, pd.Index]:
+    def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, Table]:
+        """The rows whose targets are known, as arrays and as they were given."""
         table = self._encoder.table(rows, reading, every_row=False)
         known = ~np.isnan(self._encoder.targets.read(table)).any(axis=0)
         if not known.any():
@@ -317,4 +321,4 @@ class Predictions:
         warn_of_table(table.notes)
         if not observed.counts.any():
             raise InputError("Every row has a weight of 0, so there is nothing to score.")
-        return replace(observed, numbers=table.row_numbers[known]), table.frame.index[known]
+        return replace(observed, numbers=table.row_numbers[known]), table.at(np.flatnonzero(known))

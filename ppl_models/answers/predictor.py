@@ -11,18 +11,28 @@ import pandas as pd
 from ppl_models.answers import explanation
 from ppl_models.answers.contrasts import contrast, group_effects
 from ppl_models.answers.contributions import explain
+from ppl_models.answers.correction import Correction
 from ppl_models.answers.design_space import DesignSpace
 from ppl_models.answers.interactions import MOST_COLUMNS, interactions
 from ppl_models.answers.local_effects import local_effects
+from ppl_models.answers.one_step import correct
 from ppl_models.answers.predictions import Predictions
 from ppl_models.answers.suggestions import Chooser, Goal
-from ppl_models.errors import require_count, require_number
+from ppl_models.errors import require_count, require_number, warn_of_table
 from ppl_models.files.table import Reading, Table
+from ppl_models.files.text import listed
 from ppl_models.posterior.functions import Function, posterior_functions
 from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
 from ppl_models.tables.columns import Number, shown_values
 
 _INTERVAL_DRAWS = 400
+_ENTANGLED = "{!r} hardly varies apart from the other inputs, so its effect cannot be told from theirs."
+_UNDERSTATED = "The model's own effect of {} is much flatter than the corrected one, which contrast gives."
+_UNCORRECTED = (
+    "This contrast is the model's own, which its priors shrink towards zero. The model was saved with neither"
+    " the correction nor the rows to find it from, so fit it again."
+)
 
 
 class Predictor(Predictions):
@@ -48,6 +58,8 @@ class Predictor(Predictions):
     def effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
         """The average prediction as one input varies, with a band from `lower` to `upper`.
 
+        The curve is the model's own, so a warning says if `contrast` finds a much larger effect.
+
         Parameters
         ----------
         column
@@ -60,6 +72,10 @@ class Predictor(Predictions):
         >>> result.effect("bmi")
         """
         require_number("level", level, 0, 1)
+        self._warn_if_understated([self._encoder.find(column).name])
+        return self._effect(column, level)
+
+    def _effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
         found = self._encoder.find(column)
         name, grid = found.name, found.grid()
         if isinstance(found, Number) and name in self._encoder.relatives:
@@ -87,8 +103,9 @@ class Predictor(Predictions):
     ) -> pd.DataFrame:
         """The average change in the prediction when one input goes from `a` to `b` and the others stay.
 
-        It gives `mean`, `lower`, `upper` and `p_positive`. The change is a cause only if nothing that the
-        table leaves out moves both the input and the target.
+        It gives `mean`, `lower`, `upper` and `p_positive`, in the units of `predict`. The priors shrink any
+        one input's effect, and this figure is corrected for that. The change is a cause only if nothing that
+        the table leaves out moves both the input and the target.
 
         Parameters
         ----------
@@ -108,15 +125,29 @@ class Predictor(Predictions):
         >>> result.contrast("bmi", 25, 30)
         """
         require_number("level", level, 0, 1)
-        x = self._training.reference if rows is None else self._ask(rows, reading)[1]
-        return contrast(self._every_function, self._encoder, x, column, (a, b), level)
+        name, correction = self._encoder.find(column).name, self._correction
+        if rows is None:
+            x, weights = self._training.reference, None
+            sizes = None if correction is None else correction.sizes
+        else:
+            table = self._encoder.table(rows, reading)
+            answers, x, _, _ = self._ask(table, reading)
+            sizes, weights = answers.posterior.sizes, self._encoder.observing.weights(table)
+        over = Rows(x, x[:0], weights=weights, sizes=sizes)
+        found = contrast(self._fullest, correction, self._encoder, over, name, (a, b), level)
+        if correction is None:
+            warn_of_table([_UNCORRECTED])
+        elif any(each.name == name for each in correction.entangled):
+            warn_of_table([_ENTANGLED.format(name)])
+        return found
 
     def explain(
         self, rows: Any, level: float | None = None, *, reading: Reading | None = None
     ) -> pd.DataFrame:
         """Why each row is predicted as it is: a `baseline`, and each input's Shapley contribution.
 
-        They sum to the predicted mean, or to the probability.
+        They sum to the predicted mean, or to the probability. They are the model's own, so a warning names
+        any input whose `contrast` is much larger.
 
         Parameters
         ----------
@@ -134,9 +165,9 @@ class Predictor(Predictions):
         if level is not None:
             require_number("level", level, 0, 1)
         answers, x, _, index = self._ask(rows, reading)
-        return pd.DataFrame(
-            explain(answers.posterior, self._encoder, x, self._training.reference, level), index
-        )
+        self._warn_if_understated(self.inputs)
+        values = explain(answers.posterior, self._encoder, x, self._training.reference, level)
+        return self._encoder.targets.brief_frame(values, index)
 
     def interactions(self, level: float = 0.9) -> pd.DataFrame:
         """Pairs among the twelve most relevant inputs, by how strongly they act together.
@@ -171,6 +202,9 @@ class Predictor(Predictions):
         reading: Reading | None = None,
     ) -> pd.DataFrame:
         """Distinct rows to try next, with their predictions.
+
+        If the noise is negligible, rows that were tried come last. A warning says if a limit is unlikely to
+        be met. A column of predictions whose name is taken gets the prefix `predicted_`.
 
         Parameters
         ----------
@@ -217,8 +251,12 @@ class Predictor(Predictions):
             rows = chooser.among(replace(table, frame=table.frame.assign(**absent)), space, count)
         if role and not Table(rows).matches(column := getattr(encoder.observing, role)):
             rows = rows.assign(**{column: self._posterior.outcome.size})
-        predicted = self.predict(Table(rows, reading or Reading()))
-        return pd.concat([rows.drop(columns=predicted.columns, errors="ignore"), predicted], axis=1)
+        table = Table(rows, reading or Reading())
+        predicted = self.predict(table)
+        warn_of_table(chooser.unmet_limits(encoder.encode(table)[0]))
+        while len(taken := predicted.columns.intersection(rows.columns)):
+            predicted = predicted.rename(columns={name: f"predicted_{name}" for name in taken})
+        return pd.concat([rows, predicted], axis=1)
 
     def group_effects(self, level: float = 0.9) -> pd.DataFrame:
         """How far each level's predictions lie from those of a typical level.
@@ -242,6 +280,24 @@ class Predictor(Predictions):
     def _fullest(self) -> Posterior:
         """With every draw, since the ends of an interval need more of them than a mean does."""
         return self._posterior
+
+    @property
+    def _correction(self) -> Correction | None:
+        """What contrasts are corrected by. A fit that kept none finds it from its rows, if it has those."""
+        return self._correction_of_rows
+
+    @cached_property
+    def _correction_of_rows(self) -> Correction | None:
+        return None if self._rows is None else correct(self._fullest, self._training, self._rows)
+
+    @property
+    def _understated(self) -> list[str]:
+        """The inputs whose effect the model itself shows as much smaller than their contrast does."""
+        return [] if self._correction is None else [each.name for each in self._correction.understated]
+
+    def _warn_if_understated(self, inputs: list[str]) -> None:
+        if names := [name for name in self._understated if name in inputs]:
+            warn_of_table([_UNDERSTATED.format(listed(names))])
 
     @cached_property
     def _every_function(self) -> list[Function]:

@@ -17,6 +17,7 @@ from ppl_models.answers.leftovers import Leftovers
 from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
+from ppl_models.files.text import listed
 from ppl_models.outcomes.requests import read_bounds
 from ppl_models.posterior.functions import Function
 from ppl_models.posterior.posterior import Posterior
@@ -27,6 +28,8 @@ from ppl_models.tables.targets import Targets
 
 _POOL, _SHORTLIST, _MOST_CANDIDATES, _WATCHED = 1200, 30, 4000, 400
 _FEW_ROWS = 300
+_NEGLIGIBLE_NOISE, _FEWEST_TO_SHOW_NOISE = 0.2, 30  # In sds of the target; rows.
+_HOPELESS, _UNLIKELY = 0.02, 0.25  # Chances of meeting the limits.
 _MARGIN = 0.25  # Of an input's range in training. A row gets no credit for what lies further out.
 _SOFTNESS = 0.1  # Of a draw's usual doubt: a row that just fails to improve may still be the next best.
 
@@ -73,8 +76,16 @@ class Goal:
         )
 
     def allowed(self, values: Array) -> Array:
-        within = [(low <= values[:, at]) & (values[:, at] <= high) for at, (low, high) in self.limits.items()]
-        return np.all([np.ones_like(values[:, 0], bool), *within], axis=0)
+        """(draw, row): whether every limit is met."""
+        return self.excess(values) == 0
+
+    def excess(self, values: Array) -> Array:
+        """(draw, row): how far the limits are passed, in sds of their responses over these rows."""
+        total = np.zeros_like(values[:, 0])
+        for at, (low, high) in self.limits.items():
+            own = values[:, at]
+            total += np.abs(own - own.clip(low, high)) / (own.std() or 1)
+        return total
 
 
 @dataclass(frozen=True)
@@ -85,8 +96,30 @@ class Chooser:
     known: Array  # The training rows, or some of them.
     goal: Goal
     leftovers: Leftovers | None = None
+    exhausted: Array | None = None  # (feature, row): rows of which another try would tell nothing.
 
     def minding(self, rows: Rows | None) -> Self:
+        """With what the training rows add: their residuals, and themselves if they need no second try."""
+        chooser = self._with_leftovers(rows)
+        return replace(chooser, exhausted=rows.x) if rows and not self._is_noisy(rows) else chooser
+
+    def _is_noisy(self, rows: Rows) -> bool:
+        """By repeated rows if there are any. A fit to very few rows cannot tell noise from its own doubt."""
+        if self.encoder.targets.labels:
+            return True
+        setting, y = np.unique(rows.x, axis=1, return_inverse=True)[1], rows.y
+        if repeats := len(rows) - setting.max() - 1:
+            means = np.array([np.bincount(setting, each) for each in y]) / np.bincount(setting)
+            variance = np.square(y - means[:, setting]).sum(axis=1) / repeats
+        elif len(rows) < _FEWEST_TO_SHOW_NOISE:
+            return False
+        else:
+            _, sd, mean_sd = self.posterior.moments(self.known)
+            variance = np.median(sd**2 - mean_sd**2, axis=1)
+        at = self.goal.response
+        return bool(variance[at] > _NEGLIGIBLE_NOISE**2 * y[at].var())
+
+    def _with_leftovers(self, rows: Rows | None) -> Self:
         """With the residuals of the training rows, if those are a few plain numbers."""
         plain = rows is not None and rows.censoring is None and rows.sizes is None and rows.weights is None
         if (
@@ -116,15 +149,40 @@ class Chooser:
         return values
 
     def choose(self, x: Array, count: int) -> Array:
-        """Positions of distinct rows."""
+        """Positions of distinct rows. Exhausted ones only fill what the others leave of the batch."""
         distinct = np.sort(np.unique(x, axis=1, return_index=True)[1])
-        held, beyond = self._held_near(x[:, distinct])
-        values, count, discount = self._values(held), min(count, len(distinct)), 1 / (1 + beyond)
+        tried = np.zeros(len(distinct), bool)
+        if self.exhausted is not None:
+            # Rounded, since a suggested value has been through its column's own units.
+            both = np.hstack([x[:, distinct], self.exhausted]).round(9) + 0
+            settings = np.unique(both, axis=1, return_inverse=True)[1]
+            tried = np.isin(settings[: len(distinct)], settings[len(distinct) :])
+        chosen = self._best(x, distinct[~tried], count)
+        return np.concatenate([chosen, self._best(x, distinct[tried], count - len(chosen))])
+
+    def _best(self, x: Array, positions: Array, count: int) -> Array:
+        if not (count := min(count, len(positions))):
+            return positions[:0]
+        held, beyond = self._held_near(x[:, positions])
+        values, discount = self._values(held), 1 / (1 + beyond)
+        allowed = self.goal.allowed(values).mean(axis=0)
+        if allowed.max() < _HOPELESS:
+            return positions[np.argsort(self.goal.excess(values).mean(axis=0), kind="stable")[:count]]
         if self.goal.aim == "learn":
-            return distinct[
-                self._most_telling(held, values, count, discount * self.goal.allowed(values).mean(axis=0))
-            ]
-        return distinct[self._most_promising(values, count, discount)]
+            return positions[self._most_telling(held, values, count, discount * allowed)]
+        return positions[self._most_promising(values, count, discount)]
+
+    def unmet_limits(self, x: Array) -> list[str]:
+        """What to tell the user if some of these rows are unlikely to meet the limits."""
+        if not self.goal.limits:
+            return []
+        chances = self.goal.allowed(self._values(x)).mean(axis=0)
+        names = listed(self.encoder.targets.responses[at] for at in self.goal.limits)
+        if chances.max() < _HOPELESS:
+            return [f"The limits on {names} cannot be met by any row that was open. These rows come nearest."]
+        if unlikely := np.count_nonzero(chances < _UNLIKELY):
+            return [f"{unlikely} of these {len(chances)} rows are unlikely to meet the limits on {names}."]
+        return []
 
     def _most_promising(self, values: Array, count: int, discount: Array) -> list[int]:
         known, merit, allowed = self._values(self.known), self.goal.merit(values), self.goal.allowed(values)

@@ -7,9 +7,12 @@ import numpy as np
 from ppl_models.answers import explanation
 from ppl_models.arrays import Array, fingerprint
 from ppl_models.model.recipe import Layout
+from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Group
 from ppl_models.tables.encoder import Encoder
+
+_ROUGH_DRAWS = 16
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class TrainingTable:
         reference = np.ascontiguousarray(repeated.x[:, explanation.representative_rows(repeated.x)])
         observed = np.vstack([each for each in (rows.y, rows.censoring, rows.weights) if each is not None])
         return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed))
+
+
+def rough_relevance(posterior: Posterior, training: TrainingTable) -> explanation.Relevance:
+    """From just enough draws for each input's median effect."""
+    return explanation.relevance(posterior, training.encoder, training.reference, training.sd, _ROUGH_DRAWS)
 
 
 def layout_of(encoder: Encoder) -> Layout:

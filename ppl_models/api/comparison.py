@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -12,18 +11,23 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ppl_models.answers.correction import Correction
 from ppl_models.answers.explanation import representative_rows
+from ppl_models.answers.one_step import correct
 from ppl_models.answers.predictor import Predictor
 from ppl_models.answers.training_table import TrainingTable
-from ppl_models.arrays import Array, mean_and_error
+from ppl_models.api.judging_averages import judge_average
+from ppl_models.api.result import Result
+from ppl_models.arrays import Array, mean_and_error, shared_positions
+from ppl_models.checks.verdict import Verdict
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files.table import Reading
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.posterior.stacking import stacking_weights
+from ppl_models.rows import Rows
 from ppl_models.saving.record import AverageRecord, scrambled
 from ppl_models.saving.store import save_record
 from ppl_models.tables.columns import Column
-from ppl_models.tables.encoder import Encoder
 
 type Fits = Mapping[str, Predictor] | Sequence[Predictor]
 
@@ -45,6 +49,15 @@ class Average(Predictor):
         """Each fit's share."""
         return pd.Series(self._record.weights, name="weight")
 
+    @property
+    def verdict(self) -> Verdict:
+        """As for a `Result`, from the mixture of its fits' held-out predictions."""
+        return Verdict(self._record.findings)
+
+    @property
+    def _correction(self) -> Correction | None:
+        return self._record.correction
+
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
         """Write one netCDF file for `load`, and return its path.
 
@@ -64,9 +77,8 @@ class Average(Predictor):
         )
 
     def __repr__(self) -> str:
-        return "\n".join(
-            ["Average of", *(f"  {weight:.3f}  {name}" for name, weight in self._record.weights.items())]
-        )
+        shares = (f"  {weight:.3f}  {name}" for name, weight in self._record.weights.items())
+        return "\n".join(["Average of", *shares, self.verdict.explain()])
 
 
 def _named(fits: Fits) -> dict[str, Predictor]:
@@ -103,14 +115,16 @@ def _held_out(
         return ["test rows"] * len(fits), log_density.clip(-1e9), first._observed(table, None)[0].counts
     own = []
     for name, fit in fits.items():
-        if (held_out := fit._held_out()) is None:
+        held_out = fit._record.held_out if isinstance(fit, Result) else None
+        if held_out is None or held_out.rows is None or held_out.forecast is None:
             raise InputError(f"{name!r} has no held-out predictions of its own, so give test rows.")
-        own.append(held_out)
-    shared = reduce(np.intersect1d, [rows for _, rows, _ in own])
-    if len(shared) < 2:
+        own.append((held_out.method, held_out.rows, held_out.forecast))
+    shared = shared_positions([rows for _, rows, _ in own])
+    if len(shared[0]) < 2:
         raise InputError("The fits held out different rows. Fit them with one seed, or give test rows.")
-    log_density = np.array([pd.Series(values, rows)[shared] for _, rows, values in own])
-    return [method for method, _, _ in own], log_density.clip(-1e9), first._training_rows().counts[shared]
+    forecasts = [forecast.at(positions) for (_, _, forecast), positions in zip(own, shared, strict=True)]
+    log_density = np.array([each.row_log_density for each in forecasts])
+    return [method for method, _, _ in own], log_density.clip(-1e9), forecasts[0].row_weights
 
 
 def _require_like_scores(fits: dict[str, Predictor]) -> None:
@@ -178,7 +192,7 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
 
 
 def average(fits: Fits, weights: str = "stacking") -> Average:
-    """Mix fits into an `Average`.
+    """Mix fits into an `Average`, which gets a verdict of its own.
 
     Parameters
     ----------
@@ -199,6 +213,8 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
         raise InputError("A model of counts cannot be averaged with a model of continuous numbers.")
     if len({(fit._encoder.observing.trials, fit._encoder.observing.exposure) for fit in named.values()}) > 1:
         raise InputError("Models can be averaged only if they have the same trials or exposure.")
+    if weights != "equal":
+        _require_like_scores(named)
     if weights == "stacking":
         shares = stacking_weights(*_held_out(named, None, None)[1:])
     else:
@@ -207,13 +223,16 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
         )
     if not np.isfinite(shares).all():
         raise InputError("Evidence weights need fits that have an evidence, and an average has none.")
-    return Average(
-        AverageRecord(*_mix(list(named.values()), shares), dict(zip(named, shares.tolist(), strict=True)))
-    )
+    training, posterior, rows = _mix(list(named.values()), shares)
+    correction = None if rows is None else correct(posterior, training, rows)
+    records = {name: fit._record if isinstance(fit, Result) else None for name, fit in named.items()}
+    findings = judge_average(records, shares, posterior, training, rows, correction)
+    named_shares = dict(zip(named, shares.tolist(), strict=True))
+    return Average(AverageRecord(training, posterior, named_shares, findings, correction))
 
 
-def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior]:
-    """One encoder serves all: it has each way in which any of them encodes a column."""
+def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior, Rows | None]:
+    """One encoder serves all: it has each way in which any of them encodes a column. The rows follow it."""
     samples: dict[Column, Array] = {}
     first, whole = fits[0], all(fit._rows is not None for fit in fits)
     for fit in fits:
@@ -222,17 +241,10 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior
             samples.setdefault(column, x[fit._encoder.column_of_feature == position])
     x = np.vstack(list(samples.values()))
     same = tuple(samples) == first._encoder.columns
-    encoder = (
-        first._encoder
-        if same
-        else Encoder(
-            tuple(samples),
-            first._encoder.targets,
-            first._encoder.source_columns,
-            observing=first._encoder.observing,
-            time=first._encoder.time,
-        ).with_familiar_region(x)
-    )
+    encoder = first._encoder
+    if not same:
+        encoder = replace(encoder, columns=tuple(samples), whitener=np.zeros((0, 0)), relatives={})
+        encoder = encoder.with_familiar_region(x)
     ensembles = []
     for fit, share in zip(fits, shares, strict=True):
         features = np.concatenate(
@@ -244,6 +256,7 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior
         for ensemble in fit._posterior.ensembles if share > 1e-12 else ():
             read = features[list(ensemble.features)] if ensemble.features else features
             ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
-    return replace(first._training, encoder=encoder, reference=x[:, representative_rows(x)]), Posterior(
-        tuple(ensembles)
-    )
+    rows = replace(first._training_rows(), x=x) if whole else None
+    weighed = x if rows is None else rows.repeated().x
+    training = replace(first._training, encoder=encoder, reference=weighed[:, representative_rows(weighed)])
+    return training, Posterior(tuple(ensembles)), rows

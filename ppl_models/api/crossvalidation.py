@@ -10,6 +10,7 @@ from ppl_models.api.fitting import read_options, run
 from ppl_models.arrays import derive_seed, mean_and_error
 from ppl_models.checks.baselines import score_baselines
 from ppl_models.errors import TableWarning, require_count
+from ppl_models.files.table import Table
 from ppl_models.outcomes.forecast import ClassForecast, Forecast
 from ppl_models.report.summary import plain
 from ppl_models.runtime.progress import Progress
@@ -47,41 +48,46 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     dataset.inspection.warn()
     rows, targets, names = dataset.rows, dataset.encoder.targets, list(dataset.encoder.targets.names)
     parts = make_folds(rows, targets.strata(rows.y), folds, derive_seed(checked.seed, 99))
+    settled: dict[str, Any] = {
+        "task": dataset.inspection.task,
+        "order": targets.labels if targets.ordered else None,
+        "positive": None,
+    }
     pieces, outcomes = [], []
     for number, fold in enumerate(parts):
         progress.say(f"Fold {number + 1} of {len(parts)}")
         with warnings.catch_warnings(action="ignore", category=TableWarning):
-            record = run(
-                dataset.table.at(fold.train),
-                names,
-                checked=False,
-                **options
-                | {"task": dataset.inspection.task, "order": targets.labels if targets.ordered else None},
-            )
+            record = run(_training_table(dataset, fold), names, checked=False, **options | settled)
         pieces.append(_forecast(record, dataset, fold))
         outcomes.append(record.posterior.outcome)
     whole = Forecast.joined(pieces)
     outcome = max(outcomes, key=lambda each: each.discrete)
+    clusters = rows.take(held_out_rows(parts)).clusters
+    pairs = [(fold.training_rows(rows), fold.test_rows(rows)) for fold in parts]
     with open_workers(options.get("cores"), options.get("scheduler"), small=True) as workers:
-        baselines = score_baselines(rows, parts, whole, outcome, dataset.encoder, workers)
+        baselines = score_baselines(pairs, whole, clusters, outcome, dataset.encoder, workers)
     rest = {
-        "error": mean_and_error(
-            whole.row_log_density, rows.take(held_out_rows(parts)).clusters, whole.weights
-        )[1],
-        "folds": [piece.scores(names) for piece in pieces],
+        "error": mean_and_error(whole.row_log_density, clusters, whole.weights)[1],
+        "folds": [targets.scores(piece) for piece in pieces],
         "baselines": [asdict(baseline) | {"wins": baseline.wins} for baseline in baselines],
     }
-    return plain(whole.scores(names) | rest)
+    return plain(targets.scores(whole) | rest)
+
+
+def _training_table(dataset: Dataset, fold: Fold) -> Table:
+    """The fold's rows of the table. In a tally, each counts only the people that the fold trains on."""
+    table, column = dataset.table.at(fold.train), dataset.encoder.observing.row_weights
+    if fold.counts is None or column is None:
+        return table
+    return replace(table, frame=table.frame.assign(**{table.find(column): fold.counts}))
 
 
 def _forecast(record: FitRecord, dataset: Dataset, fold: Fold) -> Forecast:
-    encoder, y = record.training.encoder, dataset.rows.y[:, fold.test]
+    encoder, test = record.training.encoder, fold.test_rows(dataset.rows)
     x, labels = encoder.encode(dataset.table.at(fold.test))[0], dataset.encoder.targets.labels
     if not labels:
-        return record.posterior.forecast(replace(dataset.rows.take(fold.test), x=x))
+        return record.posterior.forecast(replace(test, x=x))
     # A class that the fold never saw counts as half a row.
     probabilities = np.full((len(labels), x.shape[1]), 0.5 / len(fold.train))
     probabilities[match_labels(list(encoder.targets.labels), labels)] = record.posterior.probabilities(x)
-    return ClassForecast.of(
-        y, probabilities / probabilities.sum(axis=0), dataset.rows.take(fold.test).weights
-    )
+    return ClassForecast.of(test.y, probabilities / probabilities.sum(axis=0), test.weights)

@@ -1,6 +1,5 @@
 """scikit-learn estimators. They take DataFrames with text and blanks as they are."""
 
-import warnings
 from typing import Any, Self, cast
 
 import numpy as np
@@ -18,14 +17,14 @@ from sklearn.utils.validation import (
 from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
 from ppl_models.arrays import Array
-from ppl_models.checks.verdict import PARTIAL
 from ppl_models.errors import InputError
 from ppl_models.files.reading import as_pandas
-from ppl_models.files.text import listed
+from ppl_models.files.text import listed, tidy
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.runtime.workers import one_thread
 from ppl_models.saving.record import FitRecord
 from ppl_models.saving.store import from_bytes, to_bytes
+from ppl_models.tables.targets import positive_position
 
 
 class _Network(BaseEstimator):
@@ -44,6 +43,7 @@ class _Network(BaseEstimator):
         holidays: str | None = None,
         bounds: Any = None,
         order: Any = None,
+        positive: Any = None,
         trials: str | None = None,
         exposure: str | None = None,
         row_weights: str | None = None,
@@ -118,10 +118,8 @@ class _Network(BaseEstimator):
         while set(targets.columns) & set(table.columns):
             targets = targets.add_suffix("_")
         result = Result(run(table, targets, task=task, **options))
-        if result.verdict.findings == (PARTIAL,):
+        if result.partial:  # Ctrl-C must end a search or a pipeline, and not pass for a fit.
             raise KeyboardInterrupt
-        if result.partial:
-            warnings.warn(result.verdict.reasons[0], stacklevel=3)
         self.result_ = result
         return self
 
@@ -137,7 +135,7 @@ class BNNRegressor(RegressorMixin, _Network):
     ----------
     method, hidden, likelihood, noise, ignore, categorical, keep, groups, time, holidays, bounds
         As in `fit`.
-    order, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
+    order, positive, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
         As in `fit`.
     priors, regularisation, direct, weight_power, flexible, basis, backend
         As in `fit`.
@@ -165,7 +163,7 @@ class BNNRegressor(RegressorMixin, _Network):
         y
             The targets, paired with the rows by position.
         sample_weight
-            The number of times that each row counts.
+            The number of times that each row counts. Weights that are not whole are relative.
 
         Examples
         --------
@@ -209,7 +207,7 @@ class BNNClassifier(ClassifierMixin, _Network):
     ----------
     method, hidden, likelihood, noise, ignore, categorical, keep, groups, time, holidays, bounds
         As in `fit`.
-    order, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
+    order, positive, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
         As in `fit`.
     priors, regularisation, direct, weight_power, flexible, basis, backend
         As in `fit`.
@@ -232,7 +230,7 @@ class BNNClassifier(ClassifierMixin, _Network):
         y
             The targets, paired with the rows by position.
         sample_weight
-            The number of times that each row counts.
+            The number of times that each row counts. Weights that are not whole are relative.
 
         Examples
         --------
@@ -243,9 +241,16 @@ class BNNClassifier(ClassifierMixin, _Network):
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         # To scikit-learn "NA" is a class like any other, so the fit sees numbers.
-        return self._fit(
-            table, pd.DataFrame({"y": codes}), "classification", sample_weight, order=self._coded_order(y)
-        )
+        coded = {"order": self._coded_order(y), "positive": self._coded_positive(codes, sample_weight)}
+        return self._fit(table, pd.DataFrame({"y": codes}), "classification", sample_weight, **coded)
+
+    def _coded_positive(self, codes: Array, sample_weight: Any) -> int | None:
+        counts = np.bincount(codes, _check_sample_weight(sample_weight, codes, dtype=float))
+        present = np.flatnonzero(counts)
+        if len(present) != 2 and self.positive is None:
+            return None
+        labels = tuple(map(tidy, self.classes_[present]))
+        return int(present[positive_position(labels, counts[present], self.positive)])
 
     def _coded_order(self, y: Any) -> list[int] | None:
         order, classes = self.order, self.classes_.tolist()

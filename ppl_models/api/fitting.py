@@ -3,7 +3,7 @@
 import inspect
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ppl_models.api.result import Result
@@ -39,6 +39,7 @@ def fit(
     holidays: str | None = None,
     bounds: Any = None,
     order: Any = None,
+    positive: Any = None,
     trials: str | None = None,
     exposure: str | None = None,
     row_weights: str | None = None,
@@ -83,7 +84,8 @@ def fit(
         The layers' widths, such as `(16, 16)`, or `()` for a linear model.
     likelihood
         `normal`, `student`, `laplace`, `power`, `poisson`, `negative-binomial`, `gamma`, `hurdle`, `beta`,
-        `binomial` or `ordinal`. `auto` chooses from the target's values, and says what it chose.
+        `binomial`, `beta-binomial` or `ordinal`. `auto` chooses from the target's values, and says what it
+        chose.
     noise
         `constant`, `varying`, or a known sd in the target's units.
     ignore
@@ -103,12 +105,16 @@ def fit(
         `(low, high)` that the target cannot pass. Either may be `None`.
     order
         A rating's levels, lowest first. An ordered Categorical needs none.
+    positive
+        Of two classes, the one that scores, explanations and contrasts speak of. By default it is 1, true or
+        yes, and otherwise the rarer.
     trials
         A column with each row's number of trials. The target counts the successes.
     exposure
         A column, such as years at risk, to which the target's mean is proportional.
     row_weights
-        A column with the number of times that each row counts.
+        A column with the number of times that each row counts. Weights that are not whole are relative, and
+        are scaled to average one.
     event
         A column that is true or 1 where the target was seen, and false or 0 where it is only known to be
         larger.
@@ -183,14 +189,20 @@ def read_options(arguments: Mapping[str, Any]) -> Options:
         roles=Roles.of(
             **pick(
                 "task ignore categorical keep groups time holidays order trials exposure row_weights"
-                " event censored"
+                " event censored positive"
             )
         ),
         **pick("method basis effort chains draws tune start backend seed"),
     )
 
 
-def run(data: Any, target: Any, checked: bool = True, **arguments: Any) -> FitRecord:
+def run(
+    data: Any,
+    target: Any,
+    checked: bool = True,
+    keep_unfinished: Callable[[FitRecord], None] | None = None,
+    **arguments: Any,
+) -> FitRecord:
     options, progress = read_options(arguments), Progress(arguments.get("progress"))
     with progress.timed("Reading"):
         dataset = load_dataset(
@@ -212,4 +224,4 @@ def run(data: Any, target: Any, checked: bool = True, **arguments: Any) -> FitRe
             workers.shelf = Unfinished(
                 folder, plan.rows, (options.as_given(), plan.layout, plan.budget, checked)
             )
-        return carry_out(plan, workers, progress, checked)
+        return carry_out(plan, workers, progress, checked, keep_unfinished)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ppl_models.answers.correction import Correction
 from ppl_models.answers.predictor import Predictor
 from ppl_models.api.plots import Plots
 from ppl_models.api.recalibration import recalibrated
@@ -164,7 +165,7 @@ class Result(Predictor, Plots):
         return Result(update(self._record, rows, reading, cores, scheduler, progress))
 
     def recalibrate(self) -> "Result":
-        """A copy whose intervals are scaled to cover 90% of the held-out rows, and whose verdict says so.
+        """A copy whose intervals are scaled to cover 90% of the held-out rows, and which is judged again.
 
         Examples
         --------
@@ -260,13 +261,11 @@ class Result(Predictor, Plots):
 
     @property
     def _fullest(self) -> Posterior:
-        return self._posterior if self._record.draws is None else Posterior((self._record.draws.ensemble,))
+        return self._record.fullest
 
-    def _held_out(self) -> tuple[str, Array, Array] | None:
-        held_out = self._record.held_out
-        if held_out is None or held_out.rows is None or held_out.forecast is None:
-            return None
-        return held_out.method, held_out.rows, held_out.forecast.row_log_density
+    @property
+    def _correction(self) -> Correction | None:
+        return self._record.correction
 
     def _evidence(self) -> tuple[float, float]:
         return self.laplace._evidence()

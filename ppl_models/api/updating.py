@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ppl_models.api.fitting import read_options
+from ppl_models.api.recalibration import recalibrated
 from ppl_models.errors import InputError, warn_of_table
 from ppl_models.files.table import Reading
 from ppl_models.files.text import name_key
@@ -49,4 +50,7 @@ def update(
     with open_workers(cores, scheduler) as workers:
         new = record.posterior.forecast(encoder.rows(table))
         usable = np.isfinite(new.log_density).all() and not record.widening
-        return carry_on(Plan.of(dataset, options), record, new if usable else None, workers, progress)
+        updated = carry_on(Plan.of(dataset, options), record, new if usable else None, workers, progress)
+    if record.widening and updated.checks is not None and updated.posterior.outcome.can_be_widened:
+        return recalibrated(updated)
+    return updated

@@ -1,74 +1,69 @@
-"""Next steps that can be taken. What the user forced is undone first, and no option is suggested twice."""
+"""Remedies that can be taken. What the user forced is undone first, and no option is suggested twice."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ppl_models.outcomes import Outcome
+from ppl_models.findings.finding import Remedy
 
 _OF_NOISE = {"likelihood": "auto", "noise": "auto"}
 _OF_SHAPE = {"hidden": "auto", "regularisation": "ard", "weight_power": 2.0}
 _OF_CHAINS = ("chains", "tune", "draws")
-_NEEDED = ("ordinal", "binomial")  # Likelihoods that say what the target is.
-RECALIBRATE = "Recalibrate the intervals on the held-out rows: `recalibrate()`."
+_MORE_EFFORT = {"quick": "standard", "standard": "thorough"}
 
 
 @dataclass(frozen=True)
 class Advice:
+    """Remedies for a fit that was made with these options."""
+
     options: Mapping[str, Any]
-    outcome: Outcome
+    can_recalibrate: bool = False
 
-    def _undo(self, defaults: Mapping[str, Any], *left_out: str) -> str:
-        changed = [
-            f"`{name}={value!r}`"
+    def _undo(self, defaults: Mapping[str, Any], *left_out: str) -> Remedy | None:
+        # The ordinal likelihood says what the target is, so it stays.
+        given = {
+            name: value
             for name, value in defaults.items()
-            if self.options.get(name, value) not in (value, *_NEEDED)
-        ]
-        dropped = [f"`{name}`" for name in left_out if self.options.get(name)]
-        parts = [f"with {' and '.join(changed)}"] * bool(changed) + [
-            f"without {' or '.join(dropped)}"
-        ] * bool(dropped)
-        return f"Refit {', and '.join(parts)}." if parts else ""
+            if self.options.get(name, value) not in (value, "ordinal")
+        }
+        dropped = [name for name in left_out if self.options.get(name)]
+        return Remedy.refit(*dropped, **given) if given or dropped else None
 
     @property
-    def _freed(self) -> str:
-        flexible = (
-            {"flexible": True}
-            if self.options.get("flexible") is False and not self.options.get("basis")
-            else {}
-        )
-        return self._undo(
-            _OF_NOISE | _OF_SHAPE | {"start": "auto"} | flexible, "basis", "priors", *_OF_CHAINS
-        )
+    def _freed(self) -> Remedy | None:
+        defaults: dict[str, Any] = _OF_NOISE | _OF_SHAPE | {"start": "auto"}
+        if self.options.get("flexible") is False and not self.options.get("basis"):
+            defaults["flexible"] = True
+        return self._undo(defaults, "basis", "priors", *_OF_CHAINS)
 
     @property
-    def _more_work(self) -> str:
+    def _more_work(self) -> Remedy | None:
         if self.options.get("method") == "laplace":
-            return "Refit with `method='nuts'`."
-        more = {"quick": "standard", "standard": "thorough"}.get(self.options.get("effort", ""))
-        return f"Refit with `effort={more!r}`." if more else ""
+            return Remedy.refit(method="nuts")
+        more = _MORE_EFFORT.get(self.options.get("effort", ""))
+        return Remedy.refit(effort=more) if more else None
 
     @property
-    def sampling(self) -> str:
-        return self._undo({"start": "auto"}, "priors", *_OF_CHAINS) or self._more_work or self.averaging
+    def sampling(self) -> Remedy:
+        """For chains or members that failed or disagree."""
+        return (
+            self._undo({"start": "auto"}, "priors", *_OF_CHAINS) or self._more_work or Remedy("average-seeds")
+        )
 
-    @property
-    def averaging(self) -> str:
-        return "Fit with several seeds, and use the average of those fits."
-
-    def accuracy(self, otherwise: str) -> str:
+    def accuracy(self, otherwise: Remedy) -> Remedy:
+        """For poor predictions."""
         return self._freed or self._more_work or otherwise
 
     @property
-    def noise(self) -> str:
-        return self._freed or self._more_work or "Look at the least expected rows for errors in the data."
+    def noise(self) -> Remedy:
+        """For noise of the wrong shape."""
+        return self.accuracy(Remedy("look-at-rows"))
 
     @property
-    def width(self) -> str:
+    def width(self) -> Remedy:
         """For intervals that are merely too narrow or too wide."""
-        return self._freed or (RECALIBRATE if self.outcome.can_be_widened else self.noise)
+        return self._freed or (Remedy("recalibrate") if self.can_recalibrate else self.noise)
 
-    def bounds(self, low: float | None, high: float | None) -> str:
-        return (
-            self._undo(_OF_NOISE) or f"If the target cannot pass them, refit with `bounds={(low, high)!r}`."
-        )
+    def bounds(self, low: float | None, high: float | None) -> Remedy:
+        """For intervals that reach impossible values."""
+        return self._undo(_OF_NOISE) or Remedy("name-bounds", {"bounds": [low, high]})

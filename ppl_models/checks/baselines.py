@@ -1,6 +1,6 @@
 """A linear model, boosted trees and a seasonal naive forecast, scored on the rows that the network was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +13,8 @@ from ppl_models.outcomes.forecast import ClassForecast, Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.tables.encoder import Encoder
-from ppl_models.tables.folds import Fold, held_out_rows
 
+LINE, TREES, SEASONAL = "linear model", "boosted trees", "seasonal naive forecast"
 _LEAST_LEAD = 0.02  # Nats a row.
 
 
@@ -28,23 +28,35 @@ class Baseline:
     accuracy: float | None = None
     loss_ratio: float | None = None  # The network's RMSE or log loss, over this baseline's.
     loss_error: float | None = None  # Standard error of that ratio's logarithm.
-    concordance: tuple[float, ...] = ()  # If targets are censored.
+    concordance: tuple[float, ...] = ()  # If targets are censored; for classes, the ROC AUC.
 
     @property
     def wins(self) -> bool:
         return self.gain < -2 * self.error - _LEAST_LEAD
 
+    def against(self, old: Forecast, new: Forecast) -> "Baseline":
+        """With the lead of a new forecast, which is of the same rows as the old one."""
+        gain = self.gain + float(new.average(new.row_log_density - old.row_log_density))
+        if self.loss_ratio is None:
+            return replace(self, gain=gain)
+        (before, power), (after, _) = old.losses(old.mean), new.losses(new.mean)
+        change = np.max((new.average(after) + 1e-300) / (old.average(before) + 1e-300)) ** power
+        return replace(self, gain=gain, loss_ratio=float(self.loss_ratio * change))
+
 
 def score_baselines(
-    rows: Rows, folds: list[Fold], network: Forecast, outcome: Outcome, encoder: Encoder, workers: Workers
+    pairs: list[tuple[Rows, Rows]],
+    network: Forecast,
+    clusters: Array | None,
+    outcome: Outcome,
+    encoder: Encoder,
+    workers: Workers,
 ) -> tuple[Baseline, ...]:
-    """`network` holds the folds' test rows, in their order."""
-    pairs = [(rows.take(fold.train), rows.take(fold.test)) for fold in folds]
+    """Each pair holds training rows and test rows. `network` and `clusters` are of the test rows, in turn."""
     predicted = workers.run([partial(rivals.predict, outcome, encoder, *pair) for pair in pairs])
-    means = dict(zip(("linear model", "boosted trees"), np.concatenate(predicted, axis=-1), strict=True))
-    if rows.times is not None and outcome.kind == "numbers":
-        means["seasonal naive forecast"] = rivals.seasonal_naive(pairs)
-    clusters = rows.take(held_out_rows(folds)).clusters
+    means = dict(zip((LINE, TREES), np.concatenate(predicted, axis=-1), strict=True))
+    if all(each.times is not None for pair in pairs for each in pair) and outcome.kind == "numbers":
+        means[SEASONAL] = rivals.seasonal_naive(pairs)
     return tuple(_score(name, each, network, outcome, clusters) for name, each in means.items())
 
 

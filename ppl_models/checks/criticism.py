@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from ppl_models.arrays import Array, mean_and_error
+from ppl_models.arrays import Array
 from ppl_models.checks.convergence import predictive_scale
 from ppl_models.outcomes import Continuous
 from ppl_models.outcomes.calibration import normal_scores
@@ -79,13 +79,3 @@ def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> 
     return float(
         np.max(errors / np.maximum(np.median(claimed, axis=1), 0.01 * held_out.y.std(axis=1) + 1e-300))
     )
-
-
-def bias_of_total(posterior: Posterior, rows: Rows) -> tuple[float, float]:
-    """The worst target's, as a share of the sum of its absolute values, with a standard error."""
-    if posterior.outcome.kind != "numbers" or rows.censoring is not None:
-        return 0.0, 0.0
-    rows = rows.sample(2000)
-    sizes = np.average(np.abs(rows.y), axis=1, weights=rows.weights)[:, None] + 1e-300
-    misses = (posterior.sized(rows.sizes).moments(rows.x)[0] - rows.y) / sizes
-    return max((mean_and_error(each, None, rows.weights) for each in misses), key=lambda pair: abs(pair[0]))

@@ -1,24 +1,28 @@
 """A verdict for rows that the user brings, and how their inputs differ from the training rows'."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.checks.advice import Advice
+from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.held_out import HeldOut
 from ppl_models.checks.regions import find_regions
-from ppl_models.checks.rules import accuracy, intervals
-from ppl_models.checks.verdict import CAUTION, DISTRUST, TRUST, Finding
-from ppl_models.outcomes.forecast import Forecast
+from ppl_models.checks.rules import judge_unseen
+from ppl_models.checks.rules.unseen import Unseen
+from ppl_models.files.table import Table
+from ppl_models.findings.finding import CAUTION, DISTRUST, USES, Finding, Remedy
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Group
+from ppl_models.tables.dataset import with_dependence
 from ppl_models.tables.encoder import Encoder
 
 _SHIFTED = 0.15  # Of the rows, beyond chance: Kolmogorov's distance, or the change in a level's share.
-_WORSE = (0.3, 1.0)  # Nats a row, below the held-out rows.
-_REFIT = "These rows are unlike the training rows. Refit with some of them among the training rows."
+_WORSE, _FAR_WORSE = 0.3, 1.0  # Nats a row, below the held-out rows.
+_REFIT = Remedy("add-test-rows")
+_OF_FEW_ROWS = ("more-rows", "use-draws", "use-medians")  # Remedies that do not say the rows are unlike.
 
 
 def shifted_inputs(encoder: Encoder, known: Array, new: Array) -> list[str]:
@@ -39,23 +43,37 @@ def shifted_inputs(encoder: Encoder, known: Array, new: Array) -> list[str]:
     return sorted(distances, key=lambda name: -distances[name])
 
 
+def with_structure(encoder: Encoder, table: Table, rows: Rows, training: Rows) -> Rows:
+    """Test rows with their groups, times and copies, so that their errors count as held-out rows' do."""
+    levels = encoder.identities(table)
+    for feature, column in encoder.first_features:
+        if (
+            isinstance(column, Group)
+            and training.groups is not None
+            and rows.groups is None
+            and feature in levels
+        ):
+            rows = replace(rows, groups=np.unique(levels[feature], return_inverse=True)[1])
+        if column.name == encoder.time and not isinstance(column, Category):
+            times = column.read(table)
+            rows = rows if np.isnan(times).any() else replace(rows, times=times)
+    return with_dependence(encoder, rows)
+
+
 def judge_test_rows(
-    forecast: Forecast, rows: Rows, training: Rows, encoder: Encoder, held_out: HeldOut | None, advice: Advice
+    unseen: Unseen, baselines: Sequence[Baseline], encoder: Encoder, held_out: HeldOut | None
 ) -> Iterator[Finding]:
-    unseen = intervals.Unseen(forecast, rows, training, "test rows")
-    calibration = forecast.calibration(
-        encoder.targets.names, find_regions(encoder, rows.x, forecast), rows.x, None
-    )
-    for each in (
-        *intervals.all_rules(unseen, calibration, advice),
-        *accuracy.totals(unseen, (0.0, 0.0), advice),
-    ):
-        yield each if each.level == TRUST else replace(each, next_step=_REFIT)
+    """By the rules for held-out rows, and against the held-out rows' own score."""
+    forecast, rows = unseen.forecast, unseen.rows
+    regions = find_regions(encoder, rows.x, forecast)
+    calibration = forecast.calibration(encoder.targets.names, regions, rows.x, rows.clusters)
+    for each in judge_unseen(unseen, baselines, calibration, (), Advice({})):
+        yield (
+            each if each.remedy is None or each.remedy.code in _OF_FEW_ROWS else replace(each, remedy=_REFIT)
+        )
     if held_out is not None:
         score, error = unseen.mean(forecast.row_log_density.clip(-1e3))
-        if (fall := held_out.scores["log_density"] - score) > _WORSE[0] + 2 * np.hypot(error, held_out.error):
-            said = (
-                f"The test rows are predicted much worse than the held-out rows were. Their log density is"
-                f" lower by {fall:.2f} nats a row."
+        if (fall := held_out.scores["log_density"] - score) > _WORSE + 2 * np.hypot(error, held_out.error):
+            yield Finding(
+                "test-rows-worse", DISTRUST if fall > _FAR_WORSE else CAUTION, USES, {"fall": fall}, _REFIT
             )
-            yield Finding(DISTRUST if fall > _WORSE[1] else CAUTION, said, _REFIT)

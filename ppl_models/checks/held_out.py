@@ -1,7 +1,7 @@
 """Scores on rows that a refit did not see: in all, for known and new groups, and by horizon."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,26 +22,74 @@ _HORIZONS = 3
 @dataclass(frozen=True)
 class HeldOut:
     method: str  # nuts-folds or laplace-folds; psis-loo in format 1
-    scores: dict[str, float]  # With groups, for new ones.
-    error: float  # Standard error of the log density.
     baselines: tuple[Baseline, ...]
-    bad_k_share: float | None  # Rows whose Pareto k is too high; None where leave-one-out does not apply.
-    independent: bool  # False when folds follow groups or time.
-    rows: Array | None  # Positions among the training rows. These two are dropped with the rows.
-    forecast: Forecast | None
-    # Scores by kind of group, or by horizon.
-    parts: dict[str, dict[str, float]] = field(default_factory=dict)
+    independent: bool  # False when folds follow groups, time or blocks.
+    # The figures for single rows, which are dropped with the rows. Positions are among the training rows.
+    rows: Array | None = None
+    forecast: Forecast | None = None
+    known_rows: Array | None = None  # Those held out of groups that their fold trained on.
+    known: Forecast | None = None
+    ahead: Array | None = None  # How far beyond its fold's training rows each of `rows` lies in time.
+    # What those come to.
+    scores: dict[str, float] = field(default_factory=dict)  # With groups, for new ones.
+    error: float = np.nan  # Standard error of the log density.
+    parts: dict[str, dict[str, float]] = field(default_factory=dict)  # By kind of group, or by horizon.
+    bad_k_share: float | None = None  # Rows whose Pareto k is too high, where leave-one-out was used.
+
+    @property
+    def gain_of_known_groups(self) -> float:
+        """How much higher the log density is for known groups than for new ones."""
+        return self.parts.get(KNOWN_GROUPS, self.scores)["log_density"] - self.scores["log_density"]
+
+    def without_rows(self) -> "HeldOut":
+        return replace(self, rows=None, forecast=None, known_rows=None, known=None, ahead=None)
+
+    def horizons(self, encoder: Encoder) -> Iterator[tuple[str, Array]]:
+        """Masks over the held-out rows, by how far ahead of its origin each was forecast."""
+        if (ahead := self.ahead) is None:
+            return
+        band = np.searchsorted(np.quantile(ahead, np.arange(1, _HORIZONS) / _HORIZONS), ahead)
+        for within in (band == number for number in np.unique(band)):
+            yield (
+                f"{ahead[within].min():.4g} to {ahead[within].max():.4g}{horizon_unit(encoder)} ahead",
+                within,
+            )
+
+    def scored(self, rows: Rows, encoder: Encoder) -> "HeldOut":
+        """With the scores of its own forecasts. `rows` are the training rows."""
+        assert self.forecast is not None and self.rows is not None
+        forecast, parts = self.forecast, {}
+        if rows.groups is not None:
+            parts[NEW_GROUPS] = forecast
+        if self.known is not None:
+            parts[KNOWN_GROUPS] = self.known
+        parts |= {name: forecast.at(within) for name, within in self.horizons(encoder)}
+        return replace(
+            self,
+            scores=encoder.targets.scores(forecast),
+            error=mean_and_error(forecast.row_log_density, rows.take(self.rows).clusters, forecast.weights)[
+                1
+            ],
+            parts={name: encoder.targets.scores(each) for name, each in parts.items()},
+        )
+
+    def at(self, positions: Array) -> "HeldOut":
+        """For some of its rows. The scores stay until it is `scored` again."""
+        assert self.forecast is not None and self.rows is not None
+        ahead = None if self.ahead is None else self.ahead[positions]
+        return replace(self, rows=self.rows[positions], forecast=self.forecast.at(positions), ahead=ahead)
+
+    def forecasting(self, forecast: Forecast, known: Forecast | None) -> "HeldOut":
+        """With other forecasts of the same rows, which take over the lead on each baseline."""
+        assert self.forecast is not None
+        baselines = tuple(each.against(self.forecast, forecast) for each in self.baselines)
+        known_rows = None if known is None else self.known_rows
+        return replace(self, baselines=baselines, forecast=forecast, known=known, known_rows=known_rows)
 
 
-def horizons(rows: Rows, folds: list[Fold], encoder: Encoder) -> Iterator[tuple[str, Array]]:
-    """Masks over the held-out rows, by how far ahead of its origin each was forecast."""
-    if rows.times is None:
-        return
-    ahead = np.concatenate([rows.times[fold.test] - rows.times[fold.train].max() for fold in folds])
-    unit = " days" if isinstance(encoder.inputs.get(str(encoder.time)), Date) else ""
-    band = np.searchsorted(np.quantile(ahead, np.arange(1, _HORIZONS) / _HORIZONS), ahead)
-    for within in (band == number for number in np.unique(band)):
-        yield f"{ahead[within].min():.4g} to {ahead[within].max():.4g}{unit} ahead", within
+def horizon_unit(encoder: Encoder) -> str:
+    """What follows a horizon's number, with its space."""
+    return " days" if isinstance(encoder.inputs.get(str(encoder.time)), Date) else ""
 
 
 def score_held_out(
@@ -54,23 +102,16 @@ def score_held_out(
     workers: Workers,
 ) -> HeldOut:
     """`predicted` holds all that the folds predict, the rows of known groups included."""
-    known, held, names = are_known(folds), held_out_rows(folds), encoder.targets.names
+    known = are_known(folds)
     forecast = predicted.at(~known)
-    parts = {name: forecast.at(within) for name, within in horizons(rows, folds, encoder)}
-    if rows.groups is not None:
-        parts = {
-            NEW_GROUPS: forecast,
-            **({KNOWN_GROUPS: predicted.at(known)} if known.any() else {}),
-            **parts,
-        }
-    return HeldOut(
-        method,
-        forecast.scores(names),
-        mean_and_error(forecast.row_log_density, rows.take(held).clusters, forecast.weights)[1],
-        score_baselines(rows, folds, forecast, outcome, encoder, workers),
-        None,
-        rows.groups is None and rows.times is None,
-        held,
-        forecast,
-        {name: each.scores(names) for name, each in parts.items()},
-    )
+    pairs = [(fold.training_rows(rows), fold.test_rows(rows)) for fold in folds]
+    clusters = rows.take(held_out_rows(folds)).clusters
+    baselines = score_baselines(pairs, forecast, clusters, outcome, encoder, workers)
+    held_out = HeldOut(method, baselines, rows.independent, held_out_rows(folds), forecast)
+    if known.any():
+        known_rows = np.concatenate([fold.known for fold in folds])
+        held_out = replace(held_out, known_rows=known_rows, known=predicted.at(known))
+    if rows.times is not None:
+        ahead = [rows.times[fold.test] - rows.times[fold.train].max() for fold in folds]
+        held_out = replace(held_out, ahead=np.concatenate(ahead))
+    return held_out.scored(rows, encoder)

@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppl_models.answers.explanation import relevance
-from ppl_models.answers.training_table import TrainingTable
+from ppl_models.answers.correction import Correction
+from ppl_models.answers.one_step import correct
+from ppl_models.answers.training_table import TrainingTable, rough_relevance
 from ppl_models.arrays import mean_and_error
 from ppl_models.checks import criticism
 from ppl_models.checks.convergence import Convergence, chain_convergence, committee_convergence
 from ppl_models.checks.cross_check import CrossCheck, cross_check
-from ppl_models.checks.held_out import HeldOut, horizons, score_held_out
+from ppl_models.checks.held_out import HeldOut, score_held_out
 from ppl_models.checks.probes import make_probes
 from ppl_models.checks.regions import find_regions
+from ppl_models.checks.totals import Total, training_totals
 from ppl_models.laplace.committee import Committee
 from ppl_models.outcomes.calibration import Calibration
 from ppl_models.outcomes.forecast import Forecast
@@ -21,10 +23,9 @@ from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
-from ppl_models.tables.folds import Fold
+from ppl_models.tables.folds import Fold, held_out_rows
 
 _LEAST_WATCHED_EFFECT = 0.1  # Of the largest.
-_FUNCTIONS_FOR_MEDIANS = 16
 _WIDE_GAP, _ROWS_TO_SETTLE = 0.5, 200
 _WATCHED_COLUMNS = 8  # Relevance is diagnosed for these at most, and not where it is next to nothing.
 
@@ -38,7 +39,8 @@ class Checks:
     replications: tuple[criticism.Replication, ...]
     cross_check: CrossCheck | None = None
     prior_sensitivity: float | None = None
-    training_bias: tuple[float, float] = (0.0, 0.0)  # Of the total, with its standard error.
+    training_totals: tuple[Total, ...] = ()
+    correction: Correction | None = None  # Of effects. Formats 1 and 2 had none.
 
 
 @dataclass(frozen=True)
@@ -65,44 +67,50 @@ def run_checks(
     `by_laplace` gives the same of the Laplace method, and runs only if the two methods disagree.
     """
     training, committee, draws, posterior = fitted.training, fitted.committee, fitted.draws, fitted.posterior
-    encoder, targets = training.encoder, training.encoder.targets
-    probes = make_probes(fitted.rows.x, encoder.column_of_feature)
-    ranked = relevance(posterior, encoder, training.reference, training.sd, _FUNCTIONS_FOR_MEDIANS)
-    effects = np.median(ranked.effect, axis=0)
+    encoder, targets, rows = training.encoder, training.encoder.targets, fitted.rows
+    probes = make_probes(rows.x, encoder.column_of_feature)
     method = "laplace-folds" if draws is None else "nuts-folds"
-    held_out = score_held_out(method, predicted, fitted.rows, folds, posterior.outcome, encoder, workers)
+    held_out = score_held_out(method, predicted, rows, folds, posterior.outcome, encoder, workers)
+    if draws is None:
+        convergence, compared, sensitivity = committee_convergence(committee, probes), None, None
+    else:
+        ours, theirs = (rough_relevance(each, training) for each in (posterior, committee.posterior))
+        compared = cross_check(draws, committee.posterior, probes.fresh, (ours, theirs))
+        if (compared.sd_gap or 0) > _WIDE_GAP:
+            compared = _settled(compared, predicted, by_laplace, folds, rows)
+        effects = np.median(ours.effect, axis=0)
+        count = min(_WATCHED_COLUMNS, np.sum(effects >= _LEAST_WATCHED_EFFECT * effects.max()))
+        log_likelihood = draws.log_likelihood(rows.take(held_out_rows(folds)))
+        convergence = chain_convergence(
+            draws, probes, log_likelihood, encoder.masks[np.argsort(-effects)[:count]]
+        )
+        sensitivity = criticism.prior_sensitivity(draws, probes.fresh)
+    replications = criticism.replicate(posterior, rows, targets.labels or targets.names)
+    correction = correct(posterior if draws is None else Posterior((draws.ensemble,)), training, rows)
+    checks = Checks(
+        convergence, held_out, Calibration(), 1.0, replications, compared, sensitivity, (), correction
+    )
+    return remeasured(checks, posterior, training, rows)
+
+
+def remeasured(checks: Checks, posterior: Posterior, training: TrainingTable, rows: Rows) -> Checks:
+    """With all that follows from its held-out forecasts and this posterior, should either have changed."""
+    encoder, held_out = training.encoder, checks.held_out.scored(rows, training.encoder)
     assert held_out.forecast is not None and held_out.rows is not None
-    unseen = fitted.rows.take(held_out.rows)
+    forecast, unseen = held_out.forecast, rows.take(held_out.rows)
+    effects = np.median(rough_relevance(posterior, training).effect, axis=0)
+    regions = find_regions(encoder, unseen.x, forecast)
+    regions |= {f"from {name}": within for name, within in held_out.horizons(encoder)}
     placed = unseen.x * (effects @ encoder.masks)[:, None]
-    regions = find_regions(encoder, unseen.x, held_out.forecast)
-    regions |= {f"from {name}": within for name, within in horizons(fitted.rows, folds, encoder)}
-    shared = (
-        held_out,
-        held_out.forecast.calibration(targets.names, regions, placed, unseen.clusters),
-        criticism.error_over_claim(posterior, probes.fresh, held_out.forecast)
+    fresh = make_probes(rows.x, encoder.column_of_feature).fresh
+    return replace(
+        checks,
+        held_out=held_out,
+        calibration=forecast.calibration(encoder.targets.names, regions, placed, unseen.clusters),
+        error_over_claim=criticism.error_over_claim(posterior, fresh, forecast)
         if held_out.independent
         else 1.0,
-        criticism.replicate(posterior, fitted.rows, targets.labels or targets.names),
-    )
-    bias = criticism.bias_of_total(posterior, fitted.rows)
-    if draws is None:
-        return Checks(committee_convergence(committee, probes), *shared, training_bias=bias)
-    watched = np.argsort(-effects)[
-        : min(_WATCHED_COLUMNS, np.sum(effects >= _LEAST_WATCHED_EFFECT * effects.max()))
-    ]
-    both = (
-        ranked,
-        relevance(committee.posterior, encoder, training.reference, training.sd, _FUNCTIONS_FOR_MEDIANS),
-    )
-    compared = cross_check(draws, committee.posterior, probes.fresh, both)
-    if (compared.sd_gap or 0) > _WIDE_GAP:
-        compared = _settled(compared, predicted, by_laplace, folds, fitted.rows)
-    return Checks(
-        chain_convergence(draws, probes, draws.log_likelihood(unseen), encoder.masks[watched]),
-        *shared,
-        compared,
-        criticism.prior_sensitivity(draws, probes.fresh),
-        bias,
+        training_totals=training_totals(posterior, rows),
     )
 
 
@@ -121,5 +129,5 @@ def _settled(
     )
     lead = predicted.row_log_density[-len(theirs) :] - theirs
     # A few ruinous rows would swell the error as much as the lead, and so hide it.
-    mean, error = mean_and_error(lead.clip(-5, 5), held.clusters, held.weights)
+    mean, error = mean_and_error(lead.clip(-5, 5), held.clusters, predicted.row_weights[-len(theirs) :])
     return replace(compared, lead=mean, lead_error=error)

@@ -1,61 +1,53 @@
 """One word for a fit, and one for each use of it, with reasons and next steps."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
+from ppl_models.findings.finding import (
+    CAUTION,
+    DISTRUST,
+    INTERVALS,
+    LEVELS,
+    PREDICTIONS,
+    TRUST,
+    UNCHECKED,
+    USES,
+    Finding,
+    Remedy,
+)
 from ppl_models.spelling import spelled
 
-LEVELS = TRUST, CAUTION, DISTRUST = "trust", "caution", "distrust"
-USES = PREDICTIONS, INTERVALS, TOTALS, EFFECTS = "predictions", "intervals", "totals", "effects"
+PARTIAL = Finding("partial", DISTRUST, USES, remedy=Remedy("finish"))
+_OVERALL_USES = (PREDICTIONS, INTERVALS)  # A doubt about totals or effects alone leaves the overall word be.
 
 
-@dataclass(frozen=True)
-class Finding:
-    level: str
-    reason: str  # In a warning, the first sentence is plain, and any technical figures follow it.
-    next_step: str = ""
-    uses: tuple[str, ...] = USES  # Those that it bears on.
-
-    @property
-    def overall(self) -> str:
-        """A doubt about effects alone, or totals alone, leaves the overall word be."""
-        return TRUST if self.uses in ((EFFECTS,), (TOTALS,)) else self.level
-
-    @property
-    def gist(self) -> str:
-        """The reason's first sentence. A full stop in a quoted name does not end it."""
-        return re.findall(r"(?:'[^']*'|[^.]|\.(?! ))*+\.?", self.reason)[0]
+def _word(findings: Iterable[Finding], use: str) -> str:
+    """The worst level among those that bear on a use. With none, nothing has measured it."""
+    return max((each.level for each in findings if use in each.uses), key=LEVELS.index, default=UNCHECKED)
 
 
-PARTIAL = Finding(
-    DISTRUST,
-    "This fit is partial: it was interrupted before its checks had run.",
-    "Run the fit again, to the end.",
-)
-
-
-def graded(
-    value: float, limits: tuple[float, float], reason: str, next_step: str, uses: tuple[str, ...] = USES
-) -> Finding:
-    """`limits` are where caution begins, and where distrust does."""
-    if not value > limits[0]:
-        return Finding(TRUST, reason, "", uses)
-    return Finding(CAUTION if value <= limits[1] else DISTRUST, reason, next_step, uses)
+def _gravity(finding: Finding) -> tuple[int, int]:
+    """How far it lowers the overall word, and then any use's."""
+    level = LEVELS.index(finding.level)
+    return 0 if set(finding.uses).isdisjoint(_OVERALL_USES) else level, level
 
 
 class Verdict(str):
-    """`trust`, `caution` or `distrust`. It compares equal to that word."""
+    """`trust`, `caution` or `distrust`. It compares equal to that word.
+
+    It is the worse of the words for predictions and for intervals, and `caution` if either is unchecked.
+    """
 
     findings: tuple[Finding, ...]  # The gravest first.
     _causes_first: tuple[Finding, ...]
 
     def __new__(cls, findings: tuple[Finding, ...]) -> "Verdict":
-        ordered = sorted(
-            findings, key=lambda each: (LEVELS.index(each.overall), LEVELS.index(each.level)), reverse=True
+        worst = max((_word(findings, use) for use in _OVERALL_USES), key=LEVELS.index)
+        verdict = super().__new__(cls, CAUTION if worst == UNCHECKED else worst)
+        verdict.findings, verdict._causes_first = (
+            tuple(sorted(findings, key=_gravity, reverse=True)),
+            findings,
         )
-        verdict = super().__new__(cls, ordered[0].overall)
-        verdict.findings, verdict._causes_first = tuple(ordered), findings
         return verdict
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,13 +55,8 @@ class Verdict(str):
 
     @property
     def uses(self) -> dict[str, str]:
-        """A word each for predictions, intervals, totals and effects."""
-        return {
-            use: max(
-                (each.level for each in self.findings if use in each.uses), key=LEVELS.index, default=TRUST
-            )
-            for use in USES
-        }
+        """A word each for predictions, intervals, totals and effects; `unchecked` if nothing measured it."""
+        return {use: _word(self.findings, use) for use in USES}
 
     @property
     def reasons(self) -> list[str]:
@@ -77,24 +64,26 @@ class Verdict(str):
         return [finding.reason for finding in self.findings]
 
     @property
+    def remedies(self) -> list[Remedy]:
+        """The next steps as data, the likeliest to help first."""
+        in_order = sorted(self._causes_first, key=lambda each: [not rank for rank in _gravity(each)])
+        return [each.remedy for each in in_order if each.remedy]
+
+    @property
     def next_steps(self) -> list[str]:
         """The likeliest to help first."""
-        in_order = sorted(self._causes_first, key=lambda each: (each.overall == TRUST, each.level == TRUST))
-        steps = dict.fromkeys(spelled(finding.next_step) for finding in in_order if finding.next_step)
-        return list(steps) or ["Use the predictions, with care for any row marked unfamiliar."]
+        if self == TRUST and not self.remedies:
+            return ["Use the predictions, with care for any row marked unfamiliar."]
+        return list(dict.fromkeys(spelled(each.text) for each in self.remedies))
 
     def explain(self) -> str:
         """All of it, as text to print."""
-        words = self.uses
-        apart = (
-            f" ({'; '.join(f'{use}: {word}' for use, word in words.items())})"
-            if set(words.values()) != {self}
-            else ""
-        )
+        words, heading = self.uses, f"Verdict: {self}"
+        if set(words.values()) != {self}:
+            heading += f" ({'; '.join(f'{use}: {word}' for use, word in words.items())})"
+        reasons = self.reasons
+        if unmeasured := [use for use in USES if not any(use in each.uses for each in self.findings)]:
+            reasons.append(f"The release that saved this model did not check its {', '.join(unmeasured)}.")
         return "\n".join(
-            [
-                f"Verdict: {self}{apart}",
-                *(f"  - {reason}" for reason in self.reasons),
-                *(f"  Next: {step}" for step in self.next_steps),
-            ]
+            [heading, *(f"  - {each}" for each in reasons), *(f"  Next: {step}" for step in self.next_steps)]
         )

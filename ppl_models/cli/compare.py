@@ -35,4 +35,5 @@ def compare(
             " with like."
         )
     if average is not None:
-        tell(f"Wrote {comparison.average(fits, weights).save(average)}")
+        mixed = comparison.average(fits, weights)
+        tell(f"{mixed.verdict.explain()}\nWrote {mixed.save(average)}")

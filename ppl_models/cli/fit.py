@@ -6,6 +6,9 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import as_json, emit, require_folder, tell
+from ppl_models.runtime.faults import one_line
+
+_PARTIAL = "model.partial.nc"
 
 
 @flags.with_flags(flags.ROLES, flags.FITTING, flags.READING)
@@ -32,20 +35,32 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
     from ppl_models.api.fitting import run
     from ppl_models.api.result import Result
 
-    unfinished = out / ".unfinished"
+    unfinished, kept = out / ".unfinished", []
     options.setdefault("resume", unfinished)
-    return write_fit(Result(run(table, targets, **options)), out, rows, unfinished)
+
+    def keep(record: Any) -> None:
+        kept.append(Result(record).save(out / _PARTIAL, rows=rows))
+
+    try:
+        record = run(table, targets, keep_unfinished=keep, **options)
+    except Exception as error:
+        if not kept:
+            raise
+        tell(f"Error: unexpected {one_line(error)} {_resuming(kept[0])}")
+        raise typer.Exit(1) from None
+    return write_fit(Result(record), out, rows, unfinished)
+
+
+def _resuming(kept: Path) -> str:
+    return f"What had finished is in {kept}, and the same command resumes."
 
 
 def write_fit(result: Any, out: Path, rows: bool = True, unfinished: Path | None = None) -> str:
-    from ppl_models.checks.verdict import PARTIAL
-
     if result.partial:
-        kept = result.save(out / "model.partial.nc", rows=rows)
-        tell(f"{result.verdict.reasons[0]} What had finished is in {kept}, and the same command resumes.")
-        raise typer.Exit(130 if result.verdict.findings == (PARTIAL,) else 1)
+        tell(f"{result.verdict.reasons[0]} {_resuming(result.save(out / _PARTIAL, rows=rows))}")
+        raise typer.Exit(130)
     written = [result.save(out / "model.nc", rows=rows), out / "summary.json"]
-    (out / "model.partial.nc").unlink(missing_ok=True)
+    (out / _PARTIAL).unlink(missing_ok=True)
     if unfinished is not None:
         shutil.rmtree(unfinished, ignore_errors=True)
     (out / "report.html").unlink(missing_ok=True)  # An earlier one would describe another model.

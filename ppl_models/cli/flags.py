@@ -48,9 +48,10 @@ ROLES: Flags = {
     "time": (str, "A column of times. It gets a trend, and the checks forecast."),
     "holidays": (str, "A country's code, such as US, whose holidays become inputs."),
     "order": (_NAMES, "A rating's levels, lowest first."),
+    "positive": (str, "Of two classes, the one that answers speak of; by default yes, or the rarer."),
     "trials": (str, "A column with each row's number of trials; the target counts successes."),
     "exposure": (str, "A column, such as years at risk, to which the target's mean is proportional."),
-    "row_weights": (str, "A column with the number of times that each row counts."),
+    "row_weights": (str, "A column with the number of times that each row counts, or its relative weight."),
     "event": (str, "A column: true or 1 where the target was seen, false or 0 where it is larger."),
     "censored": (str, "A column of left, right or blank: the side on which the target is censored."),
 }
@@ -60,7 +61,7 @@ FITTING: Flags = {
     "likelihood": (
         str,
         "auto (default), normal, student, laplace, power, poisson, negative-binomial, gamma, hurdle, beta,"
-        " binomial or ordinal.",
+        " binomial, beta-binomial or ordinal.",
     ),
     "bounds": (str, "LOW,HIGH that the target cannot pass; either may be none."),
     "noise": (str, "auto (default), constant, varying, or a known sd."),

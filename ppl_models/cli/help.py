@@ -8,7 +8,7 @@ from typer.core import TyperCommand, TyperGroup
 _MAIN = "Main options"
 _OPTIONS = {
     "Columns": "task ignore categorical keep",
-    "What the target is": "likelihood bounds order trials exposure row-weights event censored",
+    "What the target is": "likelihood bounds order positive trials exposure row-weights event censored",
     "Groups and time": "groups time holidays",
     "Reading the file": "sep decimal encoding sheet dates",
     "Further options": "strict rows quiet cores scheduler resume seed backend",

@@ -32,6 +32,8 @@ def emit_table(frame: Any, out: Path | None = None) -> None:
     """As CSV, unless the file's name asks for Excel or Parquet."""
     from ppl_models.files.writing import csv_text, table_bytes
 
+    if frame.columns.name:
+        tell(f"These figures are for {frame.columns.name}.")
     if out is None or str(out) == "-":
         emit(csv_text(frame))
     else:

@@ -65,7 +65,7 @@ class Sampling:
     def _folds(self) -> list[Run]:
         plan, runs = self.plan, []
         for number, fold in enumerate(plan.folds):
-            train, test = plan.rows.take(fold.train), plan.rows.take(fold.predicted)
+            train, test = fold.training_rows(plan.rows), fold.predicted_rows(plan.rows)
             description = describe(self.choice.recipe, plan.layout, train)
             runs.append(Run(description, train, plan.seed(Stream.FOLD_CHAINS, number), test))
         return runs

@@ -1,15 +1,13 @@
 """The main job. Each stage is a function of the Plan and of earlier stages' results."""
 
 import platform
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
 
 from ppl_models.basis.choosing import choose_basis
-from ppl_models.checks.advice import Advice
-from ppl_models.checks.rules import judge
 from ppl_models.checks.running import Checks, Fitted, run_checks
-from ppl_models.checks.verdict import PARTIAL
 from ppl_models.errors import InputError
 from ppl_models.fitting.plan import Plan, Stream
 from ppl_models.fitting.rounds import Run, can_rehearse
@@ -19,7 +17,6 @@ from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
-from ppl_models.runtime.faults import one_line
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
@@ -35,8 +32,17 @@ FOLD_MEMBERS = 2  # One member alone is far too sure.
 _LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 
 
-def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = True) -> FitRecord:
-    """After Ctrl-C or a fault, a partial record once there is a committee to keep."""
+def carry_out(
+    plan: Plan,
+    workers: Workers,
+    progress: Progress,
+    checked: bool = True,
+    keep_unfinished: Callable[[FitRecord], None] | None = None,
+) -> FitRecord:
+    """After Ctrl-C, a partial record once there is a committee to keep.
+
+    A fault is raised, once `keep_unfinished` has been given that partial record.
+    """
     choice = choose_model(plan, workers, progress)
     forecast = None
     if plan.options.method == "laplace":
@@ -49,34 +55,32 @@ def carry_out(plan: Plan, workers: Workers, progress: Progress, checked: bool = 
     description = plan.describe(choice.recipe)
     rehearsal = schedule.rehearsal if can_rehearse(description) else None
     whole = Run(description, plan.rows, plan.seed(Stream.CHAINS), rehearsal=rehearsal)
-    checks, unfinished = None, PARTIAL
+    hints = (*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints)
+    plan = replace(plan, inspection=replace(plan.inspection, hints=hints))
+
+    def so_far(checks: Checks | None) -> FitRecord:
+        tried, draws = (
+            _candidates(plan, choice, committee, checks),
+            whole.draws(schedule) if whole.kept else None,
+        )
+        return record(plan, tried, committee, draws, checks, progress)
+
     try:
         sampling = Sampling(plan, choice, members, schedule, workers, progress)
         refit = sampling.run(whole) if forecast is None else lambda: forecast
-        if checked:
-            checks = check(
-                plan,
-                choice,
-                committee,
-                whole.draws(schedule) if whole.kept else None,
-                refit(),
-                workers,
-                progress,
-            )
+        if not checked:
+            return so_far(None)
+        draws = whole.draws(schedule) if whole.kept else None
+        checks = check(plan, choice, committee, draws, refit(), workers, progress)
     except KeyboardInterrupt:
         if not checked:
             raise
+        return so_far(None)
     except Exception as error:
-        if not checked or isinstance(error, InputError):
-            raise
-        unfinished = replace(PARTIAL, reason=f"This fit is partial, after an unexpected {one_line(error)}")
-    hints = (*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints)
-    plan, tried = (
-        replace(plan, inspection=replace(plan.inspection, hints=hints)),
-        _candidates(plan, choice, committee, checks),
-    )
-    kept = record(plan, tried, committee, whole.draws(schedule) if whole.kept else None, checks, progress)
-    return kept if checks else replace(kept, findings=(unfinished,))
+        if keep_unfinished is not None and not isinstance(error, InputError):
+            keep_unfinished(so_far(None))
+        raise
+    return so_far(checks)
 
 
 def check(
@@ -101,8 +105,6 @@ def record(
     checks: Checks | None,
     progress: Progress,
 ) -> FitRecord:
-    options = plan.options.as_given()
-    advice = Advice(options, committee.description.outcome)
     return FitRecord(
         plan.training,
         plan.rows,
@@ -111,11 +113,11 @@ def record(
         committee,
         draws,
         checks,
-        (PARTIAL,) if checks is None else judge(checks, plan.rows, plan.inspection, advice),
-        options,
+        (),
+        plan.options.as_given(),
         {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES.split()},
         dict(progress.seconds),
-    )
+    ).judged()
 
 
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:

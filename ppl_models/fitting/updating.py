@@ -99,7 +99,9 @@ def _carry(
 def _with_new_rows(plan: Plan, earlier: FitRecord, new: Forecast) -> tuple[list[Fold], Forecast] | None:
     """What was held out before, and the earlier fit's forecast of the new rows, with folds to match."""
     held_out, rows = earlier.held_out, plan.rows
-    if held_out is None or held_out.rows is None or held_out.forecast is None or not held_out.independent:
+    if held_out is None or held_out.rows is None or held_out.forecast is None:
+        return None
+    if not (held_out.independent and rows.independent) or rows.weights is not None:
         return None
     if [each is None for each in vars(held_out.forecast).values()] != [
         each is None for each in vars(new).values()

@@ -48,6 +48,7 @@ def fit(
     holidays: str | None = None,
     bounds: Any = None,
     order: Any = None,
+    positive: Any = None,
     trials: str | None = None,
     exposure: str | None = None,
     row_weights: str | None = None,
@@ -81,7 +82,7 @@ def fit(
         How near the hyperparameters must come to their optimum, in their own error bars.
     task, ignore, categorical, keep, groups, time, holidays, bounds
         As in `pp.fit`.
-    order, trials, exposure, row_weights, event, censored, reading, cores, seed
+    order, positive, trials, exposure, row_weights, event, censored, reading, cores, seed
         As in `pp.fit`.
 
     Examples
@@ -112,6 +113,7 @@ def fit(
         event,
         censored,
         holidays,
+        positive,
     )
     dataset = load_dataset(
         data, target, roles, reading, assumed.hidden != (), likelihood == "ordinal", bounds=assumed.bounds

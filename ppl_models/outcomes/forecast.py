@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -38,6 +38,14 @@ class Forecast(ABC):
 
     def at(self, rows: Array) -> Self:
         return type(self)(**{name: each[..., rows] for name, each in vars(self).items() if each is not None})
+
+    def mixed(self, forecasts: Sequence[Self], shares: Array) -> Self:
+        """Its rows, as forecast by a mixture of these forecasts of them."""
+        log_density = special.logsumexp(
+            [each.log_density for each in forecasts], axis=0, b=shares[:, None, None]
+        )
+        mean = np.average([each.mean for each in forecasts], axis=0, weights=shares)
+        return replace(self, log_density=log_density, mean=mean)
 
     @property
     def row_log_density(self) -> Array:
@@ -85,6 +93,13 @@ class NumberForecast(Forecast):
     @property
     def sides(self) -> Array:
         return np.zeros(self.y.shape, int) if self.censoring is None else self.censoring
+
+    def mixed(self, forecasts: Sequence[Self], shares: Array) -> Self:
+        """Its intervals are only the mean of theirs. Coverage is judged by the PIT, which is exact."""
+        mixture = super().mixed(forecasts, shares)
+        squares = [each.sd**2 + (each.mean - mixture.mean) ** 2 for each in forecasts]
+        lower, upper, pit = np.average([(each.lower, each.upper, each.pit) for each in forecasts], 0, shares)
+        return replace(mixture, sd=np.sqrt(np.average(squares, 0, shares)), lower=lower, upper=upper, pit=pit)
 
     def errors(self, predicted: Array | None = None) -> Array:
         """A censored row's counts only as far as the prediction is on the wrong side of its limit."""
@@ -208,10 +223,10 @@ class ClassForecast(Forecast):
         happened = self.happened * (1 if self.weights is None else self.weights)
         return happened @ np.eye(len(self.mean), dtype=int)[self.mean.argmax(axis=0)]
 
-    def scores(self, targets: Sequence[str]) -> dict[str, float]:
+    def scores(self, targets: Sequence[str], positive: int = 1) -> dict[str, float]:
         squares = (self.mean - self.happened) ** 2
-        # Two classes are scored on one probability, as scikit-learn does.
-        scored = [1] if len(squares) == 2 else range(len(squares))
+        # Two classes are scored on the positive one's probability, as scikit-learn does.
+        scored = [positive] if len(squares) == 2 else range(len(squares))
         ranked = np.array(
             [ranking_scores(self.mean[at], self.happened[at], self.row_weights) for at in scored]
         )
@@ -228,8 +243,9 @@ class ClassForecast(Forecast):
         return -self.of(self.y, mean).log_density, 1.0
 
     def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
-        other = self.of(self.y, mean)
-        return other.row_log_density, {"accuracy": float(self.average(other.right))}
+        other = self.of(self.y, mean, self.weights)
+        scores = other.scores(())
+        return other.row_log_density, {"accuracy": scores["accuracy"], "concordance": (scores["roc_auc"],)}
 
     def calibration(
         self, targets: Sequence[str], regions: dict[str, Array], x: Array, clusters: Array | None

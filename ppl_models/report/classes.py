@@ -17,20 +17,20 @@ _MOST_CURVES = 6
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
-def _shown(by_class: Array) -> Array:
-    """Of two classes, the second says it all."""
-    return by_class[1] if len(by_class) == 2 else by_class.ravel()
+def _shown(view: FitView, by_class: Array) -> Array:
+    """Of two classes, the positive one says it all."""
+    return by_class[view.record.training.encoder.targets.positive] if len(by_class) == 2 else by_class.ravel()
 
 
 def calibration(view: FitView, target: str | None = None) -> Panel:
     forecast = cast(ClassForecast, view.unseen[0])
-    stated, happened = _shown(forecast.mean), _shown(forecast.happened)
+    stated, happened = _shown(view, forecast.mean), _shown(view, forecast.happened)
     bins = np.unique(np.minimum(stated * 8, 7).astype(int), return_inverse=True)[1]
     weights = np.resize(forecast.row_weights / forecast.row_weights.mean(), len(stated))
     counts = np.bincount(bins, weights)
     means, shares = (np.bincount(bins, weights * each) / counts for each in (stated, happened))
     figure, axes = canvas(
-        f"stated probability of {label(view.fit.classes[1])}"
+        f"stated probability of {label(view.fit.positive)}"
         if len(forecast.mean) == 2
         else "stated probability",
         "how often it happened",
@@ -54,12 +54,16 @@ def calibration(view: FitView, target: str | None = None) -> Panel:
     )
 
 
+def _present_classes(view: FitView, shares: Array) -> list[int]:
+    """The positive one first, or of many the rarest."""
+    order = sorted(np.flatnonzero(shares).tolist(), key=lambda at: shares[at])
+    return sorted(order, key=lambda at: view.fit.classes[at] != view.fit.positive)
+
+
 def lift(view: FitView) -> Panel:
     forecast, classes = cast(ClassForecast, view.unseen[0]), view.fit.classes
     shares = forecast.average(forecast.happened)
-    shown = [at for at in np.argsort(shares, kind="stable") if shares[at]][
-        : 1 if len(classes) == 2 else _MOST_CURVES
-    ]
+    shown = _present_classes(view, shares)[: 1 if len(classes) == 2 else _MOST_CURVES]
     figure, axes = canvas("share of rows taken, likeliest first", "share of the class found")
     entries, found = [], []
     for number, at in enumerate(shown):
@@ -77,12 +81,12 @@ def lift(view: FitView) -> Panel:
 
 
 def thresholds(view: FitView) -> dict[str, Any]:
-    """What comes of flagging rows as the rarest class at each probability."""
+    """What comes of flagging rows as the positive or the rarest class at each probability."""
     forecast = cast(ClassForecast, view.unseen[0])
     shares = forecast.average(forecast.happened)
     if np.count_nonzero(shares) < 2:
         raise NothingToShow("These rows hold only one class.")
-    at = int(np.argmin(np.where(shares > 0, shares, np.inf)))
+    at = _present_classes(view, shares)[0]
     flagged, happened = forecast.mean[at] >= np.array(_THRESHOLDS)[:, None], forecast.happened[at]
     true, false = forecast.average(flagged & happened), forecast.average(flagged & ~happened)
     rows = [
@@ -101,7 +105,7 @@ def thresholds(view: FitView) -> dict[str, Any]:
 def cross_check(view: FitView, target: str | None = None) -> Panel:
     ours, theirs = (moments[0] for moments in view.moments_by_method())
     figure, axes = canvas("probability by Laplace", "probability by NUTS")
-    dots(axes, _shown(theirs), _shown(ours))
+    dots(axes, _shown(view, theirs), _shown(view, ours))
     diagonal(axes, [0, 1])
     same = np.mean(ours.argmax(axis=0) == theirs.argmax(axis=0))
     return Panel(
@@ -114,7 +118,7 @@ def moderation(view: FitView) -> Panel:
         view.record.committee.posterior.probabilities(view.fresh_rows, kind) for kind in ("none", "standard")
     )
     figure, axes = canvas("probability at the most probable weights", "moderated probability")
-    dots(axes, _shown(sharp), _shown(moderated))
+    dots(axes, _shown(view, sharp), _shown(view, moderated))
     diagonal(axes, [0, 1])
     return Panel(
         figure,
@@ -129,7 +133,8 @@ def curve(view: FitView, column: Number, at: int) -> Panel:
 
 def contours(view: FitView, columns: list[Number], at: int) -> Panel:
     (across, up, heights), classes = surface(view, columns), view.fit.classes
-    height, name = heights[1], f"probability of {classes[1]}"
+    positive = view.record.training.encoder.targets.positive
+    height, name = heights[positive], f"probability of {classes[positive]}"
     if len(classes) > 2:
         height, name = heights.max(axis=0), "probability of the likeliest class"
     figure, axes = canvas(label(columns[0].name), label(columns[1].name), 3.6)

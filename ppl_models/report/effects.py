@@ -107,9 +107,12 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
         if relative is None
         else f"By small steps, since it goes closely with {relative}"
     )
+    flatter = ""
+    if table.index.name in view.fit._understated:
+        flatter = " This is much flatter than the corrected effect, which contrast gives."
     low, high = as_text(means.idxmin()), as_text(means.idxmax())
     return Panel(
         figure,
         f"{how}, {series[widest]}{per} averages from {rounded(means.min())}, where"
-        f" {table.index.name} is {low}, to {rounded(means.max())}, where it is {high}.",
+        f" {table.index.name} is {low}, to {rounded(means.max())}, where it is {high}.{flatter}",
     )

@@ -4,22 +4,28 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ppl_models.answers.predictor import Predictor
 from ppl_models.arrays import Array
-from ppl_models.checks.advice import Advice
-from ppl_models.checks.given_rows import judge_test_rows, shifted_inputs
+from ppl_models.checks.baselines import Baseline, score_baselines
+from ppl_models.checks.given_rows import judge_test_rows, shifted_inputs, with_structure
 from ppl_models.checks.probes import make_probes
-from ppl_models.checks.verdict import TRUST, Finding, Verdict
+from ppl_models.checks.rules.unseen import Unseen
+from ppl_models.checks.verdict import Verdict
 from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
-from ppl_models.outcomes.forecast import Forecast
+from ppl_models.findings.finding import Finding
+from ppl_models.outcomes.forecast import Forecast, NumberForecast
 from ppl_models.rows import Rows
+from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import Column, Group
+
+_MOST_ROWS = 10_000
 
 
 class NothingToShow(InputError):
@@ -35,8 +41,33 @@ class FitView:
     _effects: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
-        observed = self.fit._observed(rows, reading)[0]
+        observed, table = self.fit._observed(rows, reading)
+        observed = with_structure(self.record.training.encoder, table, observed, self.record.rows or observed)
         return replace(self, test=(self.record.posterior.forecast(observed), observed))
+
+    @cached_property
+    def _judged_test_rows(self) -> Unseen:
+        """The test rows as the checks take them: a tally's, person by person."""
+        assert self.test is not None
+        (forecast, rows), record = self.test, self.record
+        if rows.tallied or not rows.counts.all():
+            rows = rows.take(rows.counts > 0).people(_MOST_ROWS)
+            forecast = record.posterior.forecast(rows)
+        return Unseen("test rows", forecast, rows, record.rows or rows, record.training.encoder.targets)
+
+    @cached_property
+    def baselines(self) -> tuple[Baseline, ...]:
+        """On the test rows if there are any, or else on the held-out ones."""
+        record = self.record
+        if self.test is None:
+            return () if record.held_out is None else record.held_out.baselines
+        if record.rows is None:
+            return ()
+        unseen, outcome = self._judged_test_rows, record.posterior.outcome
+        pair = replace(record.rows.sample(_MOST_ROWS), times=None), unseen.rows
+        return score_baselines(
+            [pair], unseen.forecast, unseen.rows.clusters, outcome, record.training.encoder, Workers()
+        )
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -44,13 +75,23 @@ class FitView:
         record = self.record
         if self.test is None:
             return record.verdict
-        advice, encoder = Advice(record.options, record.posterior.outcome), record.training.encoder
         found = list(
-            judge_test_rows(*self.test, record.rows or self.test[1], encoder, record.held_out, advice)
+            judge_test_rows(self._judged_test_rows, self.baselines, record.training.encoder, record.held_out)
         )
         if self.shifted:
-            found.append(Finding(TRUST, f"These inputs have shifted since training: {listed(self.shifted)}."))
+            found.append(Finding.note("shifted", columns=self.shifted))
         return Verdict((*found, *record.findings))
+
+    @cached_property
+    def coverages(self) -> list[float]:
+        """Of each target's 90% intervals, as the verdict counts them: a row on a heap counts in part."""
+        if self.test is None:
+            checks = self.record.checks
+            return [] if checks is None else [each.coverage for each in checks.calibration.overall]
+        forecast = self._judged_test_rows.forecast
+        if not isinstance(forecast, NumberForecast):
+            return []
+        return forecast.average(np.abs(forecast.pit - 0.5) <= 0.45).tolist()
 
     @cached_property
     def shifted(self) -> list[str]:
@@ -97,7 +138,7 @@ class FitView:
 
     def effect(self, column: str) -> pd.DataFrame:
         if column not in self._effects:
-            self._effects[column] = self.fit.effect(column)
+            self._effects[column] = self.fit._effect(column)
         return self._effects[column]
 
     @cached_property

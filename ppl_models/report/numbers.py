@@ -57,7 +57,7 @@ def predictions(view: FitView, target: str | None = None) -> Panel:
     return Panel(
         figure,
         f"Predictions for {view.unseen_name} are off by {rounded(rmse, 3)} (RMSE). Lines are 90% intervals;"
-        f" {whole.average(inside):.0%} hold the observed value.",
+        f" they cover {view.coverages[at]:.0%}.",
     )
 
 

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.checks import rivals
-from ppl_models.checks.baselines import plain_guess
+from ppl_models.arrays import Array
+from ppl_models.checks.baselines import TREES, plain_guess
 from ppl_models.checks.held_out import KNOWN_GROUPS
+from ppl_models.outcomes import Classes
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.report.effects import as_text
 from ppl_models.report.fit_view import FitView
 from ppl_models.tables.columns import Category, Column, Date
 
-_MOST_TRAINED = 10_000
 _MOST_INPUTS = 5
 _SLIGHT = 0.1  # Of the largest effect.
+_NOTHING, _FULL_BAR = 0.02, 0.25  # Effects, in sds of the target.
+_USUAL = 0.75  # A class's share of the rows.
 _ONE_WAY = 0.8  # The share of a curve's movement that is in one direction.
 
 
@@ -37,7 +39,7 @@ class Closeness:
 @dataclass(frozen=True)
 class Influence:
     column: str
-    share: float  # Of the largest effect.
+    share: float  # Of a full bar.
     direction: str
 
 
@@ -46,26 +48,39 @@ def closeness(view: FitView, summary: dict[str, Any]) -> list[Closeness]:
     if scores is None:
         return []
     known = {} if summary["test"] else scores["parts"].get(KNOWN_GROUPS, {})
-    trees, guess, found = _trees(view, summary), _guess(view), []
+    trees = next((vars(each) for each in view.baselines if each.name == TREES), {})
+    guess, found = _guess(view) | {"concordance": [0.5] * len(targets.names)}, []
     for at, prefix in enumerate(prefixes(targets.names)):
-        measure = "accuracy" if targets.labels else "rmse"
+        measure = score = "accuracy" if targets.labels else "rmse"
         if scores.get(f"{prefix}concordance") is not None:  # Censoring hides the errors, but not the order.
-            measure, guess = "concordance", guess | {"concordance": [0.5] * len(targets.names)}
+            measure = score = "concordance"
+        elif _has_usual_class(view) and scores.get("roc_auc") is not None:
+            measure, score = "concordance", "roc_auc"
         ours, by_trees, by_guess, of_known = (
             _as_error(each, measure)
             for each in (
-                scores[prefix + measure],
+                scores[prefix + score],
                 _of_target(trees, measure, at),
                 _of_target(guess, measure, at),
-                known.get(prefix + measure),
+                known.get(prefix + score),
             )
         )
         unit = targets.units[at] if targets.units and measure == "rmse" else ""
-        coverage = scores.get(f"{prefix}coverage")
+        coverage = view.coverages[at] if view.coverages else None
         found.append(
             Closeness(targets.names[at], measure, unit, ours, by_trees, by_guess, of_known, coverage)
         )
     return found
+
+
+def _class_shares(view: FitView) -> Array:
+    outcome = view.record.posterior.outcome
+    return np.array(outcome.frequencies if isinstance(outcome, Classes) else [])
+
+
+def _has_usual_class(view: FitView) -> bool:
+    """Every model then names that class for nearly every row, so only their rankings tell them apart."""
+    return bool(np.any(_class_shares(view) > _USUAL))
 
 
 def _as_error(score: float | None, measure: str) -> Any:
@@ -77,17 +92,6 @@ def _of_target(scores: dict[str, Any], measure: str, at: int) -> Any:
     return values[at] if len(values) else None
 
 
-def _trees(view: FitView, summary: dict[str, Any]) -> dict[str, Any]:
-    record = view.record
-    if view.test is None:
-        return next(each for each in summary["baselines"] if "trees" in each["name"])
-    if record.rows is None:
-        return {}
-    (forecast, rows), outcome = view.test, record.posterior.outcome
-    _, means = rivals.predict(outcome, record.training.encoder, record.rows.sample(_MOST_TRAINED), rows)
-    return forecast.rival(means, outcome)[1]
-
-
 def _guess(view: FitView) -> dict[str, Any]:
     if view.record.rows is None:
         return {}
@@ -96,12 +100,24 @@ def _guess(view: FitView) -> dict[str, Any]:
 
 
 def influences(view: FitView) -> list[Influence]:
-    effects = view.fit.relevance()["effect"].to_numpy()
-    shares = effects / (effects[0] or 1)
-    return [
-        Influence(column.name, share, _direction(view, column) if share > _SLIGHT else "little effect")
-        for column, share in zip(view.ranked_columns[:_MOST_INPUTS], shares, strict=False)
-    ]
+    """The leading inputs. Bars are short if even the first has little effect, and absent if it has none."""
+    effects, shares = view.fit.relevance()["effect"].to_numpy(), _class_shares(view)
+    if len(shares):  # A class's effects are in probability, so they are set against its own sd.
+        effects = effects / np.sqrt(np.mean(shares * (1 - shares)))
+    found = []
+    for column, effect in zip(view.ranked_columns[:_MOST_INPUTS], effects, strict=False):
+        if column.name in view.fit._understated:
+            direction = "more than the model shows"
+        elif effect < _NOTHING:
+            direction = "no effect found"
+        else:
+            direction = _direction(view, column) if effect > _SLIGHT * effects[0] else "little effect"
+        found.append(
+            Influence(
+                column.name, 0.0 if effect < _NOTHING else effect / max(effects[0], _FULL_BAR), direction
+            )
+        )
+    return found
 
 
 def followed_response(view: FitView) -> int | None:

@@ -139,7 +139,7 @@ def render(view: FitView) -> str:
 
 
 def _reasons_for_least_expected(view: FitView) -> dict[int, str]:
-    """By row number, the input that contributes most to its first response."""
+    """By row number, the input that contributes most to its first response, or to the positive class."""
     (forecast, rows), training = view.unseen, view.record.training
     numbers = [
         each["row"]
@@ -152,7 +152,7 @@ def _reasons_for_least_expected(view: FitView) -> dict[int, str]:
     columns = explain(
         view.record.posterior.sized(shown.sizes), training.encoder, shown.x, training.reference, None
     )
-    parts = np.array(list(columns.values())[1 : 1 + len(names)]).T
+    parts = np.array([each[training.encoder.targets.position(None)] for each in list(columns.values())[1:]]).T
     return {
         shown.number(at): f"{names[top]} ({rounded(parts[at, top], 3, '+')})"
         for at, top in enumerate(np.abs(parts).argmax(axis=1))

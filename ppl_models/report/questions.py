@@ -21,7 +21,7 @@ def explanation(view: FitView, row: Any, target: Any = None) -> Panel:
     targets, table = view.record.training.encoder.targets, view.fit.explain(row, 0.9)
     if len(table) != 1:
         raise InputError(f"This figure explains one row; got {len(table):,}.")
-    at = 1 if len(targets.labels) == 2 else targets.position(target)
+    at = targets.position(None if len(targets.labels) == 2 else target)
     head = "" if len(targets.labels) == 2 else targets.heads[at]
     names = list(dict.fromkeys(view.record.training.encoder.names))
     first = table.columns.get_loc(f"{head}baseline")

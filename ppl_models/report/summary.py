@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_models.checks.held_out import NEW_GROUPS
 from ppl_models.checks.running import Checks
+from ppl_models.findings.finding import Finding
 from ppl_models.report.digits import rounded
 from ppl_models.report.fit_view import FitView
 from ppl_models.spelling import spelled
@@ -20,6 +21,7 @@ _CHECKS = (
     "cross_check",
     "replications",
     "prior_sensitivity",
+    "corrections",
 )
 _NEW_LEVELS = 8
 HELD_OUT_METHODS = {
@@ -53,6 +55,7 @@ def summarise(view: FitView) -> dict[str, Any]:
             "shifted": view.shifted,
             "reasons": verdict.reasons,
             "next_steps": verdict.next_steps,
+            "findings": list(map(_finding, verdict.findings)),
             "convergence": checks.convergence.state if checks else "failed",
             "partial": checks is None,
             "method": "nuts" if draws else "laplace",
@@ -60,9 +63,10 @@ def summarise(view: FitView) -> dict[str, Any]:
             "task": record.inspection.task,
             "targets": fit.targets,
             "classes": fit.classes,
+            "positive": fit.positive,
             "rows": record.inspection.rows,
             **_checks(checks),
-            "test": view.test and view.test[0].scores(fit.targets),
+            "test": view.test and record.training.encoder.targets.scores(view.test[0]),
             "relevance": fit.relevance().reset_index().to_dict("records"),
             "groups": _groups(view),
             "sampler": draws
@@ -81,12 +85,20 @@ def summarise(view: FitView) -> dict[str, Any]:
                 "relevance": view.laplace.relevance().reset_index().to_dict("records"),
             },
             "candidates": record.candidates,
-            "table": asdict(record.inspection) | {"hints": list(map(spelled, record.inspection.hints))},
+            "table": asdict(record.inspection)
+            | {
+                "hints": list(map(spelled, record.inspection.hints)),
+                "doubts": list(map(_finding, record.inspection.doubts)),
+            },
             "options": record.options,
             "versions": record.versions,
             "seconds": record.seconds,
         }
     )
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return asdict(finding) | {"reason": finding.reason, "next_step": spelled(finding.next_step)}
 
 
 def _groups(view: FitView) -> list[dict[str, Any]]:
@@ -115,6 +127,7 @@ def _checks(checks: Checks | None) -> dict[str, Any]:
         checks.cross_check,
         [vars(each) | {"fits": each.fits} for each in checks.replications],
         checks.prior_sensitivity,
+        checks.correction and checks.correction.inputs,
     )
     return dict(zip(_CHECKS, values, strict=True))
 
@@ -126,6 +139,8 @@ def as_text(view: FitView) -> str:
         f" {record.inspection.rows:,} rows: {record.posterior.description.title}, by"
         f" {'NUTS' if record.draws else 'the Laplace method'}"
     ]
+    if fit.positive is not None:
+        lines.append(f"Scores, explanations and contrasts are for the class {fit.positive!r}.")
     if record.checks:
         held_out, scores = record.checks.held_out, record.checks.held_out.scores
         shown = [

@@ -7,6 +7,8 @@ from typing import Any
 
 type Json = dict[str, Any]
 
+_USES = ["predictions", "intervals", "totals", "effects"]
+
 
 def migrate(record: Json, kind: str, version: int) -> Json:
     for step in _STEPS[version - 1 :]:
@@ -37,7 +39,7 @@ def _from_version_1(record: Json, kind: str) -> None:
         record["inspection"] |= {"hints": [], "doubts": []}
         record["widening"] = []
         for finding in record["findings"]:
-            finding["uses"] = ["predictions", "intervals", "totals", "effects"]
+            finding["uses"] = _USES
     if checks := record.get("checks"):
         checks["held_out"]["parts"], checks["training_bias"] = {}, [0.0, 0.0]
         checks["convergence"]["starts"] = (
@@ -95,4 +97,38 @@ def _split_description(description: Json) -> None:
     description |= {"outcome": outcome, "network": {"terms": terms}}
 
 
-_STEPS: list[Callable[[Json, str], None]] = [_from_version_1]
+def _from_version_2(record: Json, kind: str) -> None:
+    encoder = record["setting"]["encoder"]
+    encoder |= {"weight_unit": 1.0, "shortest_time": None}
+    if encoder["targets"]["type"] == "classes":
+        encoder["targets"]["positive"] = int(len(encoder["targets"]["labels"]) == 2)
+    if kind == "average":
+        record |= {"findings": [], "correction": None}
+        return
+    for doubt in record["inspection"]["doubts"]:
+        serious, effects_only = doubt.pop("serious"), doubt.pop("effects_only")
+        doubt |= {"level": "caution" if serious else "trust", "uses": ["effects"] if effects_only else _USES}
+        _keep_sentences(doubt, measured=())
+    for finding in record["findings"]:
+        _keep_sentences(finding, measured=("predictions", "intervals"))
+    if record["rows"]:
+        record["rows"]["blocks"] = None
+    if checks := record["checks"]:
+        del checks["training_bias"]
+        checks |= {"training_totals": [], "correction": None}
+        checks["held_out"] |= dict.fromkeys(("known_rows", "known", "ahead"))
+
+
+def _keep_sentences(finding: Json, measured: tuple[str, ...]) -> None:
+    """Format 2 trusted whatever no rule complained of. Now only the uses that it did measure stay trusted."""
+    step = finding.pop("next_step")
+    finding |= {
+        "code": "recorded",
+        "figures": {"text": finding.pop("reason")},
+        "remedy": {"code": "recorded", "figures": {"text": step}} if step else None,
+    }
+    if finding["level"] == "trust":
+        finding["uses"] = [use for use in finding["uses"] if use in measured]
+
+
+_STEPS: list[Callable[[Json, str], None]] = [_from_version_1, _from_version_2]

@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ppl_models.answers.correction import Correction
+from ppl_models.answers.one_step import correct
 from ppl_models.answers.training_table import TrainingTable
+from ppl_models.checks.advice import Advice
 from ppl_models.checks.held_out import HeldOut
+from ppl_models.checks.rules import judge
 from ppl_models.checks.running import Checks
-from ppl_models.checks.verdict import Finding, Verdict
+from ppl_models.checks.verdict import PARTIAL, Verdict
+from ppl_models.findings.finding import Finding
 from ppl_models.laplace.committee import Committee
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
@@ -46,10 +51,32 @@ class FitRecord:
     def held_out(self) -> HeldOut | None:
         return self.checks.held_out if self.checks else None
 
+    @property
+    def fullest(self) -> Posterior:
+        """With every draw, since the ends of an interval need more of them than a mean does."""
+        return self.committee.posterior if self.draws is None else Posterior((self.draws.ensemble,))
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        """The one that its checks found, or else that of its rows, if it has them."""
+        if self.checks is not None and self.checks.correction is not None:
+            return self.checks.correction
+        return None if self.rows is None else correct(self.fullest, self.training, self.rows)
+
+    def judged(self) -> "FitRecord":
+        """With the findings that its checks call for. Whatever makes or changes a fit ends here."""
+        if self.checks is None or self.rows is None:
+            return replace(self, findings=(PARTIAL,))
+        advice = Advice(self.options, self.posterior.outcome.can_be_widened and not self.widening)
+        findings = judge(self.checks, self.rows, self.training.encoder, self.inspection.doubts, advice)
+        if self.widening:
+            findings = (Finding.note("recalibrated", factors=list(self.widening)), *findings)
+        return replace(self, findings=findings)
+
     def without_rows(self) -> "FitRecord":
         checks = self.checks
         if checks is not None:
-            checks = replace(checks, held_out=replace(checks.held_out, rows=None, forecast=None))
+            checks = replace(checks, held_out=checks.held_out.without_rows(), correction=self.correction)
         return replace(self, training=scrambled(self.training), rows=None, checks=checks)
 
 
@@ -58,6 +85,8 @@ class AverageRecord:
     training: TrainingTable
     posterior: Posterior
     weights: dict[str, float]
+    findings: tuple[Finding, ...]
+    correction: Correction | None
 
 
 def scrambled(training: TrainingTable) -> TrainingTable:

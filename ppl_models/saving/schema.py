@@ -4,6 +4,7 @@ These names are the format. When an attribute is renamed, keep the stored name a
 When a field is added, dropped or changes its meaning after a release, add a version and a migration.
 """
 
+from ppl_models.answers.correction import LINKS, Correction, InputEffect
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.convergence import Convergence
@@ -11,7 +12,9 @@ from ppl_models.checks.criticism import Replication
 from ppl_models.checks.cross_check import CrossCheck
 from ppl_models.checks.held_out import HeldOut
 from ppl_models.checks.running import Checks
-from ppl_models.checks.verdict import USES, Finding
+from ppl_models.checks.totals import Total
+from ppl_models.findings.finding import LEVELS, USES, Finding, Remedy
+from ppl_models.findings.sentences import REASONS, REMEDIES
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.evidence import Evidence, Hyperparameter
 from ppl_models.model.description import Description
@@ -59,13 +62,21 @@ from ppl_models.saving.record import AverageRecord, FitRecord
 from ppl_models.selection.choice import Candidate
 from ppl_models.tables.calendar import CYCLES, SPECIAL_DAYS
 from ppl_models.tables.columns import Category, Date, Group, Number
-from ppl_models.tables.doubts import Doubt
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Labels, Targets
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+_FINDING = Record(
+    Finding,
+    code=Word(*REASONS),
+    level=Word(*LEVELS),
+    uses=Many(Word(*USES)),
+    figures=ByName(ANYTHING),
+    remedy=Maybe(Record(Remedy, code=Word(*REMEDIES), figures=ByName(ANYTHING))),
+)
 
 # The table.
 _NUMBER_COLUMN = Record(
@@ -123,6 +134,7 @@ _TARGETS = OneOf(
             labels=TEXTS,
             label_type=Word("text", "number", "boolean"),
             ordered=FLAG,
+            positive=COUNT,
         ),
     }
 )
@@ -144,6 +156,8 @@ _ENCODER = Record(
     observing=_OBSERVING,
     time=Maybe(TEXT),
     relatives=ByName(TEXT),
+    weight_unit=NUMBER,
+    shortest_time=Maybe(NUMBER),
 )
 _TRAINING = Record(TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
 _ROWS = Record(
@@ -154,6 +168,7 @@ _ROWS = Record(
     groups=Maybe(ARRAY),
     times=Maybe(ARRAY),
     copies=Maybe(ARRAY),
+    blocks=Maybe(ARRAY),
     weights=Maybe(ARRAY),
     sizes=Maybe(ARRAY),
     censoring=Maybe(ARRAY),
@@ -167,7 +182,7 @@ _INSPECTION = Record(
     warnings=TEXTS,
     dialect=TEXT,
     hints=TEXTS,
-    doubts=Many(Record(Doubt, reason=TEXT, next_step=TEXT, serious=FLAG, effects_only=FLAG)),
+    doubts=Many(_FINDING),
 )
 
 # The model.
@@ -355,6 +370,9 @@ _HELD_OUT = Record(
     independent=FLAG,
     rows=Maybe(ARRAY),
     forecast=Maybe(_FORECAST),
+    known_rows=Maybe(ARRAY),
+    known=Maybe(_FORECAST),
+    ahead=Maybe(ARRAY),
     parts=ByName(ByName(Plain(int | float))),
 )
 _COVERAGE = Record(
@@ -383,6 +401,17 @@ _CROSS_CHECK = Record(
     lead=Maybe(NUMBER),
     lead_error=Maybe(NUMBER),
 )
+_CORRECTION = Record(
+    Correction,
+    links=Many(Word(*LINKS)),
+    draws=COUNT,
+    slopes=ARRAY,
+    centre=ARRAY,
+    sizes=Maybe(ARRAY),
+    inputs=Many(
+        Record(InputEffect, name=TEXT, effect=NUMBER, move=NUMBER, error=NUMBER, chance=NUMBER, apart=NUMBER)
+    ),
+)
 _CHECKS = Record(
     Checks,
     convergence=_CONVERGENCE,
@@ -392,7 +421,8 @@ _CHECKS = Record(
     replications=Many(Record(Replication, statistic=TEXT, observed=NUMBER, lower=NUMBER, upper=NUMBER)),
     cross_check=Maybe(_CROSS_CHECK),
     prior_sensitivity=Maybe(NUMBER),
-    training_bias=NUMBERS,
+    training_totals=Many(Record(Total, bias=NUMBER, error=NUMBER, claimed_error=NUMBER)),
+    correction=Maybe(_CORRECTION),
 )
 _CANDIDATE = Record(
     Candidate, title=TEXT, log_density=NUMBER, error=NUMBER, evidence_per_row=NUMBER, chosen=FLAG
@@ -408,15 +438,7 @@ KINDS = {
         committee=Record(Committee, ensemble=_ENSEMBLE, evidences=Many(EVIDENCE)),
         draws=Maybe(_DRAWS),
         checks=Maybe(_CHECKS),
-        findings=Many(
-            Record(
-                Finding,
-                level=Word("trust", "caution", "distrust"),
-                reason=TEXT,
-                next_step=TEXT,
-                uses=Many(Word(*USES)),
-            )
-        ),
+        findings=Many(_FINDING),
         options=ByName(ANYTHING),
         versions=ByName(TEXT),
         seconds=ByName(NUMBER),
@@ -427,5 +449,7 @@ KINDS = {
         setting=("training", _TRAINING),
         posterior=Record(Posterior, ensembles=Many(_ENSEMBLE)),
         weights=ByName(NUMBER),
+        findings=Many(_FINDING),
+        correction=Maybe(_CORRECTION),
     ),
 }

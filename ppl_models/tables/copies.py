@@ -13,21 +13,38 @@ _AGREEING, _NEAR_SHARE = 0.9, 0.25
 
 
 def find_copies(rows: Rows) -> Array | None:
-    """For each row, the number of its set of copies. None if there are no copies, or too few sets to fold."""
-    measured = len(np.unique(rows.y[0])) > max(_FEWEST_SETS, len(rows) / 50) and rows.weights is None
+    """For each row, the number of its set of copies. None if every row may be held out by itself.
+
+    A weighted row is a set of copies of itself, unless the table is a tally of people.
+    """
+    varied = len(np.unique(rows.y[0])) > max(_FEWEST_SETS, len(rows) / 50)
+    measured = varied and rows.weights is None
     points = (
         np.vstack([rows.x, rows.y / (rows.y.std(axis=1, keepdims=True) + 1e-300)]) if measured else rows.x
     )
     sets = _near_sets(points)
     if rows.groups is not None:
         sets = np.unique(np.vstack([sets, rows.groups]), axis=1, return_inverse=True)[1]
+    if rows.weights is not None:
+        if rows.independent and rows.counted and _is_tally(rows, sets):
+            return None
+        return sets if sets.max() + 1 >= _FEWEST_SETS else np.arange(len(rows))
     first = np.unique(sets, return_index=True)[1][sets]
     later = first != np.arange(len(rows))
     if not later.any() or sets.max() + 1 < _FEWEST_SETS:
         return None
-    # Classes repeat by nature. Weighted rows that differ only in class are parts of one tally.
+    # Classes repeat by nature, so only those that nearly always agree are copies.
     agree = np.mean((rows.y == rows.y[:, first]).all(axis=0)[later]) > _AGREEING
-    return sets if measured or agree or rows.weights is not None else None
+    return sets if measured or agree else None
+
+
+def _is_tally(rows: Rows, sets: Array) -> bool:
+    """Whether most people share their inputs with someone of another class, as in a table of counts."""
+    if np.any(rows.y % 1):
+        return False
+    first = np.unique(sets, return_index=True)[1][sets]
+    mixed = np.bincount(sets, (rows.y != rows.y[:, first]).any(axis=0)) > 0
+    return bool(np.average(mixed[sets], weights=rows.weights) > 0.5)
 
 
 def _near_sets(points: Array) -> Array:

@@ -18,12 +18,15 @@ from ppl_models.tables.columns import Date, Group, is_ordered
 from ppl_models.tables.copies import find_copies
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
+from ppl_models.tables.lifetimes import shortest_time
 from ppl_models.tables.markers import missing_markers
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.observing import Observing
+from ppl_models.tables.ordering import find_blocks
 from ppl_models.tables.pairing import as_names, table_and_targets, without_totals
 from ppl_models.tables.roles import Wishes, is_numeric, learn_column
-from ppl_models.tables.targets import Targets, learn_targets, put_in_order
+from ppl_models.tables.targets import Labels, Targets, learn_targets, positive_position, put_in_order
+from ppl_models.tables.weights import rescaled
 
 _GIVEN = {
     "trials": "the trials",
@@ -49,6 +52,7 @@ class Roles:
     event: str | None = None
     censored: str | None = None
     holidays: str | None = None
+    positive: Any = None
 
     @classmethod
     def of(
@@ -66,6 +70,7 @@ class Roles:
         event: str | None = None,
         censored: str | None = None,
         holidays: str | None = None,
+        positive: Any = None,
     ) -> "Roles":
         require_choice("task", task, ("auto", "regression", "classification"))
         columns = Observing(trials, exposure, row_weights, event, censored)
@@ -78,6 +83,10 @@ class Roles:
             if isinstance(order, str | set) or not isinstance(order, Iterable):
                 raise InputError(f"order must be a list of the target's levels, lowest first; got {order!r}.")
             order = tuple(level.item() if isinstance(level, np.generic) else level for level in order)
+        if not isinstance(positive, str | int | float | np.generic | None):
+            raise InputError(
+                f"positive takes one of the target's two classes; got a {type(positive).__name__}."
+            )
         if not isinstance(groups, str | None):
             groups = names[0] if len(names := as_names(groups)) == 1 else names or None
         return cls(
@@ -90,6 +99,7 @@ class Roles:
             order,
             **vars(columns),
             holidays=holidays,
+            positive=positive,
         )
 
     def observing(self, table: Table, targets: list[str]) -> Observing:
@@ -145,7 +155,7 @@ def load_dataset(
         if name not in keep or role in ("event", "censored")
     }
     # A row of weight 2 shapes the inputs' scales as two rows would.
-    weights = observing.weights(table)
+    weights, weight_unit = rescaled(observing.weights(table))
     repeated = None if weights is None else table.at(repeats(weights))
     learned = {
         name: excluded.get(name)
@@ -169,12 +179,21 @@ def load_dataset(
     if not columns:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in learned.items())
         raise InputError(f"No column can be an input ({reasons or 'the table has only the target'}).")
-    encoder = Encoder(columns, targets, others, observing=observing, time=time)
+    shortest = shortest_time(targets.read(table)) if observing.event else None
+    encoder = Encoder(
+        columns,
+        targets,
+        others,
+        observing=observing,
+        time=time,
+        weight_unit=weight_unit,
+        shortest_time=shortest,
+    )
     limits.require_at_most(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )
     rows = replace(encoder.rows(table), groups=groups[0] if groups else None, times=_times(table, time))
-    rows = replace(rows, copies=find_copies(rows))
+    rows = with_dependence(encoder, replace(rows, weights=weights))
     for name, sides in zip(names, () if rows.censoring is None else rows.censoring, strict=False):
         if sides.all():
             raise InputError(
@@ -184,6 +203,14 @@ def load_dataset(
     return Dataset(
         encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows)
     )
+
+
+def with_dependence(encoder: Encoder, rows: Rows) -> Rows:
+    """With the blocks and the copies that must be held out together."""
+    copies = find_copies(rows)
+    # A tally is usually sorted by its inputs, but its people have no order.
+    blocks = None if replace(rows, copies=copies).tallied else find_blocks(encoder, rows)
+    return replace(rows, copies=copies, blocks=blocks)
 
 
 def _targets(
@@ -217,6 +244,10 @@ def _targets(
         targets = replace(learn_targets(replace(table, notes=[]), names, targets.task, []), missing=markers)
     if ordinal or (task == "auto" and is_ordered(cells) and len(targets.labels) > 2):
         targets = put_in_order(table, targets, roles.order)
+    if isinstance(targets, Labels) or roles.positive is not None:
+        codes = targets.read(table)[0].astype(int) if targets.labels else np.zeros(len(table.frame), int)
+        counts = np.bincount(codes, observing.weights(table), len(targets.labels))
+        targets = replace(targets, positive=positive_position(targets.labels, counts, roles.positive))  # type: ignore[call-arg]
     return table, targets
 
 
@@ -296,6 +327,7 @@ def inspect(
     event: str | None = None,
     censored: str | None = None,
     holidays: str | None = None,
+    positive: Any = None,
     reading: Reading | None = None,
 ) -> Inspection:
     """Show how each column would be read and used, with any doubts and hints. It fits nothing.
@@ -308,7 +340,7 @@ def inspect(
         As in `fit`.
     task, ignore, categorical, keep, groups, time, holidays
         As in `fit`.
-    order, trials, exposure, row_weights, event, censored
+    order, positive, trials, exposure, row_weights, event, censored
         As in `fit`.
     reading
         A `Reading`, if a file is ambiguous.
@@ -331,5 +363,6 @@ def inspect(
         event,
         censored,
         holidays,
+        positive,
     )
     return load_dataset(data, target, roles, reading).inspection

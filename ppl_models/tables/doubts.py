@@ -1,13 +1,13 @@
 """What in the table itself should temper a verdict, whatever the fit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
-from ppl_models.files.text import listed
+from ppl_models.findings.finding import CAUTION, EFFECTS, INTERVALS, USES, Finding, Remedy
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Number
 from ppl_models.tables.encoder import Encoder
@@ -15,26 +15,23 @@ from ppl_models.tables.encoder import Encoder
 _LEAK, _TWINS = 0.9995, 0.98  # Correlations.
 _FEWEST_TO_CORRELATE, _FEWEST_TO_SEPARATE, _FEWEST_IN_CLASS = 20, 100, 6
 _SOME_COPIES, _MANY_COPIES = 0.02, 0.3  # Shares of the rows.
+_SURVEY_WEIGHT = 100
+_MOST_NAMED = 12
 
 
-@dataclass(frozen=True)
-class Doubt:
-    reason: str
-    next_step: str
-    serious: bool = True
-    effects_only: bool = False
+def doubt(code: str, serious: bool, remedy: Remedy, **figures: Any) -> Finding:
+    """A caution about every use if it is serious, and otherwise a note."""
+    return Finding(code, CAUTION, USES, figures, remedy) if serious else Finding.note(code, remedy, **figures)
 
 
-def leaks(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
+def leaks(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     for position, column in enumerate(encoder.columns):
         for name, values in zip(encoder.targets.names, rows.y, strict=True):
             if _repeats(
                 column, rows.x[encoder.column_of_feature == position], values, bool(encoder.targets.labels)
             ):
-                yield Doubt(
-                    f"{column.name!r} merely repeats the target {name!r}.",
-                    f"If it is not known at prediction, refit with `ignore={column.name!r}`.",
-                )
+                remedy = Remedy("drop-leak", {"ignore": column.name})
+                yield doubt("leak", True, remedy, column=column.name, target=name)
 
 
 def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:
@@ -52,7 +49,7 @@ def _repeats(column: Column, features: Array, values: Array, classes: bool) -> b
     return len(values) >= _FEWEST_TO_CORRELATE and bool(abs(pair.rank().corr().iloc[0, 1]) > _LEAK)
 
 
-def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
+def twins(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     """Inputs that are nearly the same but for their units or labels."""
     columns = [(at, each) for at, each in encoder.first_features if each is encoder.inputs.get(each.name)]
     if len(columns) < 2 or len(rows) < _FEWEST_TO_CORRELATE:
@@ -72,48 +69,42 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
         if len(members := [at for at in np.flatnonzero(own).tolist() if at not in named]) > 1:
             named.update(members)
             names = [columns[at][1].name for at in members]
-            yield Doubt(
-                f"{listed(names[:-1], 5)} and {names[-1]!r} say nearly the same thing, so their effects"
-                " cannot be told apart.",
-                f"To read the effect of one, refit with `ignore={names[1:] if names[2:] else names[1]!r}`.",
-                effects_only=True,
-            )
+            remedy = Remedy("drop-twins", {"ignore": names[1:] if names[2:] else names[1]})
+            yield Finding("twins", CAUTION, (EFFECTS,), {"columns": names}, remedy)
 
 
-def copies(rows: Rows, measured: bool) -> Iterator[Doubt]:
+def copies(rows: Rows, measured: bool) -> Iterator[Finding]:
     if rows.copies is not None and rows.weights is None:
         repeats = len(rows) - len(np.unique(rows.copies))
         if repeats > _SOME_COPIES * len(rows):
-            yield Doubt(
-                f"{repeats:,} of {len(rows):,} rows are copies or near copies of others. Copies were held out"
-                " together, but the fit counts each as new evidence.",
-                "Unless they are separate observations, remove the copies.",
-                serious=measured and repeats > _MANY_COPIES * len(rows),
-            )
+            serious = measured and repeats > _MANY_COPIES * len(rows)
+            yield doubt("copies", serious, Remedy("drop-copies"), copies=repeats, count=len(rows))
 
 
-def rare_classes(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
+def survey_weights(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
+    """Large whole weights count as people, though a survey's would only say whom its few rows stand for."""
+    if rows.counted and rows.counts.mean() > _SURVEY_WEIGHT:
+        figures = {"count": len(rows), "total": float(rows.counts.sum())}
+        remedy = Remedy("rescale-weights", {"column": encoder.observing.row_weights})
+        yield Finding("survey-weights", CAUTION, (INTERVALS, EFFECTS), figures, remedy)
+
+
+def rare_classes(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     labels = encoder.targets.labels
     counts = np.bincount(rows.y[0].astype(int), rows.counts, len(labels)) if labels else np.zeros(0)
-    if rare := [
-        f"{label!r} ({count:g})"
+    rare = {
+        label: float(count)
         for label, count in zip(labels, counts, strict=True)
         if 0 < count < _FEWEST_IN_CLASS
-    ]:
-        yield Doubt(
-            f"There are too few rows to learn or to check the class {', '.join(rare)}.",
-            "Gather more of them, or merge them with another class.",
-            serious=not encoder.targets.ordered,
-        )
+    }
+    if rare:
+        yield doubt("rare-classes", not encoder.targets.ordered, Remedy("more-of-class"), counts=rare)
 
 
-def missing_codes(encoder: Encoder) -> Iterator[Doubt]:
+def missing_codes(encoder: Encoder) -> Iterator[Finding]:
     numbers = {each.name: each.missing for each in encoder.columns if isinstance(each, Number)}
     by_column = numbers | dict(zip(encoder.targets.names, encoder.targets.missing, strict=False))
     if names := [name for name, codes in by_column.items() if codes]:
-        found = ", ".join(f"{code:g} in {name!r}" for name in names[:12] for code in by_column[name])
-        yield Doubt(
-            f"These lie far from all other values, and were read as markers of a missing value: {found}.",
-            f"If they are markers, blank them. If they are real, refit with `keep={names!r}`.",
-            serious=not set(names).isdisjoint(encoder.targets.names),
-        )
+        markers = {name: list(by_column[name]) for name in names[:_MOST_NAMED]}
+        serious = not set(names).isdisjoint(encoder.targets.names)
+        yield doubt("markers", serious, Remedy("blank-markers", {"keep": names}), markers=markers)

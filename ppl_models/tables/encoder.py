@@ -15,6 +15,7 @@ from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, listed, name_key, spread_over_rows
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Group, Number
+from ppl_models.tables.lifetimes import as_lifetimes
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Targets
 
@@ -32,6 +33,8 @@ class Encoder:
     observing: Observing = field(default_factory=Observing)
     time: str | None = None
     relatives: dict[str, str] = field(default_factory=dict)  # Each closely related number's closest.
+    weight_unit: float = 1.0  # What the training rows' weights were divided by.
+    shortest_time: float | None = None  # For lifetimes, what one of zero is taken to fall short of.
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -127,6 +130,8 @@ class Encoder:
         if observing.trials and sizes is not None:
             observing.require_successes(table, names, y, sizes)
         censoring = None if self.targets.labels else observing.censoring(table, names)
+        if self.shortest_time is not None:
+            y, censoring = as_lifetimes(table, names, y, censoring, self.shortest_time)
         return Rows(
             x, y, table.row_numbers, weights=observing.weights(table), sizes=sizes, censoring=censoring
         )

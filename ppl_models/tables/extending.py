@@ -1,6 +1,7 @@
 """An encoder that has also met further rows. Old values keep their features, as far as they can."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from ppl_models.files.text import MISSING_LABELS, distinct_texts
 from ppl_models.rows import Rows
 from ppl_models.tables import dataset
 from ppl_models.tables.columns import Category, Column, Date, Group, Number, merge_spellings
-from ppl_models.tables.copies import find_copies
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.weights import rescaled
 
 
 def _wider(column: Number, values: Array) -> Number:
@@ -58,7 +59,11 @@ def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> t
         _extended(column, values, table) for column, values in zip(encoder.columns, decoded, strict=True)
     ]
     wider = replace(encoder, columns=tuple(column for column, _ in pairs), whitener=np.zeros((0, 0)))
-    new, fields = wider.rows(table), {}
+    new = wider.rows(table)
+    fields: dict[str, Any] = {}
+    old = replace(old, weights=old.counts * encoder.weight_unit)
+    if new.weights is None:
+        new = replace(new, weights=np.full(len(new), encoder.weight_unit))
     x = np.hstack([np.vstack([column.encode(values) for column, values in pairs]), new.x])
     for name, neutral in (("y", 0), ("numbers", 0), ("weights", 1), ("sizes", 1), ("censoring", 0)):
         if any(getattr(each, name) is not None for each in (old, new)):
@@ -72,7 +77,8 @@ def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> t
                     for each, blank in zip((old, new), shaped, strict=True)
                 ]
             )
-    rows = Rows(x, **fields)
+    fields["weights"], weight_unit = rescaled(fields["weights"])
+    rows, wider = Rows(x, **fields), replace(wider, weight_unit=weight_unit)
     for feature, column in wider.first_features:
         if isinstance(column, Group) and column.name == groups:
             dataset.read_groups(table, table.find(column.name), fewest=1)
@@ -80,4 +86,4 @@ def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> t
         if not isinstance(column, Category) and column.name == encoder.time:
             dataset.require_times(table, table.find(column.name), column.read(table))
             rows = replace(rows, times=column.decode(x[wider.features_by_name[column.name]]))
-    return wider.with_familiar_region(x), replace(rows, copies=find_copies(rows))
+    return wider.with_familiar_region(x), dataset.with_dependence(wider, rows)

@@ -1,16 +1,17 @@
-"""Held-out folds that respect groups and time."""
+"""Held-out folds that mirror how new rows will come: by group, by time, in blocks, or person by person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array, people_of, random_rows
 from ppl_models.errors import InputError
-from ppl_models.rows import Rows
+from ppl_models.rows import STRETCHES, Rows
 
 _KNOWN_ONE_IN, _MOST_KNOWN = 8, 1000
+_MOST_PEOPLE = 10_000  # Held out of a tally, in one fold.
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,28 @@ class Fold:
     train: Array
     test: Array
     known: Array = field(default_factory=lambda: np.zeros(0, int))  # Held out of groups that it trains on.
+    # In a tally, how many of each training row's people it trains on. `test` then has a row for each person.
+    counts: Array | None = None
 
     @property
     def predicted(self) -> Array:
         return np.concatenate([self.test, self.known])
+
+    def training_rows(self, rows: Rows) -> Rows:
+        return (
+            rows.take(self.train)
+            if self.counts is None
+            else replace(rows.take(self.train), weights=self.counts)
+        )
+
+    def test_rows(self, rows: Rows) -> Rows:
+        return self._unseen(rows.take(self.test))
+
+    def predicted_rows(self, rows: Rows) -> Rows:
+        return self._unseen(rows.take(self.predicted))
+
+    def _unseen(self, rows: Rows) -> Rows:
+        return rows if self.counts is None else replace(rows, weights=None)
 
 
 def are_known(folds: Sequence[Fold]) -> Array:
@@ -41,9 +60,21 @@ def _dealt(labels: Array, count: int, rng: np.random.Generator) -> Array:
     return fold
 
 
+def _split_people(counts: Array, count: int, rng: np.random.Generator) -> list[Fold]:
+    """Each of a tally's people falls in a fold at random."""
+    folds = []
+    for held in rng.multinomial(counts.astype(int), np.full(count, 1 / count)).T:
+        train = np.flatnonzero(counts > held)
+        if len(train) > 1 and held.any():
+            folds.append(Fold(train, people_of(held, _MOST_PEOPLE), counts=(counts - held)[train]))
+    return folds
+
+
 def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
     """With times, the later half is held out in blocks, each predicted from earlier rows alone."""
     groups, times, rng = rows.groups, rows.times, np.random.default_rng(seed)
+    if rows.tallied and (folds := _split_people(rows.counts, count, rng)):
+        return folds
     if groups is not None:
         count = min(count, int(groups.max()) + 1)
     fold = (
@@ -53,6 +84,8 @@ def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
     )
     if groups is None and rows.copies is not None:
         fold = _dealt(strata[np.unique(rows.copies, return_index=True)[1]], count, rng)[rows.copies]
+    if rows.blocks is not None:
+        fold = rows.blocks * count // STRETCHES
     masks = [(fold != number, fold == number) for number in range(count)]
     if times is not None:
         edges = [*np.quantile(times, np.linspace(0.5, 1, count + 1)[:-1], method="higher"), np.inf]
@@ -80,6 +113,8 @@ def with_known_groups(folds: list[Fold], rows: Rows, seed: int) -> list[Fold]:
     if rows.groups is None:
         return folds
     turns, widened = np.random.default_rng(seed).integers(_KNOWN_ONE_IN, size=len(rows)), []
+    if rows.copies is not None:
+        turns = turns[rows.copies]
     for number, fold in enumerate(folds):
         if rows.times is None:
             known = np.flatnonzero((turns == number) & np.isin(rows.groups, rows.groups[fold.train]))
@@ -99,12 +134,12 @@ def affordable(folds: list[Fold], most_held_out: int, most_trained: int) -> list
     kept: list[Fold] = []
     for fold in reversed(folds):
         if sum(len(other.test) for other in kept) < 0.75 * most_held_out:
-            kept.insert(
-                0,
-                Fold(
-                    fold.train[random_rows(len(fold.train), most_trained)],
-                    fold.test[random_rows(len(fold.test), most_held_out)],
-                    fold.known[random_rows(len(fold.known), most_held_out)],
-                ),
+            trained = random_rows(len(fold.train), most_trained)
+            cut = Fold(
+                fold.train[trained],
+                fold.test[random_rows(len(fold.test), most_held_out)],
+                fold.known[random_rows(len(fold.known), most_held_out)],
+                None if fold.counts is None else fold.counts[trained],
             )
+            kept.insert(0, cut)
     return kept

@@ -90,8 +90,8 @@ def _weights(encoder: Encoder, rows: Rows) -> Iterator[str]:
                 yield (
                     f"If {column.name!r} says how often each row counts, give `row_weights={column.name!r}`."
                 )
-    elif not 0.5 < rows.weights.mean() < _SURVEY_WEIGHT:
+    elif rows.weights.mean() > _SURVEY_WEIGHT:
         yield (
-            f"The weights make these {len(rows):,} rows count as {rows.weights.sum():,.0f}, and error bars"
-            " follow. If they are relative weights, as a survey's are, scale them to average 1."
+            f"The weights are whole, so these {len(rows):,} rows count as {rows.weights.sum():,.0f}, and"
+            " error bars follow. If they are relative weights, as a survey's are, divide them by their mean."
         )

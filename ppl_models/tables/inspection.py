@@ -9,11 +9,11 @@ import pandas as pd
 from ppl_models.errors import warn_of_table
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts
+from ppl_models.findings.finding import Finding
 from ppl_models.rows import Rows
 from ppl_models.spelling import spelled
 from ppl_models.tables import doubts
 from ppl_models.tables.columns import Column
-from ppl_models.tables.doubts import Doubt
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.hints import hints_for
 from ppl_models.tables.structure import structure_doubts
@@ -41,7 +41,7 @@ class Inspection:
     warnings: tuple[str, ...]  # The doubts that are worth hearing before a fit.
     dialect: str  # Empty unless the table was a text file.
     hints: tuple[str, ...] = ()  # What only the user can settle, and in a fit what `auto` chose.
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[Finding, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
@@ -112,7 +112,12 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
 
 def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspection:
     sample, measured = rows.sample(5000), not encoder.targets.labels and len(np.unique(rows.y)) > _FEW_VALUES
-    urgent = (*doubts.leaks(encoder, sample), *doubts.missing_codes(encoder), *doubts.copies(rows, measured))
+    urgent = (
+        *doubts.leaks(encoder, sample),
+        *doubts.missing_codes(encoder),
+        *doubts.copies(rows, measured),
+        *doubts.survey_weights(encoder, rows),
+    )
     others = (
         *structure_doubts(encoder, rows),
         *doubts.rare_classes(encoder, rows),

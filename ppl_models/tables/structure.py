@@ -9,9 +9,10 @@ from scipy import special
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.files.text import fold
+from ppl_models.findings.finding import Finding, Remedy
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Date, Number
-from ppl_models.tables.doubts import Doubt
+from ppl_models.tables.doubts import doubt
 from ppl_models.tables.encoder import Encoder
 
 _UNIT = re.compile(
@@ -24,22 +25,20 @@ _SURELY, _MOSTLY = 1e-4, 0.5
 _ALIKE = 0.15  # The least share of the variance, in a level or from one time to the next.
 
 
-def structure_doubts(encoder: Encoder, rows: Rows) -> Iterator[Doubt]:
+def structure_doubts(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     kept = random_rows(len(rows), _MOST_ROWS)
     x = rows.x[:, kept]
     y = pd.Series(rows.y[0, kept]).rank().to_numpy()
     for feature, column in encoder.first_features:
         own = encoder.column_of_feature == encoder.column_of_feature[feature]
         if rows.times is None and _is_series(column, x[feature], y, x[~own]):
-            yield Doubt(
-                f"The rows look like a series in {column.name!r}, but were held out at random, so the checks"
-                " say nothing of forecasts.",
-                f"To predict later rows, refit with `time={column.name!r}`.",
-            )
+            yield doubt("series", True, Remedy("name-time", {"time": column.name}), column=column.name)
         elif rows.groups is None and (
             isinstance(column, Category) or (isinstance(column, Number) and column.whole)
         ):
             yield from _grouped(column, np.unique(x[own], axis=1, return_inverse=True)[1], y, x[~own])
+    if rows.blocks is not None:
+        yield Finding.note("in-order", Remedy("name-structure"))
 
 
 def _residuals(y: Array, others: Array) -> Array:
@@ -61,7 +60,7 @@ def _is_series(column: Column, times: Array, y: Array, others: Array) -> bool:
     return bool(np.mean(means[1:] * means[:-1]) > means.var() * (_ALIKE + 3 / np.sqrt(len(means))) > 0)
 
 
-def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator[Doubt]:
+def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator[Finding]:
     counts, named = np.bincount(levels), bool(_UNIT.search(fold(column.name)))
     if not _FEWEST_LEVELS <= len(counts) <= len(y) / 2 or not (named or isinstance(column, Category)):
         return
@@ -77,9 +76,5 @@ def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator
         and (named or nested)
         and special.fdtrc(len(counts) - 1, len(y) - len(counts), between / within) < _SURELY
     ):
-        yield Doubt(
-            f"The rows look grouped by {column.name!r}, but were held out at random, so the checks say"
-            " nothing of new groups.",
-            f"Refit with `groups={column.name!r}`.",
-            serious=bool(alike > _MOSTLY) or nested or isinstance(column, Number),
-        )
+        serious = bool(alike > _MOSTLY) or nested or isinstance(column, Number)
+        yield doubt("grouped", serious, Remedy.refit(groups=column.name), column=column.name)

@@ -1,7 +1,7 @@
 """What is predicted: numbers, or the labels of one column."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from ppl_models.errors import InputError
 from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import MISSING_LABELS, distinct_texts, listed, spread_over_rows, tidy
-from ppl_models.outcomes.forecast import prefixes
+from ppl_models.outcomes.forecast import ClassForecast, Forecast, prefixes
 from ppl_models.tables import dates
 from ppl_models.tables.columns import is_ordered, match_labels, merge_spellings
 from ppl_models.tables.markers import blanked
@@ -34,6 +34,7 @@ class Targets:
     effect_unit = "predictions, in sds of the target"
     labels: ClassVar[tuple[str, ...]] = ()
     ordered: ClassVar[bool] = False
+    positive: ClassVar[int] = 0
 
     @property
     def responses(self) -> list[Any]:
@@ -48,18 +49,21 @@ class Targets:
         """From values that are each (response, row)."""
         return {head + name: each[at] for at, head in enumerate(self.heads) for name, each in values.items()}
 
-    def brief_columns(self, values: dict[str, Any]) -> dict[str, Array]:
-        """Of two classes, the second says it all."""
-        return (
-            {name: each[1] for name, each in values.items()}
-            if len(self.labels) == 2
-            else self.columns(values)
-        )
+    def brief_frame(self, values: dict[str, Any], index: pd.Index | None = None) -> pd.DataFrame:
+        """Like `columns`. Of two classes only the positive one is shown, and the columns are named for it."""
+        if len(self.labels) != 2:
+            return pd.DataFrame(self.columns(values), index)
+        frame = pd.DataFrame({name: each[self.positive] for name, each in values.items()}, index)
+        return frame.rename_axis(columns=f"p_{self.labels[self.positive]}")
+
+    def scores(self, forecast: Forecast) -> dict[str, float]:
+        """The forecast's scores, under these targets' names."""
+        return forecast.scores(self.names)
 
     def position(self, response: Any) -> int:
-        """Of a target or a class. By default the first, or the second of two classes."""
+        """Of a target or a class. By default the first, or the positive one of two classes."""
         if response is None:
-            return int(len(self.labels) == 2)
+            return self.positive
         (found,) = match_labels([tidy(response)], self.labels or self.names)
         if found < 0:
             raise InputError(f"{response!r} is not one of {listed(self.labels or self.names)}.")
@@ -101,6 +105,7 @@ class Labels(Targets):
     labels: tuple[str, ...] = ()  # type: ignore[misc]
     label_type: str = "text"  # text, number or boolean
     ordered: bool = False  # type: ignore[misc]
+    positive: int = 0  # type: ignore[misc]  # Of two classes, the position of the one that answers speak of.
 
     task, dimension, effect_unit = "classification", "class", "probabilities"
 
@@ -113,8 +118,11 @@ class Labels(Targets):
         return [f"p_{label}_" for label in self.labels]
 
     def plotted(self, target: int) -> dict[int, str]:
-        first = 1 if len(self.labels) == 2 else 0
-        return {at: f"probability of {label}" for at, label in enumerate(self.labels[first:], first)}
+        shown = [self.positive] if len(self.labels) == 2 else range(len(self.labels))
+        return {at: f"probability of {self.labels[at]}" for at in shown}
+
+    def scores(self, forecast: Forecast) -> dict[str, float]:
+        return cast(ClassForecast, forecast).scores(self.names, self.positive)
 
     def typed(self, values: Array) -> Array:
         return self.typed_labels()[values]
@@ -134,7 +142,8 @@ class Labels(Targets):
 
     def summary(self, values: Array) -> str:
         counts = np.bincount(values.astype(int), minlength=len(self.labels))
-        return ", ".join(f"{label!r}: {count}" for label, count in zip(self.labels, counts, strict=True))
+        shown = ", ".join(f"{label!r}: {count}" for label, count in zip(self.labels, counts, strict=True))
+        return f"{shown}; answers are for {self.labels[self.positive]!r}" if len(self.labels) == 2 else shown
 
     def read(self, table: Table) -> Array:
         column = table.find(self.names[0])
@@ -168,6 +177,22 @@ def learn_targets(table: Table, names: list[str], task: str, categorical: list[s
     return Targets(
         tuple(names), tuple(each.units[0] for each in learned), marks=tuple(each.marks[0] for each in learned)
     )
+
+
+def positive_position(labels: tuple[str, ...], counts: Array, given: Any) -> int:
+    """Of two classes: the one that is `given`, or else 1, true or yes, or else the rarer."""
+    if given is not None:
+        if len(labels) != 2:
+            held = f"has {len(labels)} classes" if labels else "holds numbers"
+            raise InputError(f"positive names one of two classes, and the target {held}.")
+        (position,) = match_labels([tidy(given)], labels)
+        if position < 0:
+            raise InputError(f"positive must be one of the classes {listed(labels)}; got {given!r}.")
+        return position
+    if len(labels) != 2:
+        return 0
+    affirmative = [at for at in match_labels(["1", "true", "yes"], labels) if at >= 0]
+    return affirmative[0] if affirmative else int(counts[1] <= counts[0])
 
 
 def put_in_order(table: Table, targets: Targets, order: tuple[Any, ...] | None) -> Labels:

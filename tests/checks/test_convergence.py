@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
-from ppl_models.checks.advice import Advice
 from ppl_models.checks.convergence import chain_convergence
 from ppl_models.checks.probes import make_probes
-from ppl_models.checks.rules import judge
-from ppl_models.checks.verdict import Verdict
-from tests.samples import SMALL_NUTS, base_table
+from tests.samples import SMALL_NUTS, base_table, judged
 
 
 def diagnose(result, change=lambda draws, weights: None, count=None):
@@ -37,9 +34,7 @@ def test_permuting_and_flipping_units_changes_nothing(nuts_fit):
 
     before, after = diagnose(nuts_fit), diagnose(nuts_fit, relabel)
     assert after.rhat == pytest.approx(before.rhat, abs=1e-3)
-    record, advice = nuts_fit._record, Advice({}, nuts_fit.model.outcome)
-    findings = judge(replace(record.checks, convergence=after), record.rows, record.inspection, advice)
-    assert Verdict(findings) == nuts_fit.verdict == "trust"
+    assert judged(nuts_fit, convergence=after) == nuts_fit.verdict == "trust"
 
 
 def shift(draws, weights):

@@ -9,11 +9,11 @@ import pytest
 import ppl_models as pp
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.criticism import error_over_claim
-from ppl_models.checks.rules import judge
-from ppl_models.checks.verdict import Finding, Verdict
+from ppl_models.checks.verdict import Verdict
 from ppl_models.cli import main
+from ppl_models.findings.finding import USES, Finding, Remedy
 from ppl_models.posterior.posterior import Posterior
-from tests.samples import QUICK, SMALL, base_table, class_table, truth
+from tests.samples import QUICK, SMALL, base_table, class_table, judged, truth
 from workflows.simulated_outcomes import simulate
 
 
@@ -23,15 +23,9 @@ def test_sound_fits_are_trusted(either_fit, classifier):
 
 
 def test_folds_of_a_linear_model_are_near_its_exact_leave_one_out(linear, linear_nuts):
-    method, rows, log_density = linear_nuts._held_out()
-    assert method == "nuts-folds"
-    assert np.corrcoef(log_density, linear.leave_one_out()[rows])[0, 1] > 0.85
-
-
-def judged(fit, **changes):
-    record = fit._record
-    advice = Advice(record.options, fit.model.outcome)
-    return Verdict(judge(replace(record.checks, **changes), record.rows, record.inspection, advice))
+    held_out = linear_nuts._record.held_out
+    assert held_out.method == "nuts-folds"
+    assert np.corrcoef(held_out.forecast.row_log_density, linear.leave_one_out()[held_out.rows])[0, 1] > 0.85
 
 
 def test_losing_to_a_baseline_is_said():
@@ -165,13 +159,13 @@ def test_recalibration_mends_narrow_intervals_and_is_labelled(tmp_path):
     )
 
 
-def test_next_steps_are_spelled_for_their_reader_and_never_repeat_an_option(laplace_fit, tmp_path, capsys):
+def test_next_steps_are_spelled_for_their_reader_and_never_repeat_an_option(tmp_path, capsys):
     base_table().to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(SystemExit):
         main(f"fit {tmp_path}/t.csv --target y --out {tmp_path} --hidden none --method laplace".split())
     assert "Refit with --hidden auto." in capsys.readouterr().out
     assert pp.load(tmp_path / "model.nc").verdict.next_steps[0] == "Refit with hidden='auto'."
-    assert "effort" not in Advice({"effort": "thorough"}, laplace_fit.model.outcome).sampling
+    assert Advice({"effort": "thorough"}).sampling == Remedy("average-seeds")
 
 
 def test_an_input_that_repeats_the_target_earns_caution():
@@ -234,14 +228,17 @@ def test_a_hyperprior_that_fights_the_data_shows_as_sensitivity_to_us_and_to_arv
     assert np.all(sensitivities(pp.LogNormal(0.02, 0.3)) > 3 * sensitivities(pp.LogNormal(1, 2)))
 
 
-def test_totals_of_censored_lifetimes_are_not_trusted_but_the_rest_may_be():
+def test_totals_of_censored_lifetimes_are_unchecked_but_the_rest_may_be_trusted():
     lifetimes = simulate("lifetimes", 500, 0)
     verdict = pp.fit(lifetimes.table, "y", **lifetimes.options, **QUICK, hidden=(6,), flexible=False).verdict
-    assert (verdict, verdict.uses["totals"], verdict.uses["predictions"]) == ("trust", "caution", "trust")
+    assert (verdict, verdict.uses["totals"], verdict.uses["predictions"]) == ("trust", "unchecked", "trust")
 
 
 def test_the_first_step_mends_the_cause_though_its_symptom_is_graver():
-    cause, symptom = Finding("caution", "A leak.", "Drop it."), Finding("distrust", "It lost.", "Refit.")
-    verdict = Verdict((Finding("trust", "A note.", "Look."), cause, symptom))
+    def finding(level, reason, step, uses=USES):
+        return Finding("recorded", level, uses, {"text": reason}, Remedy("recorded", {"text": step}))
+
+    cause, symptom = finding("caution", "A leak.", "Drop it."), finding("distrust", "It lost.", "Refit.")
+    verdict = Verdict((finding("trust", "A note.", "Look.", ()), cause, symptom))
     assert verdict.next_steps == ["Drop it.", "Refit.", "Look."]
     assert verdict.reasons[0] == "It lost."

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ppl_models as pp
-from ppl_models.checks.verdict import Finding
+from ppl_models.findings.finding import Finding
 from ppl_models.report.glossary import WORDS
 from tests.samples import QUICK, base_table
 from workflows.simulated_outcomes import simulate
@@ -107,6 +107,5 @@ def test_a_failed_fit_says_so_plainly(browser, tmp_path):
 
 
 def test_a_gist_runs_past_a_full_stop_in_a_name():
-    assert (
-        Finding("caution", "It fails in 'St. Ives', by 0.5. More.").gist == "It fails in 'St. Ives', by 0.5."
-    )
+    note = Finding.note("recorded", text="It fails in 'St. Ives', by 0.5. More.")
+    assert note.gist == "It fails in 'St. Ives', by 0.5."

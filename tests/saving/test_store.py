@@ -21,7 +21,7 @@ from ppl_models.saving import codecs, schema
 from tests.samples import HOSTILE, QUICK, ROOT, SMALL, base_table, mixed_table
 
 SAVED = ROOT / "tests" / "saved"
-OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statistics"}
+OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statistics", "figures"}
 
 
 def test_a_new_process_gives_the_same_answers_without_pymc(either_fit, tmp_path):
@@ -98,7 +98,7 @@ def truncate(path):
 
 def renumber(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = schema.FORMAT_VERSION + 1
 
 
 def nudge_a_weight(path):
@@ -125,7 +125,7 @@ def gut(path):
         (gut, "damaged"),
         (nudge_a_weight, "damaged"),
         (change_a_digit, "damaged"),
-        (renumber, "format version 3, newer"),
+        (renumber, f"format version {schema.FORMAT_VERSION + 1}, newer"),
         (
             lambda path: xr.Dataset({"rain": ("day", np.ones(3))}).to_netcdf(path, engine="h5netcdf"),
             "another program's",

@@ -1,0 +1,225 @@
+"""Finding the slopes of a `Correction` from the training rows.
+
+An input's slope is one step of a generalised linear model's fit, from each draw of the function:
+
+    slope = sum(r * score) / sum(r * information * input)
+
+where r is the part of the input that the others do not explain. A multiplier bootstrap over rows, or over
+clusters of them, gives its sampling error.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from ppl_models.answers.correction import Correction, InputEffect, effect_draws, mean_slope
+from ppl_models.answers.partialling import Regressors, level_means, unexplained, within_levels
+from ppl_models.answers.scores import Scores, links_for
+from ppl_models.answers.training_table import TrainingTable, rough_relevance
+from ppl_models.arrays import Array, levels_of
+from ppl_models.posterior.posterior import Posterior
+from ppl_models.rows import Rows
+from ppl_models.runtime.workers import one_thread
+from ppl_models.tables.columns import Date, Group, Number
+from ppl_models.tables.encoder import Encoder
+
+_DRAWS, _FEWEST_DRAWS, _ROW_PASSES = 200, 50, 2_000_000
+_REPLICATES, _MOST_SLOPES = 800, 2_000_000
+_MOST_CELLS = 20_000_000  # Rows times regressors, or times draws. A longer table is sampled.
+_VARIES_WITHIN = 0.1  # The share of an input's variance, within a grouping's levels, that makes it usable.
+_WAVES = (0, 2, 4, 8, 16, 32, 64, 112)
+
+
+@dataclass(frozen=True)
+class _Design:
+    """How one input's slope is found."""
+
+    name: str
+    features: Array
+    instrument: Array  # (feature, row): the input's unexplained part, times each row's weight.
+    apart: float
+    grouping: int | None  # The feature of the grouping within whose levels it is constant, if any.
+
+
+def correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Correction:
+    """The correction of every input but dates, the time and those whose levels are partially pooled."""
+    with one_thread():
+        return _correct(posterior, training, rows)
+
+
+def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Correction:
+    encoder, responses = training.encoder, len(training.sd)
+    sizes = _reference_sizes(rows, training.reference)
+    rows = rows.sample(_MOST_CELLS // max(Regressors.most(len(rows.x)), _FEWEST_DRAWS * responses))
+    draws = int(np.clip(_ROW_PASSES // len(rows), _FEWEST_DRAWS, _DRAWS))
+    replicates = draws * int(
+        np.clip(_MOST_SLOPES // (responses * len(rows.x) * draws), 1, _REPLICATES // draws)
+    )
+    links = links_for(posterior.outcome, rows, responses)
+    scores = Scores(effect_draws(posterior, draws), links, rows, _groupings(encoder, rows))
+    effects = dict(
+        zip(encoder.inputs, np.median(rough_relevance(posterior, training).effect, axis=0), strict=True)
+    )
+    # In the units of `relevance`, which is taken at a typical size.
+    reach = (
+        mean_slope(links, scores.means) * posterior.outcome.size / np.maximum(training.sd, 1e-300)[:, None]
+    )
+    designs = list(_designs(encoder, scores, effects))
+    slopes, inputs = np.zeros((replicates, responses, len(rows.x)), np.float32), []
+    for grouping in dict.fromkeys(each.grouping for each in designs):
+        alike = [each for each in designs if each.grouping == grouping]
+        for design, (by_draw, noise) in zip(alike, _slopes(alike, scores, replicates), strict=True):
+            slopes[..., design.features] = np.resize(by_draw, noise.shape) + noise
+            measured = _move(design, by_draw.mean(axis=0), noise, reach, rows.counts)
+            inputs.append(InputEffect(design.name, float(effects[design.name]), *measured, design.apart))
+    centre = np.average(rows.x, axis=1, weights=scores.weights)
+    return Correction(links, draws, slopes, centre, sizes, tuple(inputs))
+
+
+def _reference_sizes(rows: Rows, reference: Array) -> Array | None:
+    """The sizes that the reference rows' inputs suggest, scaled to the training rows' mean."""
+    if rows.sizes is None:
+        return None
+    mean, rows = np.average(rows.sizes, weights=rows.weights), rows.repeated().sample(20_000)
+    assert rows.sizes is not None
+    centre = rows.x.mean(axis=1, keepdims=True)
+    x = rows.x - centre
+    coefficients = np.linalg.solve(x @ x.T + np.eye(len(x)), x @ rows.sizes)
+    sizes = np.maximum(mean + coefficients @ (reference - centre), rows.sizes.min())
+    return sizes * mean / sizes.mean()
+
+
+def _groupings(encoder: Encoder, rows: Rows) -> dict[int, Array]:
+    """Each row's level, numbered from 0, by the feature of each partially pooled column."""
+    return {
+        feature: np.unique(levels_of(rows.x[feature]), return_inverse=True)[1]
+        for feature, column in encoder.first_features
+        if isinstance(column, Group)
+    }
+
+
+def _designs(encoder: Encoder, scores: Scores, effects: dict[str, float]) -> Iterator[_Design]:
+    """An input is compared within the levels of groups if it varies there, and otherwise between them."""
+    rows, weights = scores.rows, scores.weights
+    x = rows.x.copy()
+    x[list(scores.groupings)] = 0
+    own = {
+        name: np.flatnonzero(mask & (np.ptp(x, axis=1) > 0))
+        for name, mask in encoder.features_by_name.items()
+    }
+    by_feature = {int(at): effects[name] for name, features in own.items() for at in features[:1]}
+    regressors = Regressors.of(x, by_feature, _time_waves(x, scores))
+    containing = {
+        name: _containing(x[own[name]], scores.groupings, weights)
+        for name, column in encoder.inputs.items()
+        if len(own[name]) and not isinstance(column, Date) and name != encoder.time
+    }
+    for grouping in dict.fromkeys(containing.values()):
+        names = [name for name in containing if containing[name] == grouping]
+        if grouping is None:
+            units, shares = np.arange(len(rows)), np.ones(len(rows))
+            values = within_levels(regressors.values, list(scores.groupings.values()), weights)
+        else:
+            units, shares = scores.groupings[grouping], scores.level_shares(grouping)
+            values = level_means(regressors.values, units, weights)
+        found = unexplained(
+            replace(regressors, values=values),
+            np.bincount(units, weights) * shares,
+            [own[name] for name in names],
+        )
+        for name, (residuals, apart) in zip(names, found, strict=True):
+            # Of a number, only the value counts, and not the feature that marks its blanks.
+            counted = slice(1 if isinstance(encoder.inputs[name], Number) else None)
+            share = np.average(apart[counted], weights=x[own[name]][counted].var(axis=1))
+            yield _Design(name, own[name], (residuals * shares)[:, units], float(share), grouping)
+
+
+def _containing(features: Array, groupings: dict[int, Array], weights: Array) -> int | None:
+    """The coarsest grouping within whose levels these features hardly vary."""
+    for grouping, levels in sorted(groupings.items(), key=lambda item: item[1].max()):
+        if (
+            within_levels(features, [levels], weights).var(axis=1).sum()
+            < _VARIES_WITHIN * features.var(axis=1).sum()
+        ):
+            return grouping
+    return None
+
+
+def _time_waves(x: Array, scores: Scores) -> Array:
+    """(wave, row): as many cosines of time as the target follows, by the Bayesian information criterion."""
+    times = scores.rows.times
+    if times is None:
+        return np.zeros((0, x.shape[1]))
+    counts = [count for count in _WAVES if 3 * count + len(x) < len(np.unique(times))] or [0]
+    waves = np.cos(np.pi * np.arange(1, counts[-1] + 1)[:, None] * (times - times.min()) / np.ptp(times))
+    root, groupings = np.sqrt(scores.weights), list(scores.groupings.values())
+    design, target = (
+        root * within_levels(each, groupings or [np.zeros(len(times), int)], scores.weights)
+        for each in (np.vstack([x, waves]), scores.working_response)
+    )
+    explained = np.cumsum((target @ np.linalg.qr(design.T)[0]) ** 2, axis=1)
+    left = (
+        np.square(target).sum(axis=1, keepdims=True)
+        - explained[:, np.minimum(len(x) + np.array(counts), len(explained.T)) - 1]
+    )
+    criterion = len(times) * np.log(np.maximum(left, 1e-300)).mean(axis=0) + np.log(len(times)) * np.array(
+        counts
+    )
+    return waves[: counts[int(criterion.argmin())]]
+
+
+def _slopes(designs: list[_Design], scores: Scores, replicates: int) -> Iterator[tuple[Array, Array]]:
+    """For inputs of one grouping: each draw's slopes, and their sampling noise in each replicate.
+
+    Both are (..., response, feature).
+    """
+    rows, grouping, rng = scores.rows, designs[0].grouping, np.random.default_rng(0)
+    instruments = np.vstack([each.instrument for each in designs])
+    by_draw = scores.conditional if grouping is None else scores.marginal
+    clusters = scores.clusters if grouping is None else scores.groupings[grouping]
+    # A row that stands for several people varies as their sum does, and not as one of them multiplied.
+    people = rows.counts if rows.counted and clusters is None else np.ones(len(rows))
+    clusters = np.arange(len(rows)) if clusters is None else clusters
+    sums, noises = by_draw @ instruments.T, []
+    for _ in range(replicates // len(by_draw)):
+        multipliers = rng.standard_normal((len(by_draw), 1, clusters.max() + 1))[..., clusters]
+        noises.append((by_draw * multipliers) @ (instruments / np.sqrt(people)).T)
+    ends = np.cumsum([len(each.features) for each in designs])[:-1]
+    parts = np.split(sums, ends, axis=-1), np.split(np.concatenate(noises), ends, axis=-1)
+    for design, own_sums, own_noise in zip(designs, *parts, strict=True):
+        own_noise = own_noise - own_noise.mean(axis=0)
+        if scores.is_discrete:  # A level in which no event happened still varies as much as its mean implies.
+            least = np.sqrt((scores.information * rows.counts / people) @ design.instrument.T**2)
+            own_noise *= np.maximum(least / (own_noise.std(axis=0) + 1e-300), 1)
+        # Noise that is judged from few rows or clusters has a Student's t distribution.
+        spread = np.array([np.bincount(clusters, each**2 * scores.weights) for each in design.instrument])
+        freedom = np.square(spread.sum(axis=1)) / (
+            np.square(spread / np.sqrt(people.mean())).sum(axis=1) + 1e-300
+        )
+        freedom = np.maximum(freedom - 1, 2)
+        own_noise /= np.sqrt(special.chdtri(freedom, rng.uniform(size=(replicates, 1, 1))) / freedom)
+        x = rows.x[design.features]
+        x = x - np.average(x, axis=1, weights=scores.weights)[:, None]
+        inverse = np.linalg.pinv(
+            [(design.instrument * each) @ x.T for each in scores.information], rcond=1e-9
+        )
+        slopes, noise = (np.einsum("kab,dkb->dka", inverse, each) for each in (own_sums, own_noise))
+        yield slopes, noise - noise.mean(axis=0)
+
+
+def _move(
+    design: _Design, slopes: Array, noise: Array, reach: Array, counts: Array
+) -> tuple[float, float, float]:
+    """The `move`, `error` and `chance` of an `InputEffect`. `reach` is (response, row)."""
+    unexplained_part = design.instrument
+    squares = np.array([(unexplained_part * each**2 * counts) @ unexplained_part.T for each in reach])
+    squares /= counts.sum() * len(reach)
+    square = float(np.einsum("ka,kab,kb->", slopes, squares, slopes))
+    by_chance = np.einsum("dka,kab,dkb->d", noise, squares, noise)
+    # Satterthwaite's chi-squared approximation to the square's distribution.
+    usual = float(by_chance.mean()) + 1e-300
+    freedom = max(2 * usual**2 / (by_chance.var() + 1e-300), 1)
+    chance = special.chdtrc(freedom, freedom * square / usual)
+    return float(np.sqrt(max(square - usual, 0))), float(np.sqrt(usual / freedom)), float(chance)

@@ -1,0 +1,1 @@
+"""What the checks find, as data, and the sentences that tell it."""
