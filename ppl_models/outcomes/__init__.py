@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ppl_models.outcomes.base import Components, Outcome, Request
 from ppl_models.outcomes.beta import Beta
+from ppl_models.outcomes.beta_binomial import BetaBinomial
 from ppl_models.outcomes.binomial import Binomial
 from ppl_models.outcomes.classes import Classes
 from ppl_models.outcomes.continuous import Continuous
@@ -20,6 +21,7 @@ __all__ = [
     "LIKELIHOODS",
     "OUTCOMES",
     "Beta",
+    "BetaBinomial",
     "Binomial",
     "Classes",
     "Components",
@@ -42,6 +44,7 @@ LIKELIHOODS: dict[str, type[Outcome]] = {
     "hurdle": Hurdle,
     "beta": Beta,
     "binomial": Binomial,
+    "beta-binomial": BetaBinomial,
     "ordinal": Ordinal,
 }
 OUTCOMES: dict[str, type[Outcome]] = {**LIKELIHOODS, CLASSES: Classes, "skewed": Skewed}

@@ -15,9 +15,13 @@ from ppl_models.outcomes.parts import Part
 from ppl_models.rows import Rows
 
 
+def log_ways(y: Array, trials: Array) -> Array:
+    """The log of the binomial coefficient."""
+    return -np.log(trials + 1) - special.betaln(y + 1, trials - y + 1)
+
+
 def _log_mass(y: Array, trials: Array, chance: Array) -> Array:
-    ways = -np.log(trials + 1) - special.betaln(y + 1, trials - y + 1)
-    return ways + y * np.log(chance) + (trials - y) * np.log1p(-chance)
+    return log_ways(y, trials) + y * np.log(chance) + (trials - y) * np.log1p(-chance)
 
 
 @dataclass(frozen=True)
@@ -66,13 +70,20 @@ class BinomialPart(Part):
         mean = self.trials * self.chance
         return mean, mean * (1 - self.chance), np.zeros((1, 1, 1))
 
+    def each_log_mass(self, y: Array) -> Array:
+        """Each component's log probability of y, which is from 0 to the trials."""
+        return _log_mass(y, self.trials, self.chance)
+
+    def each_cdf(self, y: Array, trials: Array, rows: Array | slice) -> Array:
+        """Each component's chance of at most y, which is from 0 to one less than these rows' trials."""
+        return special.betainc(trials - y, y + 1, 1 - self.chance[..., rows])
+
     def log_density(self, y: Array) -> Array:
-        each = _log_mass(np.clip(y, 0, self.trials), self.trials, self.chance)
+        each = self.each_log_mass(np.clip(y, 0, self.trials))
         possible = is_count(y) & (y <= self.trials)
         return np.where(possible, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
 
     def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
         trials = np.broadcast_to(self.trials, self.chance.shape[-1:])[rows]
-        within = np.clip(np.floor(y), 0, trials - 1)
-        each = special.betainc(trials - within, within + 1, 1 - self.chance[..., rows])
+        each = self.each_cdf(np.clip(np.floor(y), 0, trials - 1), trials, rows)
         return (self.share_at(rows) * np.where(y >= trials, 1.0, each * (y >= 0))).sum(axis=(0, 1))

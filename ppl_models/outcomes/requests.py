@@ -64,7 +64,7 @@ def request_for(
     likelihood: str, given: Bounds | None, size_role: str, rows: Rows, targets: Sequence[str]
 ) -> Request:
     """For numbers. `auto` gets the plainest family that suits the rows' sizes."""
-    family = _plainest(size_role, rows.y) if likelihood == "auto" else likelihood
+    family = _plainest(size_role, rows) if likelihood == "auto" else likelihood
     _require_fit(family, size_role, rows)
     usual = {"beta": (0.0, 1.0), "hurdle": NEVER_NEGATIVE}.get(family, UNBOUNDED)
     low, high = (own if end is None else end for end, own in zip(given or (None, None), usual, strict=True))
@@ -93,16 +93,23 @@ def request_for(
     return request
 
 
-def _plainest(size_role: str, y: Array) -> str:
+def _plainest(size_role: str, rows: Rows) -> str:
+    y = rows.y
     if size_role == "exposure":
         return "negative-binomial" if is_count(y).all() else "gamma" if y.min() > 0 else "hurdle"
-    return "binomial" if size_role else "normal"
+    if size_role == "trials":
+        assert rows.sizes is not None
+        # The beta-binomial contains the binomial, but single trials cannot show any extra spread.
+        return "beta-binomial" if rows.sizes.max() > 1 else "binomial"
+    return "normal"
 
 
 def _require_fit(family: str, size_role: str, rows: Rows) -> None:
     kind = LIKELIHOODS[family]
-    if family == "binomial" and size_role != "trials":
-        raise InputError("The binomial likelihood needs trials: the column with each row's number of trials.")
+    if kind.size_role == "trials" and size_role != "trials":
+        raise InputError(
+            f"The {family} likelihood needs trials: the column with each row's number of trials."
+        )
     if size_role and kind.size_role != size_role:
         suited = ", ".join(name for name, other in LIKELIHOODS.items() if other.size_role == size_role)
         raise InputError(f"The {family} likelihood takes no {size_role}. These do: {suited}.")

@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 
 from ppl_models.outcomes import (
     Beta,
+    BetaBinomial,
     Binomial,
     Classes,
     Continuous,
@@ -19,6 +20,7 @@ from ppl_models.outcomes import (
     Outcome,
     Skewed,
 )
+from ppl_models.outcomes.beta_binomial import MOST_PRECISION
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
 from ppl_models.sampling.distributions import Law, power_law, student_constant, student_law
@@ -80,6 +82,12 @@ def _counts(outcome: Counts, at: Given) -> Any:
 
 def _binomial(outcome: Binomial, at: Given) -> Law:
     return Law(pm.Binomial, n=at.size, p=_logit_link(at.f + _column("offsets", outcome.offsets)))
+
+
+def _beta_binomial(outcome: BetaBinomial, at: Given) -> Law:
+    chance = _logit_link(at.f + _column("offsets", outcome.offsets))
+    precision = 1 / (at.tail[:, None] ** 2 + 1 / MOST_PRECISION)
+    return Law(pm.BetaBinomial, n=at.size, alpha=chance * precision, beta=(1 - chance) * precision)
 
 
 def _gamma(outcome: Gamma, at: Given) -> Law:
@@ -174,6 +182,7 @@ TWINS: dict[type[Outcome], Callable[..., Any]] = {
     Gamma: _gamma,
     Beta: _beta,
     Binomial: _binomial,
+    BetaBinomial: _beta_binomial,
     Hurdle: _hurdle,
     Ordinal: _ordinal,
     Skewed: _skewed,

@@ -41,6 +41,7 @@ CASES = {
     "grouped, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
     "ordinal": (Recipe("ordinal", hidden=(4,)), 5),
     "binomial": (Recipe("binomial", hidden=(4,)), 0),
+    "beta-binomial": (Recipe("beta-binomial", hidden=(4,)), 0),
     "beta": (Recipe("beta", bounds=(-1, 9), hidden=(4,)), 0),
     "beta with ends": (Recipe("beta", bounds=(0, 8), heaps=(0, 8), hurdled=True, hidden=(4,)), 0),
     "hurdle, sized, weighted": (Recipe("gamma", **HURDLE), 0),
@@ -61,7 +62,9 @@ def case(name):
     rows = Rows(
         rng.normal(size=(2, 37)),
         rng.integers(recipe.family == "gamma" and not recipe.hurdled, classes or 9, (1, 37)).astype(float),
-        sizes=rng.integers(8, 20, 37).astype(float) if "sized" in name or name == "binomial" else None,
+        sizes=rng.integers(8, 20, 37).astype(float)
+        if "sized" in name or recipe.outcome.size_role == "trials"
+        else None,
         weights=rng.uniform(0.5, 3, 37) if "weighted" in name else None,
         censoring=rng.integers(-1, 2, (1, 37)) if "censored" in name else None,
     )
