@@ -69,7 +69,7 @@ class Recipe(Request):
 
     def asking(self, other: Request) -> "Recipe":
         """With the other's kind of outcome."""
-        names = ("family", "logarithmic", "bounds", "heaps", "hurdled", "spikes")
+        names = ("family", "logarithmic", "bounds", "heaps", "hurdled", "spikes", "knees")
         return replace(self, **{name: getattr(other, name) for name in names})
 
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":

@@ -31,6 +31,9 @@ class Request:
     heaps: tuple[float, ...] = ()  # The bounds on which rows lie.
     hurdled: bool = False  # Each heap's chance has an output of its own. Otherwise the noise spills onto it.
     spikes: tuple[tuple[float, float], ...] = ()  # For each target, a one-sided tail's chance and reach.
+    knees: tuple[
+        float | None, ...
+    ] = ()  # Where each target's log scale turns linear, if not the usual place.
 
     def inside(self, y: Array) -> list[Array]:
         """Each target's values that its family must describe."""

@@ -13,12 +13,22 @@ from ppl_models.outcomes.continuous_part import ContinuousPart
 from ppl_models.outcomes.numbers import Numbers
 from ppl_models.outcomes.parts import Blend
 from ppl_models.outcomes.shapes import SHAPES, Normal
-from ppl_models.outcomes.warp import Warp, learn_warps, rounding_sd
+from ppl_models.outcomes.warp import Warp, learn_warp, rounding_sd
 from ppl_models.rows import Rows
 
 LOG_NOISE_LIMIT = 12.0
 LEAST_NOISE = 1e-4  # Of the target's sd: single-precision layers resolve no less.
 _FLOOR_SHARES = (0.02, 0.6)  # Of the typical residual: repeated rows would pull varying noise lower still.
+
+
+def _learn_warps(request: Request, y: Array, censored: bool = False) -> tuple[Warp, ...]:
+    inside = request.inside(y)
+    # Censored values may lie far beyond the largest that was seen.
+    knees = request.knees or [(50 if censored else 2) * float(values.max()) for values in inside]
+    return tuple(
+        learn_warp(values, target in request.logarithmic, knees[target])
+        for target, values in enumerate(inside)
+    )
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,7 @@ class Continuous(Numbers):
         rounding, unless the residuals are smaller still, as they are for values on an exact grid."""
         if request.family == "normal" and request.noise != "varying":
             return ()
-        inside = request.inside(y)
-        floor = np.array(list(map(rounding_sd, inside, learn_warps(inside, request.logarithmic))))
+        floor = np.array(list(map(rounding_sd, request.inside(y), _learn_warps(request, y))))
         if typical is not None:
             floor = floor * np.minimum(typical / np.maximum(floor, 1e-300), 1) ** 2
             floor = np.clip(floor, *np.outer(_FLOOR_SHARES, typical))
@@ -55,8 +64,7 @@ class Continuous(Numbers):
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
         floor = request.floor or (LEAST_NOISE,) * len(rows.y)
-        # Censored values may lie far beyond the largest that was seen.
-        warps = learn_warps(request.inside(rows.y), request.logarithmic, 2 if rows.censoring is None else 50)
+        warps = _learn_warps(request, rows.y, rows.censoring is not None)
         limits = (UNBOUNDED, ()) if request.hurdled else (request.bounds, request.heaps)
         return cls(request.family, warps, floor, request.noise == "varying", *limits)
 

@@ -126,7 +126,8 @@ def request_of(outcome: Outcome) -> Request:
             bounds = within.bounds if within.family == "beta" else NEVER_NEGATIVE
             return replace(within, bounds=bounds, heaps=outcome.heaps, hurdled=True)
         case Skewed(core=core, spikes=spikes):
-            return replace(request_of(core), family="skewed", spikes=spikes)
+            knees = tuple(warp.knee for warp in core.warps)
+            return replace(request_of(core), family="skewed", spikes=spikes, knees=knees)
         case Continuous():
             logarithmic = tuple(at for at, warp in enumerate(outcome.warps) if warp.knee)
             noise = "varying" if outcome.varying else "constant"

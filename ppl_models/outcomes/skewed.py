@@ -17,21 +17,34 @@ from ppl_models.outcomes.base import Components, Request
 from ppl_models.outcomes.continuous import Continuous
 from ppl_models.outcomes.numbers import Numbers, log_link, logit_link
 from ppl_models.outcomes.parts import Blend, moderated_chance
+from ppl_models.outcomes.warp import learn_warp
 from ppl_models.rows import Rows
 
 _NODES = np.linspace(-4.5, 4.5, 25)
 _NODE_SHARES = np.exp(-(_NODES**2) / 2)
-_FAR, _CHANCES = 2.0, (0.02, 0.4)
+_FAR = 3.0  # Robust standard deviations.
 
 
-def find_spike(residuals: Array) -> tuple[float, float]:
-    """A first guess at the steps' chance and reach, from a robust fit's residuals."""
-    residuals = residuals[~np.isnan(residuals)] - np.nanmedian(residuals)
-    side, limit = np.sign(residuals.mean()) or 1.0, _FAR * np.quantile(np.abs(residuals), 0.68) + 1e-6
-    far = residuals[side * residuals > limit]
-    return float(np.clip(len(far) / len(residuals), *_CHANCES)), float(
-        far.mean() if len(far) else side * limit
-    )
+def far_residuals(residuals: Array) -> Array:
+    """Each one's distance from their median if normal noise would seldom reach it, and otherwise 0."""
+    centred = residuals - np.median(residuals)
+    return np.where(np.abs(centred) > _FAR * np.quantile(np.abs(centred), 0.68), centred, 0.0)
+
+
+def find_spike(y: Array, fitted: Array, far: Array, logarithmic: bool) -> tuple[float, float, float | None]:
+    """A first guess at the steps' chance and reach, from a robust fit, and a knee for any log scale.
+
+    A normal step misses the mean of long-tailed values on a log scale, and on a linear one it passes zero.
+    With the knee at twice their mean, they are nearly normal. It stays above what the other rows need.
+    """
+    outward = far * (np.sign(far.sum()) or 1.0)
+    stepped = outward > 0
+    if not stepped.any():  # Another target has the tail.
+        stepped[np.argmax(y - fitted)] = True
+    knee = 2 * float(max(y[stepped].mean(), np.quantile(y[~stepped], 0.99))) if logarithmic else None
+    warp = learn_warp(y, logarithmic, knee)
+    residuals = warp.to_model(y) - warp.to_model(np.clip(fitted, y.min(), y.max()))
+    return float(stepped.mean()), float(residuals[stepped].mean() - residuals[~stepped].mean()), knee
 
 
 class _Pieces(NamedTuple):

@@ -1,6 +1,5 @@
 """The change of variable between a target's own units and the model's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,14 +38,9 @@ class Warp:
         return self.scale * self.knee * special.expit(self.centre + self.scale * z)
 
 
-def learn_warps(y: Iterable[Array], logarithmic: tuple[int, ...], reach: float = 2.0) -> tuple[Warp, ...]:
-    """A knee lies at `reach` times the largest value."""
-    return tuple(learn_warp(values, target in logarithmic, reach) for target, values in enumerate(y))
-
-
-def learn_warp(y: Array, logarithmic: bool = False, reach: float = 2.0) -> Warp:
+def learn_warp(y: Array, logarithmic: bool = False, knee: float | None = None) -> Warp:
     """Centre and scale come from winsorised values, so that a few wild rows do not set the units."""
-    knee = reach * float(y.max()) if logarithmic else None
+    knee = (knee or 2 * float(y.max())) if logarithmic else None
     values = Warp(knee=knee).to_model(y)
     low, high = np.quantile(values, [_WINSORISED_SHARE, 1 - _WINSORISED_SHARE])
     tamed = np.clip(values, low - (high - low) / 2, high + (high - low) / 2) if high > low else values

@@ -9,8 +9,8 @@ from ppl_models.arrays import Array, mean_and_error
 from ppl_models.laplace.member import Training
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe, describe
-from ppl_models.selection.recognition import first_candidates, keeping_the_mean
-from ppl_models.selection.trials import Trial, Trials
+from ppl_models.selection.recognition import first_candidates, keeping_the_mean, with_one_sided_tails
+from ppl_models.selection.trials import BIASED, Trial, Trials
 
 PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
 _PROBE_UNITS, _PROBE_WEIGHTS = 8, 320
@@ -24,7 +24,7 @@ _SHARPER = 0.05  # Nats a row.
 _NEAR_ENOUGH = 1.1  # A tight member's errors, over a loose one's.
 _LEAST_NOISE = 0.55  # A tight member's noise, over its errors.
 _FAR_BEHIND = 0.3  # Nats a row.
-_BIASED, _SURELY_BIASED = 2.0, 3.0  # Standard errors of the mean residual.
+_UNBIASED, _SURELY_BIASED = 2.0, 4.5  # Standard errors of the mean residual.
 
 
 @dataclass(frozen=True)
@@ -135,16 +135,23 @@ def _keep_the_mean(
     assumed: Assumptions, best: Trial, probed: list[Trial], trials: Trials
 ) -> tuple[Trial, list[Trial]]:
     """The best density may discard a one-sided tail, and so miss the total. Also returns further trials."""
-    if trials.rows.censoring is not None or best.bias < _BIASED:
+    if trials.rows.censoring is not None or not best.missed_totals:
         return best, []
     y, known = trials.rows.y, [trial.description.title for trial in probed]
-    recipes = keeping_the_mean(assumed, best.recipe, best.residuals, trials.rows)
+    recipes = keeping_the_mean(assumed, best.recipe, trials.rows) if best.bias >= BIASED else []
+    recipes += with_one_sided_tails(best, trials.rows)
     more = [
         each
         for each in trials.run([(each.floored(y), PROBING) for each in recipes])
         if each.description.title not in known
     ]
-    unbiased = [trial for trial in (*probed, *more) if trial.bias < _BIASED]
+    if best.bias < BIASED:
+        # The rows show a tail, but few of its values are held out. So a model of it wins a tie.
+        tailed = [
+            trial for trial in more if trial.bias < _UNBIASED and trial.largest_miss < best.largest_miss
+        ]
+        return winner([best, winner(tailed, 0.5)], -0.5) if tailed else best, more
+    unbiased = [trial for trial in (*probed, *more) if trial.bias < _UNBIASED]
     other = _best_outcome(unbiased, y) if unbiased else min((*probed, *more), key=lambda trial: trial.bias)
     return best if best.bias < _SURELY_BIASED and beats(best, other, 2) else other, more
 

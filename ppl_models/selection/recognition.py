@@ -7,13 +7,14 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe
-from ppl_models.outcomes import Request
+from ppl_models.outcomes import Continuous, Hurdle, Request
 from ppl_models.outcomes.base import UNBOUNDED
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.requests import beta_request, has_values_inside, heaps_in, hurdle_request
-from ppl_models.outcomes.skewed import find_spike
+from ppl_models.outcomes.skewed import far_residuals, find_spike
 from ppl_models.outcomes.warp import is_skewed_positive
 from ppl_models.rows import Rows
+from ppl_models.selection.trials import BIASED, Trial, lopsidedness
 
 _NEAR = 0.5  # Standard deviations. A bound that is further from every value changes nothing.
 _HEAP, _COUNT_HEAP = 0.02, 0.2  # Shares of the rows.
@@ -72,17 +73,42 @@ def first_candidates(assumed: Assumptions, probe: Recipe, rows: Rows) -> list[Re
     return found + [probe.asking(each) for each in others if free and has_values_inside(each, y)]
 
 
-def keeping_the_mean(assumed: Assumptions, biased: Recipe, residuals: Array, rows: Rows) -> list[Recipe]:
-    """Outcomes whose mean does not discard a one-sided tail. `residuals` are those of the `biased` one."""
-    if biased.hurdled:
+def keeping_the_mean(assumed: Assumptions, biased: Recipe, rows: Rows) -> list[Recipe]:
+    """Outcomes with light tails, whose fit is drawn to the mean whatever the shape of the noise."""
+    if biased.hurdled or not biased.outcome.noise_can_vary:
         return []
     normal, free = replace(biased, family="normal"), assumed.noise == "auto"
     found = [normal, *([replace(normal, logarithmic=())] if biased.logarithmic else [])]
-    if biased.family == "student":
-        found.append(replace(biased, family="skewed", spikes=tuple(map(find_spike, residuals))))
     if rows.y.min() > 0 and biased.bounds[0] <= 0 and biased.bounds[1] == np.inf and free:
         found.append(biased.asking(Request("gamma")))
-    return found if biased.outcome.noise_can_vary else []
+    return found
+
+
+def with_one_sided_tails(trial: Trial, rows: Rows) -> list[Recipe]:
+    """The trial's outcome with a further step in some rows, if it misses the total or shows such a tail."""
+    recipe, posterior = trial.recipe, trial.fits[-1][0]
+    core = posterior.outcome.inner if isinstance(posterior.outcome, Hurdle) else posterior.outcome
+    if not isinstance(core, Continuous) or core.heaps:
+        return []
+    rows, lean = rows.repeated(), trial.bias
+    locations = posterior.ensembles[0].outputs(rows.x).mean(axis=0)[: core.targets]
+    targets = []
+    for y, location, warp in zip(rows.y, locations, core.warps, strict=True):
+        inside = ~np.isin(y, recipe.heaps)
+        far = far_residuals(warp.to_model(y[inside]) - location[inside])
+        lean = max(lean, lopsidedness(far))
+        targets.append((y[inside], warp.to_user(location[inside]), far))
+    if lean < BIASED:
+        return []
+    scales = [recipe.logarithmic]
+    if recipe.bounds[0] == 0:  # On a linear scale, the bound would cut off the steps that pass it.
+        scales.insert(0, tuple(at for at, (y, _, _) in enumerate(targets) if y.min() > 0))
+    found = []
+    for logarithmic in dict.fromkeys(scales):
+        guesses = [find_spike(*target, at in logarithmic) for at, target in enumerate(targets)]
+        spikes, knees = tuple(each[:2] for each in guesses), tuple(each[2] for each in guesses)
+        found.append(replace(recipe, family="skewed", logarithmic=logarithmic, spikes=spikes, knees=knees))
+    return found
 
 
 def what_auto_chose(assumed: Assumptions, recipe: Recipe) -> tuple[str, ...]:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ppl_models.arrays import Array, derive_seed, mean_and_error
+from ppl_models.arrays import Array, derive_seed
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.description import Description
@@ -19,7 +20,25 @@ from ppl_models.runtime.workers import Workers
 from ppl_models.tables.folds import Fold, are_known
 
 _LEAST_MASS = 1e-4  # Below it, a difference of distribution functions is mostly rounding.
-_SLIGHT = 0.02  # Of the target's sd.
+_SLIGHT = 0.025  # Of the target's mean absolute deviation.
+BIASED = 3.0  # The `lopsidedness` that chance seldom reaches.
+
+
+def lopsidedness(misses: Array, weights: Array | float = 1.0) -> float:
+    """How far the misses add up to one side, in standard errors.
+
+    The error comes from the misses on the other side, so a missed tail cannot widen it. The largest miss
+    counts only as much as the next, since one wild value is no tail.
+    """
+    outward = misses * np.sign(np.sum(weights * misses))
+    outward = weights * np.minimum(outward, np.sort(outward)[-2:].min())
+    error = np.sqrt(2 * np.sum(np.minimum(outward, 0) ** 2))
+    return float(max(outward.sum(), 0) / (error + 1e-150))
+
+
+class MissedTotal(NamedTuple):
+    size: float  # In the target's mean absolute deviations for each row.
+    lopsidedness: float
 
 
 @dataclass(frozen=True)
@@ -60,15 +79,24 @@ class Trial:
         return np.array([np.quantile(values, 0.68) if len(values) else 1.0 for values in known])
 
     @cached_property
+    def missed_totals(self) -> list[MissedTotal]:
+        """For each fold and target whose means miss the total of its own training rows more than slightly."""
+        missed = []
+        for posterior, train, _ in self.fits:
+            for y, mean in zip(train.y, posterior.sized(train.sizes).moments(train.x)[0], strict=True):
+                size = abs(train.counts @ (y - mean)) / (train.counts @ np.abs(y - np.median(y)) + 1e-150)
+                if size > _SLIGHT:
+                    missed.append(MissedTotal(size, lopsidedness(y - mean, train.counts)))
+        return missed
+
+    @property
     def bias(self) -> float:
-        """How far its means miss the total of its own training rows, in standard errors. Slight
-        misses are 0."""
-        posterior, train, _ = self.fits[-1]
-        misses = train.y - posterior.sized(train.sizes).moments(train.x)[0]
-        means, errors = np.transpose([mean_and_error(each, None, train.weights) for each in misses])
-        return float(
-            np.max(np.abs(means) / (errors + 1e-300) * (np.abs(means) > _SLIGHT * train.y.std(axis=1)))
-        )
+        """The surest of those misses, in standard errors."""
+        return max((each.lopsidedness for each in self.missed_totals), default=0.0)
+
+    @property
+    def largest_miss(self) -> float:
+        return max((each.size for each in self.missed_totals), default=0.0)
 
 
 @dataclass(frozen=True)
