@@ -28,6 +28,8 @@ class Description:
     targets: tuple[str, ...]
     priors: tuple[Hyperprior, ...]
     weight_power: float = 2.0  # Weights have density proportional to exp(-|w / sd|**p / p).
+    # Where targets share their noise, each one's likelihood is raised to a power below 1. Otherwise empty.
+    target_weights: tuple[float, ...] = ()
 
     # Users can reach these two names of release 0.1 through `result.model`.
     likelihood = property(lambda self: self.outcome)
@@ -62,7 +64,7 @@ class Description:
         return replace(rows, x=x, y=y, censoring=self.outcome.censoring(rows))
 
     def likelihood_of(self, prepared: Rows, hyper: Array) -> Likelihood:
-        return Likelihood(self.outcome, prepared, *self.split(hyper)[1:])
+        return Likelihood(self.outcome, prepared, *self.split(hyper)[1:], self.target_weights)
 
     def log_likelihood(self, weights: Array, hyper: Array, prepared: Rows) -> Array:
         """Each row's, in the model's units."""
@@ -72,6 +74,7 @@ class Description:
     def log_jacobian(self, prepared: Rows) -> Array:
         """For each row, what turns its log likelihood into one in the targets' own units."""
         counted = 1 if prepared.censoring is None else prepared.censoring == 0
+        counted = counted * np.array(self.target_weights or [1.0])[:, None]
         return np.sum(counted * self.outcome.log_jacobian(prepared.y), axis=0) * prepared.counts
 
     def draw_hyperparameters(self, rng: np.random.Generator) -> Array:
@@ -109,4 +112,7 @@ class Description:
             *(f"  {name} ~ {prior}" for name, prior in zip(self.hyper_names, self.priors, strict=True)),
             *(f"  {note}" for note in self.outcome.notes if note),
         ]
+        if self.target_weights:
+            powers = ", ".join(f"{weight:.2f}" for weight in self.target_weights)
+            lines.append(f"  the targets' errors go together, so their likelihoods have the powers {powers}")
         return "\n".join(lines)

@@ -43,6 +43,7 @@ class Recipe(Request):
     basis: Basis | None = None
     blocks: bool = True
     priors: Mapping[str, Any] = field(default_factory=dict)
+    target_weights: tuple[float, ...] = ()  # As in a Description.
 
     @property
     def outcome(self) -> type[Outcome]:
@@ -107,7 +108,9 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         overrides |= {f"noise:{target}": value for target, value in known}
     names = hyperparameter_names(network, outcome, layout.targets)
     priors = choose_priors(names, overrides, outcome.tail_prior_scale)
-    return Description(network, outcome, layout.targets, priors, recipe.weight_power)
+    # Without hidden layers the targets share no weights, so no evidence is counted twice.
+    target_weights = recipe.target_weights if recipe.hidden else ()
+    return Description(network, outcome, layout.targets, priors, recipe.weight_power, target_weights)
 
 
 def choose_priors(

@@ -23,8 +23,10 @@ _FLOOR_SHARES = (0.02, 0.6)  # Of the typical residual: repeated rows would pull
 
 def _learn_warps(request: Request, y: Array, censored: bool = False) -> tuple[Warp, ...]:
     inside = request.inside(y)
+    # A near knee keeps the mean of heavy-tailed noise in bounds, but would cut that of normal noise short.
     # Censored values may lie far beyond the largest that was seen.
-    knees = request.knees or [(50 if censored else 2) * float(values.max()) for values in inside]
+    reach = 50 if censored else 10 if request.family == "normal" else 2
+    knees = request.knees or [reach * float(values.max()) for values in inside]
     return tuple(
         learn_warp(values, target in request.logarithmic, knees[target])
         for target, values in enumerate(inside)

@@ -20,6 +20,7 @@ class Likelihood:
     rows: Rows
     noise: Array
     tail: Array
+    target_weights: tuple[float, ...] = ()  # The power of each target's density, unless all are 1.
 
     @cached_property
     def _sized(self) -> Outcome:
@@ -31,6 +32,9 @@ class Likelihood:
         return np.flatnonzero([] if self.rows.censoring is None else self.rows.censoring.any(axis=0))
 
     def _weighted(self, values: Array, power: float = 1.0) -> Array:
+        """`values` are (..., output or target, row). Outputs come in blocks, with one for each target."""
+        if self.target_weights:
+            values = values * np.resize(self.target_weights, values.shape[-2])[:, None] ** power
         return values if self.rows.weights is None else values * self.rows.weights**power
 
     def _log_beyond(self, f: Array, shift: Array | float = 0.0, log_noise: float = 0.0) -> Array:

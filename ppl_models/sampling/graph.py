@@ -44,12 +44,12 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             x = _single_precision_data("x", np.delete(x, indexed, axis=0))
         else:
             x = pm.Data("x", x, dims=("feature", "row"))
-        plain = prepared.weights is None and prepared.censoring is None
+        plain = prepared.weights is None and prepared.censoring is None and not description.target_weights
         if wiring and alone and plain and outcome.family in outcomes.FUSED:
             outcomes.FUSED[outcome.family](outcome, weights, noise, tail, y, x, *wiring)
         else:
             f = terms.outputs(network, weights, x, wiring, places=places)
-            _observe(outcome, Given(y, f, noise, tail), prepared)
+            _observe(outcome, Given(y, f, noise, tail), prepared, description.target_weights)
             if not summed and model.observed_RVs:
                 pm.Deterministic(
                     "observation", outcomes.in_own_units(outcome, model["y"]), dims=("target", "row")
@@ -66,12 +66,12 @@ def data_for(description: Description, rows: Rows) -> dict[str, Array]:
     return {data.name: data.get_value() for data in build_model(description, rows).data_vars}
 
 
-def _observe(outcome: Outcome, at: Given, rows: Rows) -> None:
+def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[float, ...]) -> None:
     """Adds `y`: an observed variable where PyMC has the distribution, and otherwise a potential."""
     if rows.sizes is not None:
         sizes = rows.sizes.astype(int if outcome.size_role == "trials" else float)
         at = at._replace(size=pm.Data(outcome.size_role, sizes, dims="row"))
-    if rows.weights is None and rows.censoring is None:
+    if rows.weights is None and rows.censoring is None and not target_weights:
         twin = outcomes.TWINS[type(outcome)](outcome, at)
         if isinstance(twin, Law):
             twin.variable("y", observed=at.y, dims=("target", "row"))
@@ -79,14 +79,15 @@ def _observe(outcome: Outcome, at: Given, rows: Rows) -> None:
             pm.Potential("y", twin.sum())
         return
     sides = np.zeros(rows.y.shape) if rows.censoring is None else rows.censoring.astype(float)
-    total = pt.sum(pm.Data("exact_weights", rows.counts * (sides == 0)) * outcomes.log_density(outcome, at))
+    counts = np.outer(target_weights or [1.0], rows.counts)
+    total = pt.sum(pm.Data("exact_weights", counts * (sides == 0)) * outcomes.log_density(outcome, at))
     if len(censored := np.flatnonzero(sides.any(axis=0))):
         which, sides = pm.Data("censored_rows", censored), sides[:, censored]
         there = at._replace(
             y=at.y[:, which], f=at.f[:, which], size=1.0 if rows.sizes is None else at.size[which]
         )
         beyond = log_beyond(outcome, there, pm.Data("censored_sides", sides))
-        total += pt.sum(pm.Data("censored_weights", rows.counts[censored] * (sides != 0)) * beyond)
+        total += pt.sum(pm.Data("censored_weights", counts[:, censored] * (sides != 0)) * beyond)
     pm.Potential("y", total)
 
 

@@ -10,6 +10,7 @@ from ppl_models.laplace.member import Training
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe, describe
 from ppl_models.selection.recognition import first_candidates, keeping_the_mean, with_one_sided_tails
+from ppl_models.selection.related import target_weights
 from ppl_models.selection.trials import BIASED, Trial, Trials
 
 PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
@@ -94,6 +95,7 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
             best, more = _keep_the_mean(assumed, best, probed, trials)
             tried += more
         recipe = base.asking(best.recipe)
+        recipe = replace(recipe, target_weights=target_weights(best))
     starter, plain = None, _hierarchy(assumed, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
@@ -116,10 +118,12 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
 
 
 def _probes(assumed: Assumptions, base: Recipe, trials: Trials) -> list[Recipe]:
-    """Small networks, one for each outcome that the target's values allow. They also size its noise."""
-    if not base.outcome.has_noise or base.basis is not None:
+    """Small networks, one for each outcome that the target's values allow. They also size its noise,
+    and show whether several targets share theirs."""
+    y = trials.rows.y
+    if base.basis is not None or (len(y) == 1 and not base.outcome.has_noise):
         return []
-    y, units = trials.rows.y, int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
+    units = int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())
     return [each.floored(y) for each in first_candidates(assumed, probe, trials.rows)]
 
