@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration simulated_outcomes \
-	real_outcomes groups forecasts reading resuming benchmarks.scaling
+	real_outcomes effects groups forecasts reading resuming benchmarks.scaling
 PUBLISHED := classification building_energy reruns questions \
 	$(addprefix benchmarks.,gradient speed awkward_tables auto_choice accuracy)
 

@@ -1,19 +1,12 @@
-"""Finding the slopes of a `Correction` from the training rows.
-
-An input's slope is one step of a generalised linear model's fit, from each draw of the function:
-
-    slope = sum(r * score) / sum(r * information * input)
-
-where r is the part of the input that the others do not explain. A multiplier bootstrap over rows, or over
-clusters of them, gives its sampling error.
-"""
+"""Finding a `Correction` from the training rows: what each input is compared within, and its slopes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
+from ppl_models.answers.bootstrap import Bootstrap, Design
 from ppl_models.answers.correction import Correction, InputEffect, effect_draws, mean_slope
 from ppl_models.answers.partialling import Regressors, level_means, unexplained, within_levels
 from ppl_models.answers.scores import Scores, links_for
@@ -30,17 +23,6 @@ _REPLICATES, _MOST_SLOPES = 800, 2_000_000
 _MOST_CELLS = 20_000_000  # Rows times regressors, or times draws. A longer table is sampled.
 _VARIES_WITHIN = 0.1  # The share of an input's variance, within a grouping's levels, that makes it usable.
 _WAVES = (0, 2, 4, 8, 16, 32, 64, 112)
-
-
-@dataclass(frozen=True)
-class _Design:
-    """How one input's slope is found."""
-
-    name: str
-    features: Array
-    instrument: Array  # (feature, row): the input's unexplained part, times each row's weight.
-    apart: float
-    grouping: int | None  # The feature of the grouping within whose levels it is constant, if any.
 
 
 def correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Correction:
@@ -70,9 +52,11 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
     slopes, inputs = np.zeros((replicates, responses, len(rows.x)), np.float32), []
     for grouping in dict.fromkeys(each.grouping for each in designs):
         alike = [each for each in designs if each.grouping == grouping]
-        for design, (by_draw, noise) in zip(alike, _slopes(alike, scores, replicates), strict=True):
+        for design, (by_draw, noise) in zip(
+            alike, Bootstrap(scores, grouping, replicates).slopes(alike), strict=True
+        ):
             slopes[..., design.features] = np.resize(by_draw, noise.shape) + noise
-            measured = _move(design, by_draw.mean(axis=0), noise, reach, rows.counts)
+            measured = _move(design.residuals, by_draw.mean(axis=0), noise, reach, rows.counts)
             inputs.append(InputEffect(design.name, float(effects[design.name]), *measured, design.apart))
     centre = np.average(rows.x, axis=1, weights=scores.weights)
     return Correction(links, draws, slopes, centre, sizes, tuple(inputs))
@@ -100,7 +84,7 @@ def _groupings(encoder: Encoder, rows: Rows) -> dict[int, Array]:
     }
 
 
-def _designs(encoder: Encoder, scores: Scores, effects: dict[str, float]) -> Iterator[_Design]:
+def _designs(encoder: Encoder, scores: Scores, effects: dict[str, float]) -> Iterator[Design]:
     """An input is compared within the levels of groups if it varies there, and otherwise between them."""
     rows, weights = scores.rows, scores.weights
     x = rows.x.copy()
@@ -133,7 +117,7 @@ def _designs(encoder: Encoder, scores: Scores, effects: dict[str, float]) -> Ite
             # Of a number, only the value counts, and not the feature that marks its blanks.
             counted = slice(1 if isinstance(encoder.inputs[name], Number) else None)
             share = np.average(apart[counted], weights=x[own[name]][counted].var(axis=1))
-            yield _Design(name, own[name], (residuals * shares)[:, units], float(share), grouping)
+            yield Design(name, own[name], residuals[:, units], float(share), grouping, shares[units])
 
 
 def _containing(features: Array, groupings: dict[int, Array], weights: Array) -> int | None:
@@ -170,51 +154,11 @@ def _time_waves(x: Array, scores: Scores) -> Array:
     return waves[: counts[int(criterion.argmin())]]
 
 
-def _slopes(designs: list[_Design], scores: Scores, replicates: int) -> Iterator[tuple[Array, Array]]:
-    """For inputs of one grouping: each draw's slopes, and their sampling noise in each replicate.
-
-    Both are (..., response, feature).
-    """
-    rows, grouping, rng = scores.rows, designs[0].grouping, np.random.default_rng(0)
-    instruments = np.vstack([each.instrument for each in designs])
-    by_draw = scores.conditional if grouping is None else scores.marginal
-    clusters = scores.clusters if grouping is None else scores.groupings[grouping]
-    # A row that stands for several people varies as their sum does, and not as one of them multiplied.
-    people = rows.counts if rows.counted and clusters is None else np.ones(len(rows))
-    clusters = np.arange(len(rows)) if clusters is None else clusters
-    sums, noises = by_draw @ instruments.T, []
-    for _ in range(replicates // len(by_draw)):
-        multipliers = rng.standard_normal((len(by_draw), 1, clusters.max() + 1))[..., clusters]
-        noises.append((by_draw * multipliers) @ (instruments / np.sqrt(people)).T)
-    ends = np.cumsum([len(each.features) for each in designs])[:-1]
-    parts = np.split(sums, ends, axis=-1), np.split(np.concatenate(noises), ends, axis=-1)
-    for design, own_sums, own_noise in zip(designs, *parts, strict=True):
-        own_noise = own_noise - own_noise.mean(axis=0)
-        if scores.is_discrete:  # A level in which no event happened still varies as much as its mean implies.
-            least = np.sqrt((scores.information * rows.counts / people) @ design.instrument.T**2)
-            own_noise *= np.maximum(least / (own_noise.std(axis=0) + 1e-300), 1)
-        # Noise that is judged from few rows or clusters has a Student's t distribution.
-        spread = np.array([np.bincount(clusters, each**2 * scores.weights) for each in design.instrument])
-        freedom = np.square(spread.sum(axis=1)) / (
-            np.square(spread / np.sqrt(people.mean())).sum(axis=1) + 1e-300
-        )
-        freedom = np.maximum(freedom - 1, 2)
-        own_noise /= np.sqrt(special.chdtri(freedom, rng.uniform(size=(replicates, 1, 1))) / freedom)
-        x = rows.x[design.features]
-        x = x - np.average(x, axis=1, weights=scores.weights)[:, None]
-        inverse = np.linalg.pinv(
-            [(design.instrument * each) @ x.T for each in scores.information], rcond=1e-9
-        )
-        slopes, noise = (np.einsum("kab,dkb->dka", inverse, each) for each in (own_sums, own_noise))
-        yield slopes, noise - noise.mean(axis=0)
-
-
 def _move(
-    design: _Design, slopes: Array, noise: Array, reach: Array, counts: Array
+    residuals: Array, slopes: Array, noise: Array, reach: Array, counts: Array
 ) -> tuple[float, float, float]:
     """The `move`, `error` and `chance` of an `InputEffect`. `reach` is (response, row)."""
-    unexplained_part = design.instrument
-    squares = np.array([(unexplained_part * each**2 * counts) @ unexplained_part.T for each in reach])
+    squares = np.array([(residuals * each**2 * counts) @ residuals.T for each in reach])
     squares /= counts.sum() * len(reach)
     square = float(np.einsum("ka,kab,kb->", slopes, squares, slopes))
     by_chance = np.einsum("dka,kab,dkb->d", noise, squares, noise)

@@ -95,6 +95,11 @@ class Scores:
         """(row,): one weight for all the responses, which averages one."""
         return np.mean(self.information / self.information.mean(axis=1, keepdims=True), axis=0)
 
+    @cached_property
+    def dispersion(self) -> Array:
+        """(response,): the scores' variance over their information."""
+        return np.mean(self.conditional**2 / self.rows.counts, axis=(0, 2)) / self.information.mean(axis=1)
+
     @property
     def working_response(self) -> Array:
         """(response, row): the targets on the scale of their links, to first order."""
@@ -117,8 +122,7 @@ class Scores:
         """(level,): the share of each level's information that its own random effect leaves to be used."""
         levels = self.groupings[grouping]
         between = level_means(self._group_effects[:, 0], levels, self.weights).var(axis=1).mean()
-        dispersion = np.mean(self.conditional[:, 0] ** 2 / self.rows.counts) / self.information[0].mean()
-        shares = 1 / (dispersion + between * np.bincount(levels, self.information[0]) + 1e-300)
+        shares = 1 / (self.dispersion[0] + between * np.bincount(levels, self.information[0]) + 1e-300)
         return shares / shares.mean()
 
     @property

@@ -179,7 +179,7 @@ REASONS: dict[str, Wording] = {
         " the model's own. Each held-out row was scored again, at a width that the others set."
     ),
     # Totals.
-    "total": lambda f: f"{_total(f)}, give or take {f.error:.0%}.",
+    "total": lambda f: f"{_total(f)}. A bias of over {max(f.most, 0.01):.0%} is ruled out.",
     "total-off": lambda f: f"{_total(f)}.",
     "total-unsure": lambda f: (
         f"The {f.rows} cannot rule out that totals{_of(f.response)} are off by {f.most:.0%}."
@@ -189,7 +189,7 @@ REASONS: dict[str, Wording] = {
     ),
     # Effects.
     "effects": lambda f: (
-        f"Correcting for the priors moves no input's effect by over {f.move:.0%} of the largest."
+        f"Correcting for the priors moves no input's effect by over {max(f.move, 0.01):.0%} of the largest."
     ),
     "effects-moved": lambda f: (
         f"Curves and contributions misstate the effect of {_and(f.columns)}. Correcting for the priors moves"
@@ -203,8 +203,8 @@ REASONS: dict[str, Wording] = {
         f"Curves and contributions are much flatter than the corrected effect of {_and(f.columns)}."
     ),
     "entangled": lambda f: (
-        f"The effect of {_and(f.columns)} cannot be told apart from the others'. They explain over"
-        f" {f.explained:.0%} of how it varies."
+        f"The other inputs nearly determine {_and(f.columns)}, so effects cannot be told apart. They explain"
+        f" over {f.explained:.0%} of the variance."
     ),
     "effects-unmeasured": lambda f: (
         "Effects were not checked. That needs the training rows, and an input that is not a date, the time or"

@@ -57,16 +57,19 @@ def _from_version_1(record: Json, kind: str) -> None:
         forecast |= {"type": targets["type"], "weights": None, "censoring": None}
         for name in ("sd", "lower", "upper", "pit", "censoring") if targets["type"] == "classes" else ():
             del forecast[name]
-    if kind == "average":
-        holders = record["posterior"]["ensembles"]
-    else:
-        holders = [record["committee"]["ensemble"], record["draws"]]
-    for holder in filter(None, holders):
+    for holder in _holders(record, kind):
         _split_description(holder["description"])
         if "spreads" in holder:
             holder["widening"] = []
         for spread in holder.get("spreads", ()):
             spread["type"] = "dense"
+
+
+def _holders(record: Json, kind: str) -> list[Json]:
+    """The parts that each hold a model's description."""
+    if kind == "average":
+        return record["posterior"]["ensembles"]
+    return list(filter(None, [record["committee"]["ensemble"], record["draws"]]))
 
 
 def _leave_arrays_unchecked(part: Any) -> None:
@@ -102,6 +105,8 @@ def _from_version_2(record: Json, kind: str) -> None:
     encoder |= {"weight_unit": 1.0, "shortest_time": None}
     if encoder["targets"]["type"] == "classes":
         encoder["targets"]["positive"] = int(len(encoder["targets"]["labels"]) == 2)
+    for holder in _holders(record, kind):
+        holder["description"]["target_weights"] = []
     if kind == "average":
         record |= {"findings": [], "correction": None}
         return

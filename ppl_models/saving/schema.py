@@ -31,7 +31,18 @@ from ppl_models.model.terms import (
     Layers,
     Trend,
 )
-from ppl_models.outcomes import Beta, Binomial, Classes, Continuous, Counts, Gamma, Hurdle, Ordinal, Skewed
+from ppl_models.outcomes import (
+    Beta,
+    BetaBinomial,
+    Binomial,
+    Classes,
+    Continuous,
+    Counts,
+    Gamma,
+    Hurdle,
+    Ordinal,
+    Skewed,
+)
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
 from ppl_models.outcomes.warp import Warp
@@ -205,6 +216,7 @@ _OUTCOMES = {
     "gamma": Record(Gamma, typical=NUMBERS, size=NUMBER),
     "beta": Record(Beta, offsets=NUMBERS, low=NUMBER, high=NUMBER),
     "binomial": Record(Binomial, offsets=NUMBERS, size=NUMBER),
+    "beta_binomial": Record(BetaBinomial, offsets=NUMBERS, size=NUMBER),
     "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
     "ordinal": Record(Ordinal, family=Word("ordinal"), frequencies=NUMBERS),
 }
@@ -262,6 +274,7 @@ _DESCRIPTION = Record(
     targets=TEXTS,
     priors=Many(_HYPERPRIOR),
     weight_power=NUMBER,
+    target_weights=NUMBERS,
 )
 
 # The posteriors.

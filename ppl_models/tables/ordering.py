@@ -6,12 +6,12 @@ A row held out at random would then have near twins among the training rows, whi
 import numpy as np
 import pandas as pd
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, random_rows
 from ppl_models.rows import STRETCHES, Rows
 from ppl_models.tables.columns import Group
 from ppl_models.tables.encoder import Encoder
 
-_FEWEST_ROWS, _MOST_ROWS, _MOST_REGRESSORS = 60, 10_000, 400
+_FEWEST_ROWS, _MOST_ROWS, _MOST_PAIRED, _MOST_REGRESSORS = 60, 10_000, 1000, 400
 _FAR_LAGS = (11, 13, 17, 19)  # Primes, which no short cycle divides.
 _ALIKE_INPUTS, _ALIKE_ERRORS = 0.5, 0.2  # Correlations of neighbours.
 _FEW_SETTINGS, _REVISITS = 20, 3  # A designed experiment comes back to its few settings again and again.
@@ -27,8 +27,11 @@ def find_blocks(encoder: Encoder, rows: Rows) -> Array | None:
     x, y = np.delete(first.x, pooled, axis=0), first.y / (1 if first.sizes is None else first.sizes)
     if any(map(_is_sorted, y)) or not any(map(_drifts, x)):
         return None
-    errors = _errors(x, pd.DataFrame(y.T).rank().to_numpy().T, first.x[pooled])
-    alike = np.sum(errors[:, 1:] * errors[:, :-1], axis=1) / (np.square(errors).sum(axis=1) + 1e-300)
+    # Errors are taken both of the values and of their ranks, since either scale may suit the model badly.
+    neighbours, scales = _distant_neighbours(x), (y, pd.DataFrame(y.T).rank().to_numpy().T)
+    alike = np.min(
+        [_serial_excess(_errors(x, each, first.x[pooled]), *neighbours) for each in scales], axis=0
+    )
     if alike.max() < _ALIKE_ERRORS + 2 / np.sqrt(len(first)):
         return None
     return np.arange(len(rows)) * STRETCHES // len(rows)
@@ -53,6 +56,24 @@ def _drifts(values: Array) -> bool:
     ranks = pd.Series(values).rank().to_numpy()
     near, *far = (np.mean((ranks[lag:] - ranks[:-lag]) ** 2) for lag in (1, *_FAR_LAGS))
     return bool(near < (1 - _ALIKE_INPUTS) * np.mean(far))
+
+
+def _distant_neighbours(x: Array) -> tuple[Array, Array]:
+    """Some rows, and for each the one with the nearest inputs among those that are far away in the table."""
+    some = random_rows(x.shape[1], _MOST_PAIRED)
+    distance = np.square(x).sum(axis=0) - 2 * x[:, some].T @ x
+    distance[np.abs(some[:, None] - np.arange(x.shape[1])) <= _FAR_LAGS[-1]] = np.inf
+    return some, distance.argmin(axis=1)
+
+
+def _serial_excess(errors: Array, some: Array, neighbours: Array) -> Array:
+    """For each target, how much more alike the errors are in the next row than in a distant one like it.
+
+    A pattern that the simple model misses makes both alike, and so does not count.
+    """
+    serial = np.mean(errors[:, 1:] * errors[:, :-1], axis=1)
+    by_inputs = np.maximum(np.mean(errors[:, some] * errors[:, neighbours], axis=1), 0)
+    return (serial - by_inputs) / (np.mean(errors**2, axis=1) + 1e-300)
 
 
 def _errors(x: Array, y: Array, levels: Array) -> Array:

@@ -1,9 +1,11 @@
 import base64
 import json
+import re
 from functools import reduce
 from itertools import pairwise
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -103,3 +105,16 @@ def test_large_targets_get_plain_numbers_and_ticks_that_do_not_touch():
     boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
     assert not any(left.overlaps(right) for left, right in pairwise(boxes))
     assert (rounded(16511.3), rounded(-999.7, 3, "+"), rounded(0.012345, 3)) == ("16,511", "-1,000", "0.0123")
+
+
+def test_the_first_screen_gives_one_coverage_and_no_bar_for_nothing(tmp_path):
+    rng, table = np.random.default_rng(0), base_table(400)
+    table["y"] = rng.gamma(1.2, 5000, 400) * (rng.uniform(size=400) > 0.3)
+    fit = pp.fit(table, "y", **QUICK, hidden=(), priors={"input": 0.005})
+    page = fit.report(tmp_path / "report.html").read_text()
+    assert (
+        len(set(re.findall(r"(?:They held|90% intervals cover|they cover) (\d+)%(?! of \d+ rows)", page)))
+        == 1
+    )
+    influences = page.partition('id="influences"')[2].partition("</section>")[0]
+    assert re.findall(r"width: ([\d.]+)%", influences) == ["0.0", "0.0"]

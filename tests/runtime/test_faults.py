@@ -17,10 +17,10 @@ import pytest
 
 import ppl_models as pp
 from ppl_models.cli import main
-from ppl_models.fitting import stages
+from ppl_models.fitting import rounds, stages
 from ppl_models.runtime import workers
 from ppl_models.saving import store
-from tests.samples import HOSTILE, ROOT, SMALL, SMALL_NUTS, base_table
+from tests.samples import HOSTILE, QUICK, ROOT, SMALL, SMALL_NUTS, base_table
 
 FLAGS = "--target y --method laplace --effort quick --hidden 3 --quiet"
 
@@ -174,3 +174,29 @@ def test_a_probability_is_not_compared_with_a_density():
     fits = [pp.laplace.fit(table, "y", hidden=(), likelihood=name) for name in ("poisson", "normal")]
     with pytest.raises(pp.InputError, match="cannot be compared"):
         pp.compare(fits, table)
+
+
+def test_an_average_is_not_weighed_by_probabilities_against_densities():
+    table = base_table().assign(y=lambda frame: np.exp(frame["y"]) * (frame["x2"] > -1))
+    fits = [pp.fit(table, "y", **QUICK, hidden=(), likelihood=name) for name in ("hurdle", "normal")]
+    for weights in ("stacking", "evidence"):
+        with pytest.raises(pp.InputError, match="cannot be compared"):
+            pp.average(fits, weights)
+
+
+def test_a_fault_while_sampling_is_raised_and_what_had_finished_resumes(tmp_path, monkeypatch):
+    X, y, ran, run = base_table(60)[["x1", "x2"]], base_table(60)["y"], [], workers._run
+    monkeypatch.setattr(workers, "_run", lambda task: (ran.append(task), run(task))[1])
+    with monkeypatch.context() as patch:
+        patch.setattr(rounds, "run_chains", lambda *arguments: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            pp.fit(X, y, **SMALL_NUTS)
+        estimator = pp.BNNRegressor(**SMALL_NUTS, resume=tmp_path)
+        with pytest.raises(ZeroDivisionError):
+            estimator.fit(X, y)
+        assert not hasattr(estimator, "result_")
+        finished = len(ran)
+        with pytest.raises(ZeroDivisionError):
+            estimator.fit(X, y)
+    assert len(ran) == finished > 0
+    assert not estimator.fit(X, y).result_.partial

@@ -22,7 +22,7 @@ from ppl_models.findings.finding import (
 )
 from ppl_models.outcomes.forecast import NumberForecast
 
-_DISTRUSTED_LOSS = 0.5  # Nats a row.
+_LARGE_LEAD, _DISTRUSTED_LOSS = 0.25, 0.5  # Nats a row.
 # Of the network's error over a baseline's. Well-tuned trees are a few percent better than ours.
 _WORSE, _SURELY_WORSE, _FAR_WORSE = 1.04, 1.15, 1.5
 _LEAST_SKILL = 0.01  # Share of a plain guess's loss.
@@ -43,9 +43,12 @@ def _level(baseline: Baseline) -> str:
 
 
 def _may_be_far_better(baseline: Baseline) -> bool:
+    """Whether the rows leave room for a large lead, in the loss and in the log density alike."""
+    if baseline.gain - ONE_SIDED * baseline.error > -_LARGE_LEAD:
+        return False
     if baseline.loss_ratio is None or baseline.loss_error is None:
-        return baseline.gain - ONE_SIDED * baseline.error < -_DISTRUSTED_LOSS
-    return baseline.loss_ratio * np.exp(ONE_SIDED * baseline.loss_error) > _FAR_WORSE
+        return True
+    return bool(baseline.loss_ratio * np.exp(ONE_SIDED * baseline.loss_error) > _FAR_WORSE)
 
 
 def against_baselines(unseen: Unseen, baselines: Sequence[Baseline], advice: Advice) -> Iterator[Finding]:
@@ -97,7 +100,7 @@ def against_a_guess(unseen: Unseen, gain_of_known_groups: float, advice: Advice)
     pairs = pd.DataFrame(np.column_stack([forecast.mean[0], forecast.y[0]]))
     plain_rows = isinstance(forecast, NumberForecast) and unseen.rows.sizes is None
     in_order = plain_rows and pairs.corr("spearman").iloc[0, 1] > 2.5 / len(pairs) ** 0.5
-    if skill < min(_LEAST_SKILL, error) and gain_of_known_groups < _SKILL_IN_GROUPS and not in_order:
+    if skill < min(_LEAST_SKILL, 2 * error) and gain_of_known_groups < _SKILL_IN_GROUPS and not in_order:
         remedy = Remedy("better-inputs")
         if skill < -2 * error:
             remedy = advice.accuracy(remedy)

@@ -20,12 +20,21 @@ from ppl_models.findings.finding import (
 )
 
 _BIASED, _FAR_OFF, _LARGE = 0.05, 0.1, 0.3  # Of the sum of absolute targets.
+_PROBABLY, _SURELY = 2.5, 3.3  # Standard errors.
 _MOST_ABOVE, _MOST_BELOW = 0.1, 0.5  # Shares of the rows that may be censored on each side.
 
 
-def _errors_off(total: Total) -> float:
-    """The bias in standard errors, by the smaller of the two."""
-    return abs(total.bias) / (min(total.error, total.claimed_error) or total.claimed_error or 1e-300)
+def _level(total: Total) -> str:
+    """By the bias's size, and by how many standard errors it is. The smaller of the two errors counts."""
+    size = abs(total.bias)
+    errors = size / (min(total.error, total.claimed_error) or total.claimed_error or 1e-300)
+    if size > _FAR_OFF and errors > _SURELY:
+        return DISTRUST
+    return (
+        CAUTION
+        if (size > _BIASED and errors > _SURELY) or (size > _FAR_OFF and errors > _PROBABLY)
+        else TRUST
+    )
 
 
 def _most_off(total: Total) -> float:
@@ -51,10 +60,11 @@ def all_rules(unseen: Unseen, in_training: Sequence[Total], advice: Advice) -> I
         response = names[at] if len(names) > 1 else None
         return {"rows": rows, "response": response, "bias": total.bias, "error": total.error}
 
-    if off := [each for each in every if abs(each[2].bias) > _BIASED and _errors_off(each[2]) > 2.5]:
-        rows, at, total = max(off, key=lambda each: abs(each[2].bias))
-        level = DISTRUST if abs(total.bias) > _FAR_OFF and _errors_off(total) > 3 else CAUTION
-        yield Finding("total-off", level, (PREDICTIONS, TOTALS), figures(rows, at, total), advice.noise)
+    if off := [each for each in every if _level(each[2]) != TRUST]:
+        rows, at, total = max(off, key=lambda each: (_level(each[2]) == DISTRUST, abs(each[2].bias)))
+        yield Finding(
+            "total-off", _level(total), (PREDICTIONS, TOTALS), figures(rows, at, total), advice.noise
+        )
         return
     # A total cannot be overfitted, so training rows may settle it, unless new rows will differ as a whole.
     settling = every if unseen.training.independent else every[: len(names)]
@@ -68,4 +78,4 @@ def all_rules(unseen: Unseen, in_training: Sequence[Total], advice: Advice) -> I
         unsure = figures(rows, at, total) | {"most": _most_off(total)}
         yield Finding("total-unsure", CAUTION, (TOTALS,), unsure, Remedy("use-draws"))
     else:
-        yield Finding("total", TRUST, (TOTALS,), figures(*every[at]))
+        yield Finding("total", TRUST, (TOTALS,), figures(*every[at]) | {"most": _most_off(total)})
