@@ -11,6 +11,8 @@ from scipy import special, stats
 import ppl_models as pp
 from workflows.reporting import Report
 
+LONG_TAILED, SEEDS = ("costs", "lifetimes", "rare extras"), 8
+
 
 @dataclass(frozen=True)
 class Simulated:
@@ -18,6 +20,11 @@ class Simulated:
     log_density: np.ndarray  # Of each row, under the truth.
     options: dict[str, Any] = field(default_factory=dict)
     uncensored: np.ndarray | None = None
+    mean: np.ndarray | None = None  # Of each row, under the truth, if the target is a number.
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.table["y"].to_numpy() if self.uncensored is None else self.uncensored
 
 
 type Maker = Callable[[pd.DataFrame, np.ndarray, np.random.Generator], Simulated]
@@ -25,13 +32,15 @@ type Maker = Callable[[pd.DataFrame, np.ndarray, np.random.Generator], Simulated
 
 def _drawn(table: pd.DataFrame, law: Any, rng: np.random.Generator, **options: Any) -> Simulated:
     y = law.rvs(random_state=rng)
-    return Simulated(table.assign(y=y), (getattr(law, "logpmf", None) or law.logpdf)(y), options)
+    logs = (getattr(law, "logpmf", None) or law.logpdf)(y)
+    return Simulated(table.assign(y=y), logs, options, mean=law.mean())
 
 
 def _heaped(inner: Simulated, chance: np.ndarray, value: float, rng: np.random.Generator) -> Simulated:
     heaped = rng.uniform(size=len(chance)) < chance
     logs = np.where(heaped, np.log(chance), np.log1p(-chance) + inner.log_density)
-    return Simulated(inner.table.assign(y=inner.table["y"].where(~heaped, value)), logs, inner.options)
+    table = inner.table.assign(y=inner.table["y"].where(~heaped, value))
+    return Simulated(table, logs, inner.options, mean=chance * value + (1 - chance) * inner.mean)
 
 
 def _gamma(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
@@ -46,7 +55,8 @@ def _hurdle(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Sim
 def _count_hurdle(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
     law = stats.nbinom(5, 5 / (5 + 4 * np.exp(f)))
     y = law.isf(rng.uniform(size=len(f)) * law.sf(0))
-    inner = Simulated(table.assign(y=y), law.logpmf(y) - law.logsf(0), {"likelihood": "hurdle"})
+    logs, mean = law.logpmf(y) - law.logsf(0), law.mean() / law.sf(0)
+    inner = Simulated(table.assign(y=y), logs, {"likelihood": "hurdle"}, mean=mean)
     return _heaped(inner, special.expit(-0.5 + table["x2"].to_numpy()), 0, rng)
 
 
@@ -81,13 +91,16 @@ def _lifetimes(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> 
     law, end = stats.lognorm(0.6, scale=np.exp(f)), rng.uniform(0.2, 3, len(f))
     time = law.rvs(random_state=rng)
     logs = np.where(time <= end, law.logpdf(time), law.logsf(end))
-    return Simulated(table.assign(y=np.minimum(time, end), seen=time <= end), logs, {"event": "seen"}, time)
+    table = table.assign(y=np.minimum(time, end), seen=time <= end)
+    return Simulated(table, logs, {"event": "seen"}, time, law.mean())
 
 
 def _bounded(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
     law = stats.norm(f + 0.5, 0.4)
     y = np.maximum(law.rvs(random_state=rng), 0)
-    return Simulated(table.assign(y=y), np.where(y > 0, law.logpdf(y), law.logcdf(0)), {"bounds": (0, None)})
+    logs = np.where(y > 0, law.logpdf(y), law.logcdf(0))
+    mean = law.mean() * law.sf(0) + law.var() * law.pdf(0)
+    return Simulated(table.assign(y=y), logs, {"bounds": (0, None)}, mean=mean)
 
 
 def _weighted(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
@@ -108,7 +121,8 @@ def _costs(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simu
 def _spikes(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
     law = stats.norm(100 + 10 * f, 5)
     y = law.rvs(random_state=rng) + 400 * (rng.uniform(size=len(f)) < 0.1)
-    return Simulated(table.assign(y=y), np.log(0.9 * law.pdf(y) + 0.1 * law.pdf(y - 400)))
+    logs = np.log(0.9 * law.pdf(y) + 0.1 * law.pdf(y - 400))
+    return Simulated(table.assign(y=y), logs, mean=law.mean() + 0.1 * 400)
 
 
 def _shares(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
@@ -116,7 +130,20 @@ def _shares(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Sim
     return _drawn(table, stats.beta(5 * mean, 5 * (1 - mean)), rng)
 
 
-# The last three name no option, and leave the outcome to `auto`.
+def _rare_extras(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    """One row in 40 has an exponential extra, with a mean of 400."""
+    usual, rare = stats.norm(50 + 5 * f, 3), stats.exponnorm(400 / 3, 50 + 5 * f, 3)
+    y = np.where(rng.uniform(size=len(f)) < 0.025, rare.rvs(random_state=rng), usual.rvs(random_state=rng))
+    logs = np.log(0.975 * usual.pdf(y) + 0.025 * rare.pdf(y))
+    return Simulated(table.assign(y=y), logs, mean=usual.mean() + 0.025 * 400)
+
+
+def _beta_binomial(table: pd.DataFrame, f: np.ndarray, rng: np.random.Generator) -> Simulated:
+    mean = special.expit(f)
+    return _drawn(table.assign(n=500), stats.betabinom(500, 25 * mean, 25 * (1 - mean)), rng, trials="n")
+
+
+# From costs on, they leave the outcome to `auto`.
 TRUTHS: dict[str, Maker] = {
     "gamma": _gamma,
     "hurdle": _hurdle,
@@ -132,6 +159,8 @@ TRUTHS: dict[str, Maker] = {
     "costs": _costs,
     "spikes": _spikes,
     "shares": _shares,
+    "rare extras": _rare_extras,
+    "beta-binomial": _beta_binomial,
 }
 
 
@@ -154,8 +183,7 @@ def coverage(fit: pp.Result, fresh: Simulated) -> float:
         up_to, own = (each[np.arange(len(table)), level] for each in (chances.cumsum(axis=1), chances))
         inside = (up_to.clip(0.05, 0.95) - (up_to - own).clip(0.05, 0.95)) / own
         return float(np.average(inside, weights=table.get("count")))
-    y = table["y"].to_numpy() if fresh.uncensored is None else fresh.uncensored
-    below = []
+    y, below = fresh.values, []
     for level, end in fit.quantiles(table, [0.05, 0.95]).items():
         below.append(y < end.to_numpy())
         for value in np.unique(y[y == end]):
@@ -171,29 +199,47 @@ def measure(name: str, seed: int = 0, fresh_rows: int = 3000, **options: Any) ->
     train, fresh = simulate(name, 500, seed), simulate(name, fresh_rows, seed + 100)
     fit = pp.fit(train.table, "y", **train.options, **options)
     gaps = fresh.log_density - fit.log_density(fresh.table)
-    y = fresh.table["y"] if fresh.uncensored is None else fresh.uncensored
     return {
         "gap": np.average(gaps, weights=fresh.table.get("count")),
         "coverage": coverage(fit, fresh),
-        "total": np.nan if fit.classes else fit.predict(fresh.table)["mean"].sum() / y.sum(),
+        "total": np.nan if fit.classes else fit.predict(fresh.table)["mean"].sum() / fresh.mean.sum(),
+        "sample": np.nan if fit.classes else train.values.sum() / train.mean.sum(),
         "verdict": str(fit.verdict),
         "model": fit.model.title,
+    }
+
+
+def totals(name: str, method: str) -> dict[str, Any]:
+    """Over several tables, which tells a bias from the chance of one."""
+    found = pd.DataFrame([measure(name, seed, method=method, effort="quick") for seed in range(SEEDS)])
+    return {
+        "truth": name,
+        "method": method,
+        "total": found["total"].mean(),
+        "error": found["total"].sem(),
+        "sample": found["sample"].mean(),
+        "total - sample": (found["total"] - found["sample"]).mean(),
+        "its error": (found["total"] - found["sample"]).sem(),
     }
 
 
 def main() -> None:
     with Report("simulated_outcomes", "Every outcome, against a known truth") as report:
         report.say(
-            "Each fit has 500 rows of a nonlinear truth, and",
-            "3,000 fresh ones test it. The gap is to the true distribution, in nats a row. Coverage"
-            " is that of",
-            "90% intervals, by randomised PIT. The total is the predicted one over the observed one.",
-            "The last three leave the outcome to `auto`.",
+            "Each fit has 500 rows of a nonlinear truth, and 3,000 fresh ones test it. The gap is to the true",
+            "distribution, in nats a row. Coverage is that of 90% intervals, by randomised PIT. `total` is",
+            "the predicted total of the fresh rows over their true expected total. `sample` is the same ratio",
+            "for the training rows' own values, before any censoring: a model that is unbiased follows that",
+            "chance. From costs on, the outcome is left to `auto`.",
         )
         for method in ("nuts", "laplace"):
             report.section(f"`{method}`")
             rows = {name: measure(name, method=method) for name in TRUTHS}
             report.table(pd.DataFrame.from_dict(rows, orient="index").rename_axis("truth"), 3)
+        report.section("Totals of long tails")
+        report.say(f"Means over {SEEDS} tables of 500 rows at `quick` effort, with their standard errors.")
+        found = [totals(name, method) for name in LONG_TAILED for method in ("nuts", "laplace")]
+        report.table(pd.DataFrame(found).set_index("truth"), 3)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def test_draws_follow_the_distribution():
 @pytest.mark.parametrize("tail", [0.2, 0.0], ids=["extra spread", "binomial"])
 def test_auto_covers_with_and_without_extra_spread(method, tail):
     train, fresh = successes(300, 0, tail=tail), successes(1000, 1, tail=tail)
-    fit = fit_unchecked(train, "y", trials="n", hidden=(6,), **QUICK | {"method": method})
+    fit = fit_unchecked(train, "y", trials="n", **QUICK | {"method": method})
     # The spread is learned from 300 rows, so coverage errs as a share of that many rows would.
     assert fit.score(fresh)["coverage"] == pytest.approx(0.9, abs=3 * np.sqrt(0.09 / 300 + 0.09 / 1000))
     chance = special.expit(truth(fresh) - 1)

@@ -49,6 +49,12 @@ CASES = {
     "log-normal hurdle": (Recipe("normal", "varying", (0,), **HURDLE), 0),
     "poisson, sized": (Recipe("poisson", hidden=(4,)), 0),
     "one-sided tail": (Recipe("skewed", "varying", spikes=((0.1, 2.0),), hidden=(4,)), 0),
+    "hurdle, one-sided tail": (
+        Recipe("skewed", "varying", (0,), spikes=((0.1, 2.0),), knees=(9,), **HURDLE),
+        0,
+    ),
+    "two related targets": (Recipe("student", "varying", hidden=(4,), target_weights=(0.4, 0.9)), 0),
+    "two related targets, weighted, censored": (Recipe(hidden=(4,), target_weights=(0.4, 0.9)), 0),
     "heaped, weighted": (Recipe("normal", bounds=(0, 8), heaps=(0, 8), hidden=(4,)), 0),
     **{
         f"{family}, censored": (Recipe(family, hidden=(4,)), 0)
@@ -59,16 +65,18 @@ CASES = {
 
 def case(name):
     (recipe, classes), rng = CASES[name], np.random.default_rng(0)
+    targets = ("y", "z") if recipe.target_weights else ("y",)
+    shape = (len(targets), 37)
     rows = Rows(
         rng.normal(size=(2, 37)),
-        rng.integers(recipe.family == "gamma" and not recipe.hurdled, classes or 9, (1, 37)).astype(float),
+        rng.integers(recipe.family == "gamma" and not recipe.hurdled, classes or 9, shape).astype(float),
         sizes=rng.integers(8, 20, 37).astype(float)
         if "sized" in name or recipe.outcome.size_role == "trials"
         else None,
         weights=rng.uniform(0.5, 3, 37) if "weighted" in name else None,
-        censoring=rng.integers(-1, 2, (1, 37)) if "censored" in name else None,
+        censoring=rng.integers(-1, 2, shape) if "censored" in name else None,
     )
-    layout = Layout(("a", "b"), (0, 1), ("y",), tuple("abcde"[:classes]))
+    layout = Layout(("a", "b"), (0, 1), targets, tuple("abcde"[:classes]))
     if "grouped" in name:
         rows = replace(rows, x=np.vstack([rows.x, level_codes(rng.integers(4, size=37))]))
         layout = replace(layout, columns=("a", "b", "c"), column_of_feature=(0, 1, 2), groups=(2,), time=1)
