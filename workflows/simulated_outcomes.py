@@ -226,11 +226,11 @@ def totals(name: str, method: str) -> dict[str, Any]:
 def main() -> None:
     with Report("simulated_outcomes", "Every outcome, against a known truth") as report:
         report.say(
-            "Each fit has 500 rows of a nonlinear truth, and 3,000 fresh ones test it. The gap is to the true",
-            "distribution, in nats a row. Coverage is that of 90% intervals, by randomised PIT. `total` is",
-            "the predicted total of the fresh rows over their true expected total. `sample` is the same ratio",
-            "for the training rows' own values, before any censoring: a model that is unbiased follows that",
-            "chance. From costs on, the outcome is left to `auto`.",
+            "Each fit has 500 rows of a nonlinear truth, and 3,000 fresh ones test it. The gap is to the",
+            "true distribution, in nats a row. Coverage is that of 90% intervals, by randomised PIT.",
+            "`total` is the predicted total of the fresh rows over their true expected total. `sample` is",
+            "the same ratio for the training rows' own values, before any censoring: even an unbiased",
+            "model follows that chance. From costs on, the outcome is left to `auto`.",
         )
         for method in ("nuts", "laplace"):
             report.section(f"`{method}`")

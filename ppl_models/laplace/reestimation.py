@@ -55,11 +55,12 @@ def tally(problem: Problem, weights: Array, factor: Factor | BlockFactor | None,
     count = [np.maximum(network.sum_by_class(in_count * determined), 0)]
     f, blur = problem.outputs(weights), np.zeros(problem.rows.y.shape)
     tallies = []
-    if outcome.has_noise:
-        if factor is not None and outcome.outputs == 1:
+    if factor is not None and (outcome.has_noise or outcome.tail_is_spread):
+        if outcome.outputs == 1:
             blur += problem.likelihood.even_blur(f, gamma)
-        elif factor is not None:
+        else:
             blur = _output_variance(problem, weights, factor, rows)
+    if outcome.has_noise:
         tallies.append(problem.likelihood.noise_tally(f, blur))
     if outcome.tail_prior_scale:
         tallies.append(problem.likelihood.tail_tally(f, blur))

@@ -132,6 +132,11 @@ class Outcome(ABC):
         """None unless each target has a hyperparameter `tail`."""
         return None
 
+    @property
+    def tail_is_spread(self) -> bool:
+        """True when each target has no noise, and a tail that sets its spread instead."""
+        return bool(self.tail_prior_scale) and not self.has_noise and self.tail_dimension == "target"
+
     def tail_labels(self, targets: Sequence[str]) -> list[str]:
         return list(targets) if self.tail_prior_scale else []
 

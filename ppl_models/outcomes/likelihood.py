@@ -103,13 +103,21 @@ class Likelihood:
             count = self._merged(count, own - self._bend(f) * blur[:, self._censored])
         return self._weighted(squares).sum(axis=1), np.maximum(self._weighted(count).sum(axis=1), 0)
 
+    def _mean_log_density(self, f: Array, blur: Array) -> Array:
+        """Over the outputs' posterior variance. At the fitted outputs alone, a spread would seem too small."""
+        logs = self.log_density(f, blur)
+        if not self.outcome.tail_is_spread:  # A density with noise allows for `blur` itself.
+            return logs
+        information = np.square(self.information_roots(f)[:, : len(logs)]).sum(axis=0)
+        return logs - information * blur / 2
+
     def tail_tally(self, f: Array, blur: Array) -> tuple[Array, Array]:
         """Matched to the slope and bend of the log likelihood, so that tails share the scales' update."""
         moved = np.ones((1, 1)) if self.outcome.tail_dimension == "target" else np.eye(len(self.tail))
 
         def totals(shifts: Array) -> Array:
             shifted = (replace(self, tail=self.tail * np.exp(shift)) for shift in shifts)
-            return np.concatenate([each.log_density(f, blur).sum(axis=1) for each in shifted])
+            return np.concatenate([each._mean_log_density(f, blur).sum(axis=1) for each in shifted])
 
         below, at, above = totals(-_LOG_STEP * moved), totals(np.zeros(1)), totals(_LOG_STEP * moved)
         slope = (above - below) / (2 * _LOG_STEP)

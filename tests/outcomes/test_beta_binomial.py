@@ -100,3 +100,16 @@ def test_further_rows_can_ask_for_it_again():
     assert request.family == "beta-binomial"
     assert allows(request, Rows(np.zeros((1, 2)), np.array([[0.0, 9.0]])))
     assert not allows(request, Rows(np.zeros((1, 2)), np.array([[0.5, 9.0]])))
+
+
+@pytest.mark.parametrize(
+    "options", [{"likelihood": "beta-binomial", "trials": "n"}, {"likelihood": "negative-binomial"}]
+)
+def test_the_evidences_slope_in_the_spread_matches_finite_differences(options):
+    def fitted(tail):
+        priors = {"scales": 2.0, "tail": tail}
+        return pp.laplace.fit(successes(40, 0), "y", hidden=(), priors=priors, cores=1, **options)
+
+    rise = fitted(0.4 * np.exp(1e-3)).log_evidence - fitted(0.4 * np.exp(-1e-3)).log_evidence
+    # The three weights add about 2 to the slope. That their mode moves with the tail is left out.
+    assert fitted(0.4).hyperparameters().loc["tail:y", "gradient"] == pytest.approx(rise / 2e-3, abs=0.3)
