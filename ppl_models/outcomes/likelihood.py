@@ -104,7 +104,7 @@ class Likelihood:
         return self._weighted(squares).sum(axis=1), np.maximum(self._weighted(count).sum(axis=1), 0)
 
     def _mean_log_density(self, f: Array, blur: Array) -> Array:
-        """Over the outputs' posterior variance. At the fitted outputs alone, a spread would seem too small."""
+        """Over the posterior of the outputs. At their mode alone, a spread would seem too small."""
         logs = self.log_density(f, blur)
         if not self.outcome.tail_is_spread:  # A density with noise allows for `blur` itself.
             return logs
