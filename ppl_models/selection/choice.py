@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppl_models.arrays import Array, mean_and_error
+from ppl_models.arrays import Array, mean_and_error, shared_positions
 from ppl_models.laplace.member import Training
 from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe, describe
@@ -65,7 +65,7 @@ def winner(trials: Sequence[Trial], errors: float) -> Trial:
 def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
     """Two layers can settle on a straight line where one finds the curve. A simpler trial then keeps up."""
     for other in (each for each in others if len(each.recipe.hidden) < 2):
-        _, ours, theirs = np.intersect1d(deep.rows, other.rows, return_indices=True)
+        ours, theirs = shared_positions([deep.rows, other.rows])
         gain, error = mean_and_error(deep.comparable[ours] - other.comparable[theirs])
         if gain < (0 if other.recipe.hidden else error):
             return True
@@ -213,18 +213,16 @@ def candidates(
     tried: Sequence[Trial], title: str, rows: Array, log_density: Array, evidence: float
 ) -> tuple[Candidate, ...]:
     """The trials beside the final model, whose held-out `rows` have `log_density`, on the rows they share."""
-    shared = np.intersect1d(tried[0].rows, rows[rows >= 0])
-
-    def on_shared(own_rows: Array, values: Array) -> Array:
-        return values[np.intersect1d(shared, own_rows, return_indices=True)[2]]
-
-    final, weights = on_shared(rows, log_density), on_shared(tried[0].rows, tried[0].forecast.row_weights)
+    held = np.flatnonzero(rows >= 0)
+    own, *positions = shared_positions([rows[held], *(trial.rows for trial in tried)])
+    final, weights = log_density[held[own]], tried[0].forecast.row_weights[positions[0]]
 
     def mean(values: Array) -> tuple[float, float]:
         return mean_and_error(values, None, weights)
 
     by_title = {
-        trial.title: (on_shared(trial.rows, trial.comparable), trial.evidence_per_row) for trial in tried
+        trial.title: (trial.comparable[shared], trial.evidence_per_row)
+        for trial, shared in zip(tried, positions, strict=True)
     }
     by_title[title] = final, evidence
     return tuple(

@@ -114,7 +114,7 @@ class Trials:
                 train_member,
                 recipe,
                 self.layout,
-                self.rows.take(fold.train),
+                fold.training_rows(self.rows),
                 training,
                 derive_seed(self.seed, number, member),
             )
@@ -129,12 +129,12 @@ class Trials:
         ]
 
     def _score(self, recipe: Recipe, training: Training, by_fold: list[list[Member]]) -> Trial:
-        descriptions = [describe(recipe, self.layout, self.rows.take(fold.train)) for fold in self.folds]
+        descriptions = [describe(recipe, self.layout, fold.training_rows(self.rows)) for fold in self.folds]
         forecasts, comparable, evidences, fits = [], [], [], []
         for fold, description, members in zip(self.folds, descriptions, by_fold, strict=True):
-            posterior, test = Committee.of(description, members).posterior, self.rows.take(fold.predicted)
+            posterior, test = Committee.of(description, members).posterior, fold.predicted_rows(self.rows)
             forecasts.append(posterior.forecast(test))
-            fits.append((posterior, self.rows.take(fold.train), test))
+            fits.append((posterior, fold.training_rows(self.rows), test))
             logs = forecasts[-1].log_density
             if (
                 not description.outcome.discrete

@@ -57,10 +57,10 @@ def test_arviz_takes_the_trace_as_it_is(nuts_fit):
     trace = nuts_fit.trace
     assert list(trace["posterior"]["weight_class"].values[:2]) == ["input:x1", "input:x2"]
     assert az.summary(trace, var_names=["prediction"], round_to="none")["r_hat"].median() < 1.1
-    method, rows, log_density = nuts_fit._held_out()
-    assert method == "nuts-folds"
-    left_out = az.loo(trace, reff=1.0, pointwise=True).elpd_i[rows]
-    assert np.corrcoef(left_out, log_density)[0, 1] > 0.6  # Folds train on fewer rows.
+    held_out = nuts_fit._record.held_out
+    assert held_out.method == "nuts-folds"
+    left_out = az.loo(trace, reff=1.0, pointwise=True).elpd_i[held_out.rows]
+    assert np.corrcoef(left_out, held_out.forecast.row_log_density)[0, 1] > 0.6  # Folds train on fewer rows.
 
 
 def test_the_pymc_model_behind_a_fit_gives_its_log_likelihood(nuts_fit):
