@@ -36,8 +36,11 @@ def test_a_line_with_groups_is_the_mixed_model(method, count):
     )
     assert (effects["rows"] == 6).all()
     assert fit.summary()["groups"][0]["spread"] == pytest.approx(theirs.cov_re.iloc[0, 0] ** 0.5, rel=0.08)
-    found = fit.contrast("x2", 0, 1).iloc[0]
-    assert found["mean"] == pytest.approx(theirs.params["x2"], abs=0.3 * theirs.bse["x2"])
+    curve, found = fit.effect("x2")["mean"], fit.contrast("x2", 0, 1).iloc[0]
+    slope = np.polyfit(curve.index, curve, 1)[0]
+    assert slope == pytest.approx(theirs.params["x2"], abs=0.3 * theirs.bse["x2"])
+    # The contrast also allows for the curve in x1, which both lines miss.
+    assert found["mean"] == pytest.approx(0.5, abs=theirs.bse["x2"])
     assert found["upper"] - found["lower"] == pytest.approx(2 * 1.645 * theirs.bse["x2"], rel=0.2)
 
 
