@@ -18,7 +18,7 @@ from ppl_models.runtime.workers import one_thread
 from ppl_models.tables.columns import Date, Group, Number
 from ppl_models.tables.encoder import Encoder
 
-_DRAWS, _FEWEST_DRAWS, _ROW_PASSES = 200, 50, 2_000_000
+_DRAWS, _FEWEST_DRAWS, _MOST_SCORES = 200, 50, 1_000_000
 _REPLICATES, _MOST_SLOPES = 800, 2_000_000
 _MOST_CELLS = 20_000_000  # Rows times regressors, or times draws. A longer table is sampled.
 _VARIES_WITHIN = 0.1  # The share of an input's variance, within a grouping's levels, that makes it usable.
@@ -35,7 +35,7 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
     encoder, responses = training.encoder, len(training.sd)
     sizes = _reference_sizes(rows, training.reference)
     rows = rows.sample(_MOST_CELLS // max(Regressors.most(len(rows.x)), _FEWEST_DRAWS * responses))
-    draws = int(np.clip(_ROW_PASSES // len(rows), _FEWEST_DRAWS, _DRAWS))
+    draws = int(np.clip(_MOST_SCORES // (responses * len(rows)), _FEWEST_DRAWS, _DRAWS))
     replicates = draws * int(
         np.clip(_MOST_SLOPES // (responses * len(rows.x) * draws), 1, _REPLICATES // draws)
     )

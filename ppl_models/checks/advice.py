@@ -9,6 +9,7 @@ from ppl_models.findings.finding import Remedy
 _OF_NOISE = {"likelihood": "auto", "noise": "auto"}
 _OF_SHAPE = {"hidden": "auto", "regularisation": "ard", "weight_power": 2.0}
 _OF_CHAINS = ("chains", "tune", "draws")
+_NEEDED = ("ordinal", "beta-binomial")  # Likelihoods that `auto` would not improve on.
 _MORE_EFFORT = {"quick": "standard", "standard": "thorough"}
 
 
@@ -20,11 +21,10 @@ class Advice:
     can_recalibrate: bool = False
 
     def _undo(self, defaults: Mapping[str, Any], *left_out: str) -> Remedy | None:
-        # The ordinal likelihood says what the target is, so it stays.
         given = {
             name: value
             for name, value in defaults.items()
-            if self.options.get(name, value) not in (value, "ordinal")
+            if self.options.get(name, value) not in (value, *_NEEDED)
         }
         dropped = [name for name in left_out if self.options.get(name)]
         return Remedy.refit(*dropped, **given) if given or dropped else None

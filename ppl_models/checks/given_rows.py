@@ -47,17 +47,20 @@ def with_structure(encoder: Encoder, table: Table, rows: Rows, training: Rows) -
     """Test rows with their groups, times and copies, so that their errors count as held-out rows' do."""
     levels = encoder.identities(table)
     for feature, column in encoder.first_features:
-        if (
-            isinstance(column, Group)
-            and training.groups is not None
-            and rows.groups is None
-            and feature in levels
-        ):
+        if isinstance(column, Group) and feature in levels and _gives_groups(training, feature):
             rows = replace(rows, groups=np.unique(levels[feature], return_inverse=True)[1])
         if column.name == encoder.time and not isinstance(column, Category):
             times = column.read(table)
             rows = rows if np.isnan(times).any() else replace(rows, times=times)
     return with_dependence(encoder, rows)
+
+
+def _gives_groups(training: Rows, feature: int) -> bool:
+    """Whether this feature's levels are the groups that the folds held out."""
+    if training.groups is None:
+        return False
+    pairs = np.unique([training.groups, training.x[feature]], axis=1)
+    return len(pairs.T) == len(np.unique(pairs[0])) == len(np.unique(pairs[1]))
 
 
 def judge_test_rows(

@@ -35,8 +35,9 @@ def _totals(
         )
         bias, error = mean_and_error((predicted - real) / size, clusters, weights)
         independent = mean_and_error((predicted - real) / size, None, weights)[1]
+        error = max(error, independent)  # A few clusters can agree by chance.
         claimed = np.linalg.norm(shares * own_sd) / len(shares) / size
-        found.append(Total(bias, error, float(claimed * max(error / (independent + 1e-300), 1))))
+        found.append(Total(bias, error, float(claimed * (error / independent if independent else 1))))
     return tuple(found)
 
 

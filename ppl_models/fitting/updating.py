@@ -42,8 +42,10 @@ def _recipe(plan: Plan, earlier: FitRecord) -> Recipe | None:
         return None
     if earlier.draws is not None and earlier.draws.sampler.adapts:
         return None
-    recipe = assumed.plain_recipe(plan.layout, plan.rows).asking(request)
-    recipe = replace(recipe, target_weights=model.target_weights)
+    plain = assumed.plain_recipe(plan.layout, plan.rows)
+    if plan.layout.size_role == "trials" and plain.family != request.family:
+        return None
+    recipe = replace(plain.asking(request), target_weights=model.target_weights)
     noise = request.noise if isinstance(assumed.noise, str) else assumed.noise
     return replace(recipe, hidden=layers.hidden, flexible=layers.flexible, noise=noise, floor=request.floor)
 

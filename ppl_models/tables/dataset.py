@@ -179,7 +179,8 @@ def load_dataset(
     if not columns:
         reasons = "; ".join(f"{name!r}: {reason}" for name, reason in learned.items())
         raise InputError(f"No column can be an input ({reasons or 'the table has only the target'}).")
-    shortest = shortest_time(targets.read(table)) if observing.event else None
+    censored = not targets.labels and observing.censoring(table, targets.names) is not None
+    shortest = shortest_time(targets.read(table), censored, bool(observing.event))
     encoder = Encoder(
         columns,
         targets,

@@ -15,7 +15,7 @@ from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import distinct_texts, fold, listed, name_key, spread_over_rows
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Group, Number
-from ppl_models.tables.lifetimes import as_lifetimes
+from ppl_models.tables.lifetimes import require_lifetimes, without_zeros
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Targets
 
@@ -131,7 +131,9 @@ class Encoder:
             observing.require_successes(table, names, y, sizes)
         censoring = None if self.targets.labels else observing.censoring(table, names)
         if self.shortest_time is not None:
-            y, censoring = as_lifetimes(table, names, y, censoring, self.shortest_time)
+            if observing.event:
+                require_lifetimes(table, names, y)
+            y, censoring = without_zeros(y, censoring, self.shortest_time)
         return Rows(
             x, y, table.row_numbers, weights=observing.weights(table), sizes=sizes, censoring=censoring
         )

@@ -35,3 +35,10 @@ def test_a_negative_lifetime_is_refused_by_its_row():
 def test_a_target_that_is_often_negative_is_no_lifetime():
     table = pumps().assign(months=lambda frame: np.log(frame["months"] / 20))
     assert pp.inspect(table, "months", event="failed").rows == 250
+
+
+def test_a_stray_zero_among_values_with_detection_limits_keeps_them_positive():
+    table = pumps().assign(side=lambda frame: np.where(frame.pop("failed"), None, "right"))
+    table.loc[7, ["months", "side"]] = [0.0, None]
+    fit = fit_unchecked(table[["load", "months", "side"]], "months", censored="side", **QUICK, hidden=())
+    assert fit.quantiles(table, [0.001]).min().item() > 0
