@@ -68,9 +68,8 @@ class Bootstrap:
         slopes = [np.einsum("kab,dkb->dka", *pair) for pair in zip(inverses, sums, strict=True)]
         noises = np.zeros((self.replicates // len(self._by_draw), *self._by_draw.shape[:2], len(instruments)))
         for noise in noises:
-            multipliers = rng.standard_normal((len(self._by_draw), clusters.max() + 1))[
-                :, clusters
-            ] / np.sqrt(people)
+            by_cluster = rng.standard_normal((len(self._by_draw), clusters.max() + 1))
+            multipliers = by_cluster[:, clusters] / np.sqrt(people)
             for response, information in enumerate(self.scores.information):
                 # What the slopes account for is no noise, so it is taken out of the scores.
                 fitted = [

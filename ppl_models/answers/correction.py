@@ -80,9 +80,8 @@ def effect_draws(posterior: Posterior, count: int) -> list[Function]:
     cumulative = np.concatenate([each.share for each in posterior.ensembles]).cumsum()
     # Points just off the middle of equal steps, so that rounding never decides between two components.
     chosen = np.searchsorted(cumulative / cumulative[-1], (np.arange(count) + 0.4871) / count)
-    rng = cast(
-        np.random.Generator, np.random.RandomState(0)
-    )  # NumPy has frozen only this generator's stream.
+    # NumPy has frozen only this generator's stream.
+    rng = cast(np.random.Generator, np.random.RandomState(0))
     return [
         Function(ensemble.component(index), ensemble.spreads[index].draw(rng) if ensemble.spreads else None)
         for ensemble, index in (components[number] for number in chosen)

@@ -36,14 +36,12 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
     sizes = _reference_sizes(rows, training.reference)
     rows = rows.sample(_MOST_CELLS // max(Regressors.most(len(rows.x)), _FEWEST_DRAWS * responses))
     draws = int(np.clip(_MOST_SCORES // (responses * len(rows)), _FEWEST_DRAWS, _DRAWS))
-    replicates = draws * int(
-        np.clip(_MOST_SLOPES // (responses * len(rows.x) * draws), 1, _REPLICATES // draws)
-    )
+    affordable = _MOST_SLOPES // (responses * len(rows.x) * draws)
+    replicates = draws * int(np.clip(affordable, 1, _REPLICATES // draws))
     links = links_for(posterior.outcome, rows, responses)
     scores = Scores(effect_draws(posterior, draws), links, rows, _groupings(encoder, rows))
-    effects = dict(
-        zip(encoder.inputs, np.median(rough_relevance(posterior, training).effect, axis=0), strict=True)
-    )
+    own_effects = np.median(rough_relevance(posterior, training).effect, axis=0)
+    effects = dict(zip(encoder.inputs, own_effects, strict=True))
     # In the units of `relevance`, which is taken at a typical size.
     reach = (
         mean_slope(links, scores.means) * posterior.outcome.size / np.maximum(training.sd, 1e-300)[:, None]
@@ -148,9 +146,8 @@ def _time_waves(x: Array, scores: Scores) -> Array:
         np.square(target).sum(axis=1, keepdims=True)
         - explained[:, np.minimum(len(x) + np.array(counts), len(explained.T)) - 1]
     )
-    criterion = len(times) * np.log(np.maximum(left, 1e-300)).mean(axis=0) + np.log(len(times)) * np.array(
-        counts
-    )
+    misfit = len(times) * np.log(np.maximum(left, 1e-300)).mean(axis=0)
+    criterion = misfit + np.log(len(times)) * np.array(counts)
     return waves[: counts[int(criterion.argmin())]]
 
 

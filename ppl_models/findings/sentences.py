@@ -11,6 +11,8 @@ from ppl_models.files.text import listed
 
 type Wording = Callable[[Any], str]
 
+_MOST_NAMES = 6
+
 
 def reason(code: str, figures: Mapping[str, Any]) -> str:
     return REASONS[code](SimpleNamespace(**figures))
@@ -26,7 +28,9 @@ def _of(target: str | None) -> str:
 
 
 def _and(names: list[str]) -> str:
-    return f"{listed(names[:-1], 5)} and {names[-1]!r}" if names[1:] else repr(names[0])
+    if 1 < len(names) <= _MOST_NAMES:
+        return f"{listed(names[:-1])} and {names[-1]!r}"
+    return listed(names, _MOST_NAMES)
 
 
 def _nats(lead: float, error: float) -> str:

@@ -22,10 +22,8 @@ def all_rules(correction: Correction | None) -> Iterator[Finding]:
     moved = [
         each for each in inputs if each.move > _MOVED * largest and each.chance * len(inputs) < BEYOND_CHANCE
     ]
-    move, error = (
-        max(each.move for each in inputs) / largest,
-        np.median([each.error for each in inputs]) / largest,
-    )
+    move = max(each.move for each in inputs) / largest
+    error = np.median([each.error for each in inputs]) / largest
     if moved:
         figures = {
             "columns": [each.name for each in moved],
