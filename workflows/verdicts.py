@@ -188,7 +188,8 @@ def tally(found: pd.DataFrame, use: str) -> pd.DataFrame:
 
 def write_page(found: pd.DataFrame) -> None:
     trusted = found["verdict"] == "trust"
-    with Report("verdicts", "The verdict against the truth", arguments="LIST DATA FOLDER") as report:
+    arguments = "LIST DATA FOLDER" if "seeds agree" in found else "LIST DATA FOLDER --one-seed"
+    with Report("verdicts", "The verdict against the truth", arguments=arguments) as report:
         report.say(
             "An answer is wrong if fresh rows show, beyond chance, that: default CatBoost's loss is over 10%",
             "lower (predictions); 90% intervals cover under 80%, or 50% intervals under 35% (intervals); or",
@@ -198,12 +199,16 @@ def write_page(found: pd.DataFrame) -> None:
         )
         report.table(pd.concat({use: tally(found, use) for use in MEASURED_BY}, names=["word"]))
         if "step helped" in found:
-            followed, ratio = found["step helped"].dropna(), found["rerun error, stated over seen"].dropna()
+            followed = found["step helped"].dropna()
             report.say(
                 f"A program could take the first next step of {len(followed)} of the"
                 f" {(~trusted).sum()} fits that",
                 f"were not trusted. It improved the verdict or the log density in {followed.sum()}.",
                 f"That of `{SLOW}` was not tried, as it takes too long.",
+            )
+        if "seeds agree" in found:
+            ratio = found["rerun error, stated over seen"].dropna()
+            report.say(
                 f"Five seeds gave one verdict on {found['seeds agree'].sum()} of {len(ratio)}"
                 " problems. The stated",
                 "rerun error was within a factor of 1.5 of the one seen on"
@@ -228,15 +233,14 @@ def main() -> None:
     parser.add_argument(
         "--settling", action="store_true", help="only judge the half on which rules are settled"
     )
+    parser.add_argument("--one-seed", action="store_true", help="do not refit under other seeds")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     every = problems(options.list, options.data)
     names = list(every)[:: 2 if options.settling else 1]
-    reseeded = (
-        []
-        if options.settling
-        else [name for name in names if name != SLOW][1 :: len(names) // RESEEDED][:RESEEDED]
-    )
+    reseeded = [name for name in names if name != SLOW][1 :: len(names) // RESEEDED][:RESEEDED]
+    if options.settling or options.one_seed:
+        reseeded = []
     tasks = [
         partial(
             examine,
