@@ -10,6 +10,7 @@ from scipy import stats
 
 from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
+from ppl_models.cli import main
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"method": "laplace", "effort": "quick", "cores": 1}
@@ -103,3 +104,10 @@ def ridge_log_density(train, test, target):
     scaled = [(frame[inputs.columns] - inputs.mean()) / inputs.std() for frame in (train, test)]
     mean, sd = BayesianRidge().fit(scaled[0], train[target]).predict(scaled[1], return_std=True)
     return stats.norm.logpdf(test[target], mean, sd).mean()
+
+
+def command(text, status=0):
+    """Run the command line, and check how it ends."""
+    with pytest.raises(SystemExit) as ended:
+        main(text.split())
+    assert ended.value.code == status

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers.local_effects import local_effects
-from ppl_models.arrays import Array, random_rows
+from ppl_models.arrays import Array
 from ppl_models.model.terms.base import input_class
 from ppl_models.posterior.functions import Function, posterior_functions
 from ppl_models.posterior.posterior import Posterior
@@ -15,7 +15,6 @@ from ppl_models.tables.columns import Date, Number
 from ppl_models.tables.encoder import Encoder
 
 _FUNCTIONS = 100
-_REFERENCE_ROWS = 200
 _WIDE, _REFERENCE_ROWS_IF_WIDE = 40, 60  # Each function is run once for every column.
 
 
@@ -34,27 +33,6 @@ class Relevance:
             table |= dict(zip((name, f"{name}_lower", f"{name}_upper"), quantiles, strict=True))
         frame = pd.DataFrame(table, index=pd.Index(self.columns, name="column"))
         return frame.sort_values("effect", ascending=False, kind="stable")
-
-
-def representative_rows(x: Array) -> Array:
-    """Rows whose averages match the whole table's far better than a random sample's, in every prefix.
-
-    Herding (Welling, 2009): each row most corrects the running means of the inputs and their bends.
-    """
-
-    def moments(values: Array) -> Array:
-        return np.array([values, np.abs(values), np.sin(2 * values)])
-
-    pool = random_rows(x.shape[1], 3000)
-    overall = np.array([moments(values).mean(axis=1) for values in x]).T
-    centred = (moments(x[:, pool]) - overall[:, :, None]).reshape(-1, len(pool))
-    chosen, excess, cost = [], np.zeros(len(centred)), np.square(centred).sum(axis=0) / 2
-    for _ in range(min(_REFERENCE_ROWS, len(pool))):
-        # Only a part of a row's own size counts against it, or central rows would crowd out the rest.
-        chosen.append(int(np.argmin(excess @ centred + cost / 4)))
-        excess += centred[:, chosen[-1]]
-        cost[chosen[-1]] = np.inf
-    return pool[chosen]
 
 
 def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Array) -> Array:
@@ -84,7 +62,7 @@ def relevance(
 ) -> Relevance:
     local = most == _FUNCTIONS  # The checks need only a rough order.
     names, functions = tuple(encoder.features_by_name), functions_for(posterior, encoder)[:most]
-    reference = reference[:, : _REFERENCE_ROWS if len(names) <= _WIDE else _REFERENCE_ROWS_IF_WIDE]
+    reference = reference[:, : None if len(names) <= _WIDE else _REFERENCE_ROWS_IF_WIDE]
     scales = []
     for function in functions:
         description = function.single.description

@@ -17,6 +17,7 @@ from ppl_models.posterior.functions import posterior_functions, prior_functions,
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.pairing import as_names
+from ppl_models.tables.summaries import without_totals
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -87,7 +88,7 @@ class Predictions:
         """
         require_number("level", level, 0, 1)
         table = self._encoder.table(rows, reading)
-        carried = table.frame[list(dict.fromkeys(map(table.find, as_names(carry))))]
+        carried = table.passed_on(dict.fromkeys(map(table.find, as_names(carry))))
         answers, x, unfamiliar, index = self._ask(table, reading)
         predicted = pd.DataFrame(
             answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index
@@ -296,7 +297,7 @@ class Predictions:
 
     def _training_rows(self) -> Rows:
         if self._rows is None:
-            raise InputError("This needs the training rows, and the model was saved without them.")
+            raise self._training.lacking("This needs the training rows")
         return self._rows
 
     def _answers(self, sizes: Array | None) -> NumberAnswers | ClassAnswers:
@@ -313,7 +314,7 @@ class Predictions:
 
     def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, Table]:
         """The rows whose targets are known, as arrays and as they were given."""
-        table = self._encoder.table(rows, reading, every_row=False)
+        table = without_totals(self._encoder.table(rows, reading, every_row=False), self.targets)
         known = ~np.isnan(self._encoder.targets.read(table)).any(axis=0)
         if not known.any():
             raise InputError(f"No row has a value for {listed(self.targets)}, so there is nothing to score.")

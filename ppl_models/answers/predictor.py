@@ -24,11 +24,12 @@ from ppl_models.files.text import listed
 from ppl_models.posterior.functions import Function, posterior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Number, shown_values
+from ppl_models.tables.columns import Group, Number, shown_values
 
 _INTERVAL_DRAWS = 400
 _ENTANGLED = "{!r} hardly varies apart from the other inputs, so its effect cannot be told from theirs."
 _UNDERSTATED = "The model's own effect of {} is much flatter than the corrected one, which contrast gives."
+_UNSEEN_TRIES = "Without {}, the model cannot see which rows were tried, and may suggest them again."
 _UNCORRECTED = (
     "This contrast is the model's own, which its priors shrink towards zero. The model was saved with neither"
     " the correction nor the rows to find it from, so fit it again."
@@ -72,7 +73,9 @@ class Predictor(Predictions):
         >>> result.effect("bmi")
         """
         require_number("level", level, 0, 1)
-        self._warn_if_understated([self._encoder.find(column).name])
+        name = self._encoder.find(column).name
+        self._training.require_labels([name], "An effect")
+        self._warn_if_understated([name])
         return self._effect(column, level)
 
     def _effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
@@ -114,7 +117,7 @@ class Predictor(Predictions):
         a, b
             Its values before and after.
         rows
-            Those to average over; by default the training rows.
+            Those to average over; by default synthetic rows that stand for the training rows.
         level
             The probability that an interval holds.
         reading
@@ -237,7 +240,11 @@ class Predictor(Predictions):
         aim = Goal.of(goal, target, limits, encoder.targets)
         chooser = Chooser(self._posterior, self._every_function[::2], encoder, known, aim).minding(self._rows)
         space = DesignSpace.of(encoder, bounds, fixed)
+        if self._training.rows_file:
+            warn_of_table([_UNSEEN_TRIES.format(self._training.rows_file)])
         if candidates is None:
+            named = {encoder.find(name).name for name in (*(bounds or ()), *(fixed or ()))}
+            self._training.require_labels(encoder.inputs.keys() - named, "A search")
             rows = chooser.within(space, count, np.random.default_rng(seed))
         else:
             table = encoder.table(candidates, reading)
@@ -274,6 +281,11 @@ class Predictor(Predictions):
         >>> pp.laplace.fit(clinics, "progression", groups="clinic", hidden=()).group_effects()
         """
         require_number("level", level, 0, 1)
+        groups = [each.name for each in self._encoder.columns if isinstance(each, Group)]
+        self._training.require_labels(groups, "group_effects")
+        return self._group_effects(level)
+
+    def _group_effects(self, level: float = 0.9) -> pd.DataFrame:
         return group_effects(self._every_function, self._encoder, self._training.reference, level)
 
     @property

@@ -232,7 +232,7 @@ class Chooser:
             parts = np.array_split(np.arange(len(kept)), len(kept) // _MOST_CANDIDATES + 1)
             listed = np.concatenate([part[rough.choose(x[:, part], count + _SHORTLIST)] for part in parts])
             kept, x = kept[listed], x[:, listed]
-        return table.frame.iloc[kept[self.choose(x, count)]]
+        return table.passed_on(table.frame).iloc[kept[self.choose(x, count)]]
 
     def within(self, space: DesignSpace, count: int, rng: np.random.Generator) -> pd.DataFrame:
         """A random search, and then a finer one around its best rows and the best that are known."""

@@ -1,11 +1,14 @@
 """What a fit keeps of the table that it learned from."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from ppl_models.answers import explanation
+from ppl_models.answers.reference import reference_rows
 from ppl_models.arrays import Array, fingerprint
+from ppl_models.errors import InputError
 from ppl_models.model.recipe import Layout
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
@@ -20,16 +23,29 @@ class TrainingTable:
     """The table that a model was fitted to, as far as predictions and explanations need it."""
 
     encoder: Encoder
-    reference: Array  # (feature, row): a sample of training rows, over which effects are averaged.
+    reference: Array  # (feature, row): synthetic rows, over which effects are averaged.
     sd: Array  # Of each target; for classes, ones.
     fingerprint: str  # Of the training targets, to tell whether two fits can be compared.
+    synthetic: bool = True  # In formats 1 and 2, the reference rows are real.
+    rows_file: str = ""  # The name of the file of rows, if the model was opened without it.
 
     @classmethod
     def of(cls, encoder: Encoder, rows: Rows) -> "TrainingTable":
         repeated = rows.repeated()
-        reference = np.ascontiguousarray(repeated.x[:, explanation.representative_rows(repeated.x)])
+        reference = reference_rows(encoder, repeated.x)
         observed = np.vstack([each for each in (rows.y, rows.censoring, rows.weights) if each is not None])
         return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed))
+
+    def lacking(self, need: str) -> InputError:
+        """The error of a question that the model cannot answer without its file of rows."""
+        if not self.rows_file:
+            return InputError(f"{need}, and the model was saved without them.")
+        return InputError(f"{need}. They are in {self.rows_file}, which was not beside the model.")
+
+    def require_labels(self, names: Collection[str], question: str) -> None:
+        for column in self.encoder.columns:
+            if column.name in names and isinstance(column, Category) and column.is_hidden:
+                raise self.lacking(f"{question} needs the labels of {column.name!r}")
 
 
 def rough_relevance(posterior: Posterior, training: TrainingTable) -> explanation.Relevance:

@@ -12,9 +12,9 @@ import pandas as pd
 from scipy import special
 
 from ppl_models.answers.correction import Correction
-from ppl_models.answers.explanation import representative_rows
 from ppl_models.answers.one_step import correct
 from ppl_models.answers.predictor import Predictor
+from ppl_models.answers.reference import reference_rows
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.api.judging_averages import judge_average
 from ppl_models.api.result import Result
@@ -25,7 +25,7 @@ from ppl_models.files.table import Reading
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.posterior.stacking import stacking_weights
 from ppl_models.rows import Rows
-from ppl_models.saving.record import AverageRecord, scrambled
+from ppl_models.saving.record import AverageRecord
 from ppl_models.saving.store import save_record
 from ppl_models.tables.columns import Column
 
@@ -59,22 +59,20 @@ class Average(Predictor):
         return self._record.correction
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
-        """Write one netCDF file for `load`, and return its path.
+        """Write the model for `load`, and return its path. The file holds no rows, so it can be sent on.
 
         Parameters
         ----------
         path
             The file, which is replaced only once the new one is whole.
         rows
-            `False` leaves the training rows out. Predictions stay the same.
+            Whether to write the labels of groups and rare levels beside it, as `average.rows.nc`.
 
         Examples
         --------
         >>> pp.average([result, result.laplace], weights="equal").save("average.nc")
         """
-        return save_record(
-            self._record if rows else replace(self._record, training=scrambled(self._training)), path
-        )
+        return save_record(self._record, path, rows)
 
     def __repr__(self) -> str:
         shares = (f"  {weight:.3f}  {name}" for name, weight in self._record.weights.items())
@@ -258,5 +256,7 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior
             ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
     rows = replace(first._training_rows(), x=x) if whole else None
     weighed = x if rows is None else rows.repeated().x
-    training = replace(first._training, encoder=encoder, reference=weighed[:, representative_rows(weighed)])
+    training = replace(
+        first._training, encoder=encoder, reference=reference_rows(encoder, weighed), synthetic=True
+    )
     return training, Posterior(tuple(ensembles)), rows

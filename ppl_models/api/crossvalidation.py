@@ -1,12 +1,11 @@
 """Cross-validation of the whole pipeline: encoding, choice and sampling are redone on every fold."""
 
-import warnings
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from ppl_models.api.fitting import read_options, run
+from ppl_models.api.fitting import read_dataset, read_options, run
 from ppl_models.arrays import derive_seed, mean_and_error
 from ppl_models.checks.baselines import score_baselines
 from ppl_models.errors import TableWarning, require_count
@@ -14,10 +13,11 @@ from ppl_models.files.table import Table
 from ppl_models.outcomes.forecast import ClassForecast, Forecast
 from ppl_models.report.summary import plain
 from ppl_models.runtime.progress import Progress
+from ppl_models.runtime.quiet import without_warnings
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import match_labels
-from ppl_models.tables.dataset import Dataset, load_dataset
+from ppl_models.tables.dataset import Dataset
 from ppl_models.tables.folds import Fold, held_out_rows, make_folds
 
 
@@ -42,9 +42,7 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     """
     require_count("folds", folds, 2, 1000)
     checked, progress = read_options(options), Progress(options.get("progress"))
-    dataset = load_dataset(
-        data, target, checked.roles, options.get("reading"), ordinal=checked.assumed.likelihood == "ordinal"
-    )
+    dataset = read_dataset(data, target, checked, options.get("reading"))
     dataset.inspection.warn()
     rows, targets, names = dataset.rows, dataset.encoder.targets, list(dataset.encoder.targets.names)
     parts = make_folds(rows, targets.strata(rows.y), folds, derive_seed(checked.seed, 99))
@@ -56,7 +54,7 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     pieces, outcomes = [], []
     for number, fold in enumerate(parts):
         progress.say(f"Fold {number + 1} of {len(parts)}")
-        with warnings.catch_warnings(action="ignore", category=TableWarning):
+        with without_warnings(TableWarning):
             record = run(_training_table(dataset, fold), names, checked=False, **options | settled)
         pieces.append(_forecast(record, dataset, fold))
         outcomes.append(record.posterior.outcome)

@@ -47,7 +47,7 @@ class _Network(BaseEstimator):
         trials: str | None = None,
         exposure: str | None = None,
         row_weights: str | None = None,
-        event: str | None = None,
+        event: Any = None,
         censored: str | None = None,
         effort: str = "standard",
         chains: int | None = None,
@@ -81,7 +81,7 @@ class _Network(BaseEstimator):
         return BaseEstimator.__sklearn_clone__(bare).set_params(scheduler=self.__dict__["scheduler"])
 
     def __getstate__(self) -> dict[str, Any]:
-        """A fit is pickled as a saved model's bytes, so that the pickle lasts as a model file does."""
+        """A fit is pickled as a saved model's bytes, so it holds no rows and lasts as that file does."""
         state = dict(super().__getstate__())
         if not isinstance(state["scheduler"], str | None):
             state["scheduler"] = state["scheduler"].scheduler.address
@@ -125,6 +125,12 @@ class _Network(BaseEstimator):
 
     def _predict(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
+        if isinstance(X := as_pandas(X), pd.DataFrame) and hasattr(self, "feature_names_in_"):
+            # Columns such as the event and the weights served only the fit.
+            spare = self.result_._encoder.observing.training_only - set(self.result_.inputs)
+            names = list(self.feature_names_in_)
+            if list(X.columns) == [name for name in names if name in X or tidy(name) not in spare]:
+                X = X.reindex(columns=names)
         return self.result_.predict(self._table(X))
 
 

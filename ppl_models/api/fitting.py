@@ -17,7 +17,7 @@ from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.saving.unfinished import Unfinished
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.tables.dataset import Dataset, Roles, load_dataset
 
 _SMALL, _SMALL_IF_LINEAR = 150, 5000  # Target values; such a job ends before workers could start.
 
@@ -43,7 +43,7 @@ def fit(
     trials: str | None = None,
     exposure: str | None = None,
     row_weights: str | None = None,
-    event: str | None = None,
+    event: Any = None,
     censored: str | None = None,
     effort: str = "standard",
     chains: int | None = None,
@@ -117,7 +117,7 @@ def fit(
         are scaled to average one.
     event
         A column that is true or 1 where the target was seen, and false or 0 where it is only known to be
-        larger.
+        larger. With other values, give the column and the one that means seen, as in `("status", "Dead")`.
     censored
         A column of `left`, `right` or blank. Target cells such as `<0.5` and `>100` mean the same.
     effort
@@ -196,6 +196,19 @@ def read_options(arguments: Mapping[str, Any]) -> Options:
     )
 
 
+def read_dataset(data: Any, target: Any, options: Options, reading: Reading | None) -> Dataset:
+    return load_dataset(
+        data,
+        target,
+        options.roles,
+        reading,
+        unskew=options.assumed.hidden != () and options.basis is None,
+        ordinal=options.assumed.likelihood == "ordinal",
+        pooling=options.basis is None,
+        bounds=options.assumed.bounds,
+    )
+
+
 def run(
     data: Any,
     target: Any,
@@ -205,16 +218,7 @@ def run(
 ) -> FitRecord:
     options, progress = read_options(arguments), Progress(arguments.get("progress"))
     with progress.timed("Reading"):
-        dataset = load_dataset(
-            data,
-            target,
-            options.roles,
-            arguments.get("reading"),
-            unskew=options.assumed.hidden != () and options.basis is None,
-            ordinal=options.assumed.likelihood == "ordinal",
-            pooling=options.basis is None,
-            bounds=options.assumed.bounds,
-        )
+        dataset = read_dataset(data, target, options, arguments.get("reading"))
     dataset.inspection.warn()
     linear = options.assumed.hidden == () or options.basis is not None
     small = options.method == "laplace" and dataset.rows.y.size < (_SMALL_IF_LINEAR if linear else _SMALL)

@@ -6,6 +6,7 @@ from typing import Any
 
 from ppl_models.api.comparison import Average
 from ppl_models.api.result import Result
+from ppl_models.saving.names import model_file
 from ppl_models.saving.record import FitRecord
 from ppl_models.saving.store import load_record
 
@@ -16,13 +17,14 @@ def load(path: str | os.PathLike[str]) -> Any:
     Parameters
     ----------
     path
-        The file that `save` wrote.
+        The file that `save` wrote, or the folder that the `fit` command did. Its file of rows is opened too,
+        if that is beside it.
 
     Examples
     --------
     >>> pp.load(result.save("model.nc")).predict(table.head())
     """
-    record = load_record(path)
+    record = load_record(model_file(path))
     if not isinstance(record, FitRecord):
         return Average(record)
     if record.checks is None:

@@ -143,14 +143,15 @@ class Result(Predictor, Plots):
         scheduler: Any = None,
         progress: bool | None = None,
     ) -> "Result":
-        """A new `Result` for the old rows and these, carried on from this one and checked anew.
+        """A new `Result` for the old rows and these, read and checked as one table.
 
-        If the rows grow by over a half, or no longer suit the outcome, it fits afresh.
+        The columns and the outcome are those of a fresh fit. Where they have not changed, and the rows are
+        few and like the old ones, the chains carry on, which saves time.
 
         Parameters
         ----------
         rows
-            Further rows, with their targets. They may have new levels and ranges.
+            Further rows, with their targets. They may have new levels, classes and ranges.
         reading
             A `Reading`, if a file is ambiguous.
         cores, scheduler, progress
@@ -209,21 +210,22 @@ class Result(Predictor, Plots):
         return data_for(self.model, replace(stand_ins, x=x, sizes=answers.posterior.sizes))
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
-        """Write one netCDF file for `load`, and return its path.
+        """Write the model for `load`, and return its path. The file holds no rows, so it can be sent on.
 
         Parameters
         ----------
         path
             The file, which is replaced only once the new one is whole.
         rows
-            `False` leaves the training rows out. Predictions stay the same.
+            Whether to write the table, the labels of groups and the figures for single rows beside it:
+            for `model.nc`, as `model.rows.nc`. Predictions, explanations and contrasts need none of them.
 
         Examples
         --------
         >>> result.save("model.nc")
         """
         with one_thread():
-            return save_record(self._record if rows else self._record.without_rows(), path)
+            return save_record(self._record, path, rows)
 
     def report(
         self,

@@ -1,23 +1,32 @@
-"""`Result.update`: further rows, read as the first were."""
+"""`Result.update`: the old rows and further ones, read and fitted as one table."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ppl_models.api.fitting import read_options
+from ppl_models.api.fitting import read_dataset, read_options
 from ppl_models.api.recalibration import recalibrated
-from ppl_models.errors import InputError, warn_of_table
-from ppl_models.files.table import Reading
+from ppl_models.errors import InputError
+from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import name_key
+from ppl_models.fitting.options import Options
 from ppl_models.fitting.plan import Plan
 from ppl_models.fitting.updating import carry_on
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
+from ppl_models.tables.appending import appended, require_columns
 from ppl_models.tables.dataset import Dataset, telling_rows
 from ppl_models.tables.extending import extended
 from ppl_models.tables.inspection import reinspected
 from ppl_models.tables.pairing import as_names
+from ppl_models.tables.summaries import without_totals
+
+_STORED_ENCODING = (
+    "This model was saved by an earlier release, which kept only encoded rows, so the update stays within"
+    " that encoding. To read the columns anew, fit the old and new rows together."
+)
 
 
 def update(
@@ -29,28 +38,41 @@ def update(
     shown: bool | None,
 ) -> FitRecord:
     if record.rows is None:
-        raise InputError("An update needs the training rows, and the model was saved without them.")
-    encoder, options, progress = record.training.encoder, read_options(record.options), Progress(shown)
-    table = telling_rows(encoder.table(rows, reading, every_row=False), encoder.targets, encoder.observing)
-    if table.frame.empty:
+        raise record.training.lacking("An update needs the training rows")
+    encoder, options = record.training.encoder, read_options(record.options)
+    table = without_totals(encoder.table(rows, reading, every_row=False), list(encoder.targets.names))
+    require_columns(encoder, table, as_names(options.roles.groups) + as_names(options.roles.time))
+    if record.table is None:
+        dataset = _within_stored_encoding(record, table, options)
+    else:
+        # A column that was left out, and that these rows lack, must not become an input by its blanks.
+        lacking = [name for name in encoder.source_columns if not table.matches(name)]
+        ignored = tuple(dict.fromkeys((*options.roles.ignore, *lacking)))
+        options = replace(options, roles=replace(options.roles, ignore=ignored))
+        names = list(encoder.targets.names)
+        old = without_totals(replace(record.table, notes=[]), names)
+        dataset = read_dataset(appended(old, table, encoder), names, options, None)
+    if len(dataset.rows) <= len(record.rows) and np.isnan(encoder.targets.read(table)).any(axis=0).all():
         raise InputError("No new row has a target, so there is nothing to add.")
-    groups = [
-        each.name
-        for each in encoder.columns
-        for name in as_names(options.roles.groups)[:1]
-        if name_key(name) == name_key(each.name)
-    ]
-    wider, every = extended(encoder, record.rows, table, groups[0] if groups else None)
-    if (options.roles.groups and every.groups is None) or (options.roles.time and every.times is None):
-        raise InputError(
-            "This model kept no labels for its groups or times, so fit the old and new rows together."
-        )
-    dataset = Dataset(wider, every, table, reinspected(record.inspection, table, wider, every))
-    warn_of_table(dict.fromkeys(table.notes))
+    dataset.inspection.warn()
     with open_workers(cores, scheduler) as workers:
-        new = record.posterior.forecast(encoder.rows(table))
-        usable = np.isfinite(new.log_density).all() and not record.widening
-        updated = carry_on(Plan.of(dataset, options), record, new if usable else None, workers, progress)
+        updated = carry_on(Plan.of(dataset, options), record, workers, Progress(shown))
     if record.widening and updated.checks is not None and updated.posterior.outcome.can_be_widened:
         return recalibrated(updated)
     return updated
+
+
+def _within_stored_encoding(record: FitRecord, table: Table, options: Options) -> Dataset:
+    """For models of formats 1 and 2."""
+    assert record.rows is not None
+    encoder, roles = record.training.encoder, options.roles
+    table = telling_rows(table, encoder.targets, encoder.observing)
+    first_group = [name_key(name) for name in as_names(roles.groups)[:1]]
+    groups = next((name for name in encoder.names if name_key(name) in first_group), None)
+    wider, every = extended(encoder, record.rows, table, groups)
+    if (roles.groups and every.groups is None) or (roles.time and every.times is None):
+        raise InputError(
+            "This model kept no labels for its groups or times, so fit the old and new rows together."
+        )
+    table.notes.append(_STORED_ENCODING)
+    return Dataset(wider, every, table, reinspected(record.inspection, table, wider, every), None)

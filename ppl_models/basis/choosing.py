@@ -12,10 +12,12 @@ from ppl_models.laplace.committee import train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.recipe import Layout, Recipe
 from ppl_models.model.terms import Basis
+from ppl_models.rounding import rounded_knots
 from ppl_models.rows import Rows
+from ppl_models.tables.synthetic import blurred, donors
 
 MOST_FUNCTIONS = 500
-_CENTRES = 60
+_CENTRES, _SYNTHETIC_ROWS = 60, 2000
 _KNOTS = 48
 _TRAINING = Training("loose", rounds=300, tolerance=1e-4)
 
@@ -39,7 +41,10 @@ def read_basis(basis: object) -> tuple[str, float | None]:
 
 
 def _centres(x: Array) -> Array:
-    """Each is the training row furthest from those before it, so that together they cover the data."""
+    """Each is the synthetic row furthest from those before it, so that together they cover the data."""
+    rng = np.random.default_rng(0)
+    drawn = zip(x, donors(x, np.arange(len(x)), _SYNTHETIC_ROWS, rng), strict=True)
+    x = np.array([blurred(values[rows], values, rng) for values, rows in drawn])
     chosen: list[Array] = []
     distance = np.square(x - x.mean(axis=1, keepdims=True)).sum(axis=0) + 1e-9
     while len(chosen) < _CENTRES * min(len(x), 3) and distance.max() > 0:
@@ -50,7 +55,7 @@ def _centres(x: Array) -> Array:
 
 def _bases(basis: str, x: Array) -> list[Basis]:
     family, size = read_basis(basis)
-    low, high = x.min(axis=1), x.max(axis=1)
+    low, high = np.transpose([rounded_knots(np.array([each.min(), each.max()])) for each in x])
     span = tuple(low.tolist()), tuple(np.where(high > low, high, low + 1).tolist())
     if family == "radial":
         centres = tuple(map(tuple, _centres(x).tolist()))

@@ -1,6 +1,5 @@
 """Whether chains agree. Weights are not identified, so only what follows from them is diagnosed."""
 
-import warnings
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -12,6 +11,7 @@ from ppl_models.checks.probes import Probes
 from ppl_models.laplace.committee import Committee
 from ppl_models.posterior.functions import Function
 from ppl_models.posterior.posterior import Posterior
+from ppl_models.runtime.quiet import without_warnings
 from ppl_models.sampling.draws import Draws
 
 FEWEST_DRAWS = 50  # In a chain that must find its own way.
@@ -77,7 +77,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
         return Convergence("failed", np.nan, ("some draws are not finite",))
     watched = _watched(draws, probes, masks) | {"log likelihood": log_likelihood.sum(axis=2, keepdims=True)}
     nested = draws.shape[0] // draws.starts
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         rhat = {name: float(np.quantile(_rhat(draws, values), 0.9)) for name, values in watched.items()}
         ess = {
             name: float(np.quantile(array_stats.ess(draws.by_start(values), chain_axis=0, draw_axis=1), 0.1))

@@ -1,6 +1,5 @@
 """What an analyst would fit instead. Each gives means, or probabilities, as (response, row)."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from scipy import special
 from ppl_models.arrays import Array, levels_of
 from ppl_models.outcomes import Outcome
 from ppl_models.rows import Rows
+from ppl_models.runtime.quiet import without_warnings
 from ppl_models.runtime.workers import one_thread
 from ppl_models.tables.columns import Category, Group, Number
 from ppl_models.tables.encoder import Encoder
@@ -27,7 +27,7 @@ def predict(outcome: Outcome, encoder: Encoder, train: Rows, new: Rows) -> Array
     x = _with_level_means(encoder, train, new)
     inputs, categorical = _native(encoder, x)
     designs = [np.split(each.T, [len(train)]) for each in (x, inputs)]
-    with warnings.catch_warnings(action="ignore"), one_thread():
+    with without_warnings(), one_thread():
         if outcome.kind == "classes":
             return _probabilities(train, designs, categorical, len(encoder.targets.labels))
         means = _means(train, designs, categorical, outcome.is_logarithmic)

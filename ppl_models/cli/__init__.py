@@ -62,7 +62,9 @@ for _command in (
     compare.compare,
     demo.demo,
 ):
-    app.command(cls=Command)(_command)
+    # A contrast's ends may be negative numbers, which would pass for flags.
+    _settings = {"ignore_unknown_options": _command is contrast.contrast}
+    app.command(cls=Command, context_settings=_settings)(_command)
 
 
 def _show_version(wanted: bool) -> None:

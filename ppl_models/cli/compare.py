@@ -20,7 +20,7 @@ def compare(
     """Set models side by side, by evidence and held-out score, as CSV."""
     from ppl_models.api import comparison
 
-    protect(average, test, *map(flags.model_file, models))
+    protect(average, test, *(file for model in models for file in flags.model_files(model)))
     fits = {str(model): flags.open_model(model) for model in models}
     table = comparison.compare(fits, test, **options)
     emit_table(table.reset_index())

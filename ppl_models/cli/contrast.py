@@ -10,7 +10,7 @@ from ppl_models.cli.output import emit_table
 def contrast(
     model: flags.Model,
     column: Annotated[str, typer.Argument(help="The input that changes.")],
-    a: Annotated[str, typer.Argument(help="Its value before. Put -- first if one is negative.")],
+    a: Annotated[str, typer.Argument(help="Its value before.")],
     b: Annotated[str, typer.Argument(help="Its value after.")],
     rows: Annotated[
         str | None, typer.Option(help="Rows to average over, in place of the training rows.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit_table, protect
+from ppl_models.cli.output import emit_table, require_table_file
 
 
 @flags.with_flags(flags.READING)
@@ -39,7 +39,7 @@ def decide(
 
     from ppl_models.files.reading import read_table
 
-    protect(out, flags.model_file(model), data, costs)
+    require_table_file(out, *flags.model_files(model), data, costs)
     fit = flags.open_model(model)
     rows, frames = read_table(data, options["reading"], fit.inputs, every_row=True), []
     if threshold is None or any(option is not None for option in (costs, refer, over, under)):

@@ -5,7 +5,7 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.fit import fit_and_write
-from ppl_models.cli.output import require_folder
+from ppl_models.cli.folder import claimed
 
 
 @flags.with_flags({name: flags.FITTING[name] for name in ("method", "effort", "cores", "seed")})
@@ -19,5 +19,5 @@ def demo(
     """Fit an embedded example and write its report."""
     from ppl_models import examples
 
-    require_folder(out)
-    fit_and_write(examples.load(example), examples.TARGETS[example], out, progress=True, **options)
+    with claimed(out):
+        fit_and_write(examples.load(example), examples.TARGETS[example], out, progress=True, **options)

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit_table, protect
+from ppl_models.cli.output import emit_table, require_table_file
 
 
 @flags.with_flags(flags.READING)
@@ -18,5 +18,5 @@ def explain(
 ) -> None:
     """Split each row's prediction into a baseline and each input's contribution, as CSV."""
 
-    protect(out, flags.model_file(model), data)
+    require_table_file(out, *flags.model_files(model), data)
     emit_table(flags.open_model(model).explain(data, level, **options), out)

@@ -1,14 +1,12 @@
-import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import as_json, emit, require_folder, tell
+from ppl_models.cli.folder import PARTIAL, UNFINISHED, claimed, drafts_folder, publish
+from ppl_models.cli.output import as_json, emit, tell
 from ppl_models.runtime.faults import one_line
-
-_PARTIAL = "model.partial.nc"
 
 
 @flags.with_flags(flags.ROLES, flags.FITTING, flags.READING)
@@ -19,14 +17,16 @@ def fit(
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with status 3 unless the verdict is trust.")
     ] = False,
-    rows: Annotated[bool, typer.Option(help="Keep the training rows in the saved model.")] = True,
+    rows: Annotated[
+        bool, typer.Option(help="Write the training rows, as model.rows.nc, beside the model.")
+    ] = True,
     quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
     **options: Any,
 ) -> None:
     """Fit a model, check it, and write it with its report."""
-    require_folder(out)
-    table, targets, options = flags.training_table(data, target, options)
-    verdict = fit_and_write(table, targets, out, rows, progress=not quiet, **options)
+    with claimed(out):
+        table, targets, options = flags.training_table(data, target, options)
+        verdict = fit_and_write(table, targets, out, rows, progress=not quiet, **options)
     if strict and verdict != "trust":
         raise typer.Exit(3)
 
@@ -35,11 +35,11 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
     from ppl_models.api.fitting import run
     from ppl_models.api.result import Result
 
-    unfinished, kept = out / ".unfinished", []
-    options.setdefault("resume", unfinished)
+    kept = []
+    options.setdefault("resume", out / UNFINISHED)
 
     def keep(record: Any) -> None:
-        kept.append(Result(record).save(out / _PARTIAL, rows=rows))
+        kept.append(Result(record).save(out / PARTIAL, rows=rows))
 
     try:
         record = run(table, targets, keep_unfinished=keep, **options)
@@ -48,28 +48,29 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
             raise
         tell(f"Error: unexpected {one_line(error)} {_resuming(kept[0])}")
         raise typer.Exit(1) from None
-    return write_fit(Result(record), out, rows, unfinished)
+    return write_fit(Result(record), out, rows)
 
 
 def _resuming(kept: Path) -> str:
     return f"What had finished is in {kept}, and the same command resumes."
 
 
-def write_fit(result: Any, out: Path, rows: bool = True, unfinished: Path | None = None) -> str:
+def write_fit(result: Any, out: Path, rows: bool = True) -> str:
     if result.partial:
-        tell(f"{result.verdict.reasons[0]} {_resuming(result.save(out / _PARTIAL, rows=rows))}")
+        tell(f"{result.verdict.reasons[0]} {_resuming(result.save(out / PARTIAL, rows=rows))}")
         raise typer.Exit(130)
-    written = [result.save(out / "model.nc", rows=rows), out / "summary.json"]
-    (out / _PARTIAL).unlink(missing_ok=True)
-    if unfinished is not None:
-        shutil.rmtree(unfinished, ignore_errors=True)
-    (out / "report.html").unlink(missing_ok=True)  # An earlier one would describe another model.
-    emit(as_json(result.summary()), written[1])
-    emit(f"{result!r}\n")
+    drafts = drafts_folder(out)
+    result.save(drafts / "model.nc", rows=rows)
     try:
-        written.append(result.report(out / "report.html"))
+        emit(as_json(result.summary()), drafts / "summary.json")
+        emit(f"{result!r}\n")
+        result.report(drafts / "report.html")
     except Exception as error:
         tell(f"The model is saved, but its report could not be made: {error}")
         raise typer.Exit(1) from None
-    tell(f"Wrote {', '.join(map(str, written))}")
+    finally:
+        written = sorted(str(out / file.name) for file in drafts.iterdir())
+        if earlier := publish(drafts, out):
+            tell(f"What this fit replaces is kept in {earlier}")
+    tell(f"Wrote {', '.join(written)}")
     return result.verdict

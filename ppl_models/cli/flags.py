@@ -18,7 +18,7 @@ Target = Annotated[
     list[str], typer.Option(help="The column to predict. Repeat it, or use commas, for several.")
 ]
 Out = Annotated[
-    Path | None, typer.Option(help="Write to this CSV, .xlsx or .parquet file, not to standard output.")
+    Path | None, typer.Option(help="Write to this file, in the format of its suffix, not to standard output.")
 ]
 Level = Annotated[float, typer.Option(help="The share of new observations that intervals should hold.")]
 Moderation = Annotated[
@@ -52,7 +52,7 @@ ROLES: Flags = {
     "trials": (str, "A column with each row's number of trials; the target counts successes."),
     "exposure": (str, "A column, such as years at risk, to which the target's mean is proportional."),
     "row_weights": (str, "A column with the number of times that each row counts, or its relative weight."),
-    "event": (str, "A column: true or 1 where the target was seen, false or 0 where it is larger."),
+    "event": (str, "A column that is true or 1 where the target was seen, or COLUMN=VALUE."),
     "censored": (str, "A column of left, right or blank: the side on which the target is censored."),
 }
 FITTING: Flags = {
@@ -143,14 +143,17 @@ def training_table(
     return table, split_names(table, target), options | lists
 
 
-def model_file(model: Path) -> Path:
-    return model / "model.nc" if model.is_dir() else model
+def model_files(model: Path) -> tuple[Path, Path]:
+    """The model's file, and that of its rows."""
+    from ppl_models.saving.names import model_file, rows_file
+
+    return model_file(model), rows_file(model_file(model))
 
 
 def open_model(model: Path) -> Any:
     from ppl_models.api.loading import load
 
-    return load(model_file(model))
+    return load(model)
 
 
 def read_base_rates(pairs: list[str] | None) -> dict[str, float] | None:

@@ -29,15 +29,24 @@ def emit(text: str, out: Path | None = None) -> None:
 
 
 def emit_table(frame: Any, out: Path | None = None) -> None:
-    """As CSV, unless the file's name asks for Excel or Parquet."""
-    from ppl_models.files.writing import csv_text, table_bytes
+    """As CSV, unless the file's suffix names another format."""
+    from ppl_models.files.writing import csv_bytes, writer_for
 
     if frame.columns.name:
         tell(f"These figures are for {frame.columns.name}.")
     if out is None or str(out) == "-":
-        emit(csv_text(frame))
+        emit(csv_bytes(frame).decode())
     else:
-        write_atomically(out, table_bytes(frame, out.suffix))
+        write_atomically(out, writer_for(out)(frame))
+
+
+def require_table_file(out: Path | None, *inputs: str | Path | None) -> None:
+    """Find out before the work that a table cannot, or must not, be written there."""
+    from ppl_models.files.writing import writer_for
+
+    protect(out, *inputs)
+    if out is not None:
+        writer_for(out)
 
 
 def protect(out: Path | None, *inputs: str | Path | None) -> None:
@@ -45,12 +54,3 @@ def protect(out: Path | None, *inputs: str | Path | None) -> None:
     for source in inputs:
         if out and source and out.exists() and os.path.exists(source) and out.samefile(source):
             raise InputError(f"Writing to {out} would replace an input file. Choose another --out.")
-
-
-def require_folder(out: Path) -> None:
-    """Find out before the work, not after it, that its results cannot be written."""
-    nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.exists(folder))
-    if not nearest.is_dir():
-        raise InputError(f"--out needs a folder, and {nearest} is a file.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write in {nearest}: permission denied.")

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit_table, protect, tell
+from ppl_models.cli.output import emit_table, require_table_file, tell
 
 
 @flags.with_flags(flags.READING)
@@ -22,7 +22,7 @@ def predict(
     """Predict each row, with intervals or class probabilities, as CSV."""
     from ppl_models.files.reading import read_table
 
-    protect(out, flags.model_file(model), data)
+    require_table_file(out, *flags.model_files(model), data)
     fit = flags.open_model(model)
     rows = read_table(data, options["reading"], fit.inputs, every_row=True)
     predicted = fit.predict(

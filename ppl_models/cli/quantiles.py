@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit_table, protect
+from ppl_models.cli.output import emit_table, require_table_file
 from ppl_models.errors import InputError
 
 
@@ -17,7 +17,7 @@ def quantiles(
 ) -> None:
     """Predict quantiles of each row, as CSV."""
 
-    protect(out, flags.model_file(model), data)
+    require_table_file(out, *flags.model_files(model), data)
     try:
         wanted = [float(level) for level in levels.split(",")]
     except ValueError:

@@ -13,9 +13,9 @@ def recalibrate(
     out: Annotated[Path | None, typer.Option(help="By default, recalibrated.nc beside the model.")] = None,
 ) -> None:
     """Scale a model's intervals to cover 90% of its held-out rows, and save it as a new model."""
-    file = flags.model_file(model)
+    file, rows = flags.model_files(model)
     out = out or file.with_name("recalibrated.nc")
-    protect(out, file)
+    protect(out, file, rows)
     result = flags.open_model(model)
     if not hasattr(result, "recalibrate"):
         raise InputError(f"{file} is an average of models, which has no held-out rows of its own.")

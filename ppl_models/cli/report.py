@@ -18,9 +18,9 @@ def report(
     **options: Any,
 ) -> None:
     """Rebuild a saved model's report."""
-    file = flags.model_file(model)
+    file, rows = flags.model_files(model)
     out = out or file.with_name("report.html")
-    protect(out, file, test)
+    protect(out, file, rows, test)
     result = flags.open_model(model)
     if not hasattr(result, "report"):
         raise InputError(f"{file} is an average of models, which has no report. Report on each model in it.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.cli import flags
-from ppl_models.cli.output import emit_table, protect
+from ppl_models.cli.output import emit_table, require_table_file
 from ppl_models.errors import InputError
 
 Pairs = list[str] | None
@@ -36,7 +36,7 @@ def suggest(
 ) -> None:
     """Suggest rows to try next, with their predictions, as CSV."""
 
-    protect(out, flags.model_file(model), candidates)
+    require_table_file(out, *flags.model_files(model), candidates)
     aim: str | float = goal
     with suppress(ValueError):
         aim = float(goal)

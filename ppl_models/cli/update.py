@@ -5,7 +5,7 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.fit import write_fit
-from ppl_models.cli.output import protect, require_folder
+from ppl_models.cli.folder import claimed
 from ppl_models.errors import InputError
 
 
@@ -17,10 +17,9 @@ def update(
     quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
     **options: Any,
 ) -> None:
-    """Add rows to a fit, carry on from its chains, and check it anew."""
-    require_folder(out)
-    protect(out / "model.nc", flags.model_file(model))
-    result = flags.open_model(model)
-    if not hasattr(result, "update"):
-        raise InputError(f"{model} is an average of models. Update each model in it, and average those.")
-    write_fit(result.update(data, progress=not quiet, **options), out)
+    """Add rows to a fit, read them all anew, and check the new fit."""
+    with claimed(out):
+        result = flags.open_model(model)
+        if not hasattr(result, "update"):
+            raise InputError(f"{model} is an average of models. Update each model in it, and average those.")
+        write_fit(result.update(data, progress=not quiet, **options), out)

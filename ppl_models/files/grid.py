@@ -1,4 +1,4 @@
-"""Find the table in a grid of cells: below any title, and without blank, ruled or total rows."""
+"""Find the table in a grid of cells: below any title, and without blank or ruled rows."""
 
 import re
 from collections.abc import Sequence
@@ -9,45 +9,53 @@ import pandas as pd
 from ppl_models.errors import InputError
 from ppl_models.files import limits
 from ppl_models.files.table import Reading, Table
-from ppl_models.files.text import Percent, fold, name_key, tidy
+from ppl_models.files.text import MISSING_MARKERS, name_key, tidy, with_types
 
 _UNIT = re.compile(r"[(\[]\D+[23]?[)\]]|[$€£¥%]|°[CF]")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|average|mean):?")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 def table_from_grid(
-    grid: pd.DataFrame, reading: Reading, sep: str | None, wanted: Sequence[str], every_row: bool
+    grid: pd.DataFrame,
+    reading: Reading,
+    sep: str | None,
+    wanted: Sequence[str],
+    every_row: bool,
+    notes: list[str],
 ) -> Table:
     """The grid's index holds its rows' places in the file."""
-    filled = np.array([grid[column].astype(str).str.strip().ne("") for column in grid], bool).T
+    texts = grid if sep else grid.astype(str)
+    filled = np.array([cells.str.strip().ne("").to_numpy(bool) for _, cells in texts.items()]).T
     rows, lines = np.flatnonzero(filled.any(axis=1)), grid.index.to_numpy() + 1
     if not len(rows):
         raise InputError("The table is empty.")
     header = _header_row(grid, filled, rows[: limits.HEADER_WITHIN], wanted)
-    notes = (
-        [f"Skipped the text above the header, which is in row {lines[header]}."] if header > rows[0] else []
-    )
+    if header > rows[0]:
+        notes.append(f"Skipped the text above the header, which is in row {lines[header]}.")
     names, below = [tidy(cell) for cell in grid.iloc[header]], rows[rows > header]
     if _lacks_row_names(grid, filled, below, names):
         names = ["rownames", *names[:-1]]
-    body = _data_rows(grid, filled, below, names, notes, every_row)
+    body = _data_rows(grid, filled, below, names, notes)
     if every_row:
-        body = np.union1d(body, np.setdiff1d(np.arange(header + 1, len(grid)), rows)).astype(int)
+        body = np.sort(np.append(body, header + 1 + np.flatnonzero(~filled[header + 1 :].any(axis=1))))
+    limits.require_table_size(len(body), sum(map(bool, names)))
     last_named = max(position for position, name in enumerate(names) if name)
-    overflowing = body[filled[body, last_named + 1 :].any(axis=1)]
-    if len(overflowing):
+    for row in body[filled[body, last_named + 1 :].any(axis=1)][:1]:
+        extra = tidy(grid.iat[row, last_named + 1 + filled[row, last_named + 1 :].argmax()])
         raise InputError(
-            f"Row {lines[overflowing[0]]} has more cells than the header has names. "
+            f"Row {lines[row]} has more cells than the header has names: {extra[:60]!r} is left over. "
             "Name every column, quote text that holds the separator, or give --sep."
+        )
+    if sep == " " and (short := filled[body].any(axis=1) & ~filled[body, last_named]).any():
+        raise InputError(
+            f"Row {lines[body[short.argmax()]]} has fewer cells than the header has names. Where spaces"
+            " separate the columns, write NA for each blank."
         )
     used = [position for position, name in enumerate(names) if name or filled[body, position].any()]
     frame = grid.iloc[body, used].reset_index(drop=True)
     frame.columns = pd.Index([names[position] or f"Unnamed: {position}" for position in used])
     if sep is None:
-        frame = frame.where(filled[np.ix_(body, used)])
-        frame = frame.apply(
-            lambda cells: cells if Percent in set(map(type, cells)) else cells.infer_objects()
-        )
+        frame = frame.where(filled[np.ix_(body, used)]).apply(with_types)
     return Table(frame, reading, lines[body], sep, notes)
 
 
@@ -79,21 +87,14 @@ def _header_row(grid: pd.DataFrame, filled: np.ndarray, rows: np.ndarray, wanted
 
 
 def _data_rows(
-    grid: pd.DataFrame,
-    filled: np.ndarray,
-    rows: np.ndarray,
-    names: list[str],
-    notes: list[str],
-    every_row: bool,
+    grid: pd.DataFrame, filled: np.ndarray, rows: np.ndarray, names: list[str], notes: list[str]
 ) -> np.ndarray:
     if not len(rows):
         return rows
     start = next(position for position, name in enumerate(names) if name)
-    lead = grid.iloc[rows, start].astype(str).str.strip()
-    first = [tidy(cell) for cell in grid.iloc[rows[0]][filled[rows[0]]] if tidy(cell) != "-"]
-    units = bool(first) and all(map(_UNIT.fullmatch, first))
+    lead = grid.iloc[rows, start].astype("string").str.strip()
     suspects = rows[(lead.str.match(r"#|[-=_]{3}") | lead.eq(names[start])).to_numpy(bool)]
-    skipped = [rows[0]] if units else []
+    skipped = [rows[0]] if _begins_with_units(grid.iloc[rows[:20]].map(tidy)) else []
     for row in suspects:
         cells = [tidy(cell) for cell in grid.iloc[row]]
         comment = re.match(r"#(\s|$)", cells[start]) and filled[row].sum() < sum(map(bool, names))
@@ -104,11 +105,15 @@ def _data_rows(
             f"Skipped {len(skipped)} rows of units, comments, rules or repeated headers, the first in row"
             f" {grid.index[skipped[0]] + 1}."
         )
-    rows = np.setdiff1d(rows, skipped)
-    if len(rows) > 1 and not every_row:
-        column = int(filled[rows[-1]].argmax())
-        label = fold(grid.iat[rows[-1], column])
-        if _TOTAL.fullmatch(label) and label not in set(map(fold, grid.iloc[rows[:-1], column].unique())):
-            notes.append(f"Skipped row {grid.index[rows[-1]] + 1}, which is labelled {label!r}.")
-            return rows[:-1]
-    return rows
+    return rows[~np.isin(rows, skipped)]
+
+
+def _begins_with_units(texts: pd.DataFrame) -> bool:
+    """Whether all that the first row holds is signs of units, or several words above columns of numbers."""
+    texts = texts.mask(texts.map(str.casefold).isin(MISSING_MARKERS))
+    first = texts.iloc[0].dropna()
+    below = pd.Series(texts.iloc[1:][first.index].to_numpy().ravel()).dropna()
+    if len(first) and all(map(_UNIT.fullmatch, first)):
+        return True
+    words = len(first) > 1 and not any(re.match(r"\W*\d", cell) for cell in first)
+    return words and len(below) > 5 and all(map(_NUMBER.fullmatch, below))

@@ -1,12 +1,9 @@
 """Files, standard input, DataFrames of any library and arrays, as a Table."""
 
 import io
-import lzma
+import json
 import os
 import sys
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,10 +13,12 @@ import pandas as pd
 
 from ppl_models.errors import InputError
 from ppl_models.files import limits
-from ppl_models.files.delimited import read_delimited
+from ppl_models.files.delimited import decode, read_delimited
 from ppl_models.files.grid import table_from_grid
+from ppl_models.files.packing import DAMAGED, suffixes, unpack
 from ppl_models.files.sheets import read_sheet
 from ppl_models.files.table import Reading, Table
+from ppl_models.files.text import with_types
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TYPED = {
@@ -30,17 +29,6 @@ _TYPED = {
     ".jsonl": "JSON lines",
     ".ndjson": "JSON lines",
 }
-_PACKING = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
-_BAD_PACKING = (
-    EOFError,
-    ValueError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    tarfile.TarError,
-)
-_PIECE = 1 << 24
 
 
 def read_table(
@@ -54,17 +42,16 @@ def read_table(
         frame = as_frame(source)
         limits.require_table_size(*frame.shape)
         return Table(frame, reading)
-    name = Path(source).name.lower()
-    packing = _PACKING.get(Path(name).suffix)
-    content, suffix = _content(source, packing), Path(Path(name).stem if packing else name).suffix
+    suffix, packing = suffixes(Path(source))
+    content = _content(source, packing)
     if suffix in _TYPED:
         return Table(_read_typed(content, source, _TYPED[suffix]), reading)
-    grid, sep = (
-        (read_sheet(content, source, reading.sheet, wanted), None)
-        if suffix in _SPREADSHEETS
-        else read_delimited(content, source, reading)
-    )
-    return table_from_grid(grid, reading, sep, wanted, every_row)
+    if suffix in _SPREADSHEETS:
+        grid, sep = read_sheet(content, source, reading.sheet, wanted), None
+        return table_from_grid(grid, reading, sep, wanted, every_row, [])
+    text, notes = decode(content, source, reading.encoding)
+    grid, sep = read_delimited(text, source, reading)
+    return table_from_grid(grid, reading, sep, wanted, every_row, notes)
 
 
 def as_pandas(source: Any) -> Any:
@@ -77,30 +64,49 @@ def as_pandas(source: Any) -> Any:
 
     found = narwhals.from_native(source, allow_series=True, pass_through=True)
     found = found.collect() if isinstance(found, narwhals.LazyFrame) else found
-    return found.to_pandas() if isinstance(found, narwhals.DataFrame | narwhals.Series) else source
+    if not isinstance(found, narwhals.DataFrame | narwhals.Series):
+        return source
+    whole = found.to_frame() if isinstance(found, narwhals.Series) else found
+    frame = _from_arrow(whole.to_arrow())
+    for name in (name for name, kind in whole.schema.items() if kind == narwhals.Enum):
+        frame[name] = frame[name].cat.as_unordered()  # Arrow calls any fixed list of levels ordered.
+    return frame if whole is found else frame.iloc[:, 0]
+
+
+def _from_arrow(table: Any) -> pd.DataFrame:
+    """Whole numbers stay exact, though their column has blanks."""
+    import pyarrow
+
+    frame = table.to_pandas()
+    for at, name in enumerate(table.column_names):
+        if pyarrow.types.is_integer((cells := table.column(at)).type) and cells.null_count and name in frame:
+            unsigned = pyarrow.types.is_unsigned_integer(cells.type)
+            frame[name] = pd.array(cells.to_pylist(), "UInt64" if unsigned else "Int64")
+    return frame
 
 
 def as_frame(source: Any) -> pd.DataFrame:
     if isinstance(source := as_pandas(source), pd.DataFrame):
         return source
+    is_one_row = isinstance(source, dict) and not any(map(pd.api.types.is_list_like, source.values()))
     try:
-        frame = pd.DataFrame(source)
+        frame = pd.DataFrame([source] if is_one_row else source)
     except (ValueError, TypeError) as error:
         raise InputError(f"Expected a DataFrame, a 2-D array or a file's path: {error}") from None
     return frame.add_prefix("x") if isinstance(frame.columns, pd.RangeIndex) else frame
 
 
-def _content(source: Any, packing: str | None) -> bytes:
+def _content(source: Any, packing: str) -> bytes:
     try:
         if source != "-":
             limits.require_bytes(Path(source).stat().st_size)
         content = (
             sys.stdin.buffer.read(limits.MOST_FILE_BYTES + 1) if source == "-" else Path(source).read_bytes()
         )
-        content = _unpacked(content, packing) if packing else content
+        content = unpack(content, packing) if packing else content
     except InputError:
         raise
-    except (OSError, *_BAD_PACKING) as error:
+    except (OSError, *DAMAGED) as error:
         raise InputError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.") from None
     limits.require_bytes(len(content))
     if not content or content.isspace():
@@ -108,38 +114,19 @@ def _content(source: Any, packing: str | None) -> bytes:
     return content
 
 
-def _unpacked(packed: bytes, packing: str) -> bytes:
-    """Measured before it is kept, since a small file can hold a huge one."""
-    from pandas.io.common import get_handle
-
-    with get_handle(io.BytesIO(packed), "rb", compression=packing, is_text=False) as opened:
-        size = lines = 0
-        while piece := opened.handle.read(_PIECE):
-            size, lines = size + len(piece), lines + piece.count(b"\n")
-            limits.require_bytes(size)
-            limits.require_table_size(lines - limits.HEADER_WITHIN, 1)
-        opened.handle.seek(0)
-        return opened.handle.read()
-
-
 def _read_typed(content: bytes, source: Any, kind: str) -> pd.DataFrame:
     import pyarrow
 
     try:
         if kind == "JSON lines":
-            limits.require_table_size(content.count(b"\n") - 1, 1)
-            frame = pd.read_json(
-                io.BytesIO(content),
-                lines=True,
-                dtype=False,
-                precise_float=True,
-                encoding="utf-8-sig",
-            )
+            limits.require_table_size(content.rstrip().count(b"\n") + 1, 1)
+            records = [json.loads(line) for line in content.splitlines() if line.strip()]
+            frame = pd.DataFrame(records, dtype=object).apply(with_types)
         else:
-            frame = _read_arrow(content, kind).to_pandas()
+            frame = _from_arrow(_read_arrow(content, kind))
     except InputError:
         raise
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
+    except (pyarrow.ArrowException, OSError, ValueError, TypeError, AttributeError) as error:
         raise InputError(f"Cannot read {source} as {kind}: {error}") from None
     limits.require_table_size(*frame.shape)
     # Dates or names that were saved as the index are a column like any other.

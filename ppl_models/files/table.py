@@ -1,5 +1,7 @@
 """A table of cells, with what is known about how they were written."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.errors import InputError, require_choice
-from ppl_models.files.text import listed, name_key, tidy
+from ppl_models.files.text import listed, name_key, tidy, with_types
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,18 @@ class Reading:
             require_choice("dates", self.dates, ("day-first", "month-first"))
 
 
+def _as_written(cells: pd.Series) -> pd.Series:
+    texts = cells.tolist()
+    for kind in (int, float):
+        with suppress(ValueError):
+            numbers = [kind(text) if text else None for text in texts]
+            if all(
+                not text or text == str(number) != "nan" for text, number in zip(texts, numbers, strict=True)
+            ):
+                return with_types(pd.Series(numbers, cells.index, object))
+    return pd.Series(texts, cells.index)
+
+
 @dataclass
 class Table:
     frame: pd.DataFrame
@@ -77,6 +91,11 @@ class Table:
         return replace(
             self, frame=self.frame.iloc[rows], lines=None if self.lines is None else self.lines[rows]
         )
+
+    def passed_on(self, columns: Iterable[str]) -> pd.DataFrame:
+        """Columns for an output. A text file's become numbers only if they would be written back the same."""
+        frame = self.frame[list(columns)]
+        return frame if self.sep is None or frame.empty else frame.apply(_as_written)
 
     def row_name(self, position: int) -> str:
         return str(self.frame.index[position] if self.lines is None else self.lines[position])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_TYPED_BLANKS = "|na|n/a|n.a.|<na>|nan|nat|null|none|nil|missing|?|.|-|--|\\n|\N{EN DASH}|\N{EM DASH}"
+_TYPED_BLANKS = "|na|n/a|n.a.|<na>|nan|nat|null|none|nil|missing|?|.|-|--|---|\\n|\N{EN DASH}|\N{EM DASH}"
 _SPREADSHEET_ERRORS = "#n/a|#div/0!|#value!|#ref!|#num!|#name?|#null!"
 MISSING_MARKERS = frozenset(f"{_TYPED_BLANKS}|{_SPREADSHEET_ERRORS}".split("|"))
 # As a level or a class, "none" is an answer.
@@ -50,6 +50,16 @@ def distinct_texts(
     present = np.array([text.casefold() not in markers for text in texts], bool)
     renumbered = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
     return renumbered[codes], [text for text, kept in zip(texts, present, strict=True) if kept]
+
+
+def with_types(cells: pd.Series) -> pd.Series:
+    """A column of Python objects in the dtype that holds them all exactly, if there is one."""
+    kinds = set(map(type, cells.dropna()))
+    if kinds == {int} and cells.hasnans and max(map(abs, cells.dropna())) < 2**63:
+        return cells.astype("Int64")
+    if Percent in kinds or (int in kinds and max(abs(each) for each in cells if type(each) is int) > 2**53):
+        return cells
+    return cells.infer_objects()
 
 
 def spread_over_rows(codes: np.ndarray, values: Any, missing: Any, dtype: Any = float) -> np.ndarray:

@@ -6,6 +6,7 @@ from enum import IntEnum
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.checks.rules.unseen import FEWEST_GROUPS
+from ppl_models.files.table import Table
 from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.fitting.options import Options
 from ppl_models.model.assumptions import DEFAULT_HIDDEN
@@ -36,6 +37,7 @@ class Plan:
     rows: Rows
     budget: Budget
     folds: list[Fold]
+    table: Table | None
 
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
@@ -47,7 +49,15 @@ class Plan:
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
         folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
         folds = with_known_groups(affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD), rows, seed)
-        return cls(options, TrainingTable.of(dataset.encoder, rows), dataset.inspection, rows, budget, folds)
+        return cls(
+            options,
+            TrainingTable.of(dataset.encoder, rows),
+            dataset.inspection,
+            rows,
+            budget,
+            folds,
+            dataset.given,
+        )
 
     @property
     def layout(self) -> Layout:

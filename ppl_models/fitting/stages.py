@@ -38,12 +38,13 @@ def carry_out(
     progress: Progress,
     checked: bool = True,
     keep_unfinished: Callable[[FitRecord], None] | None = None,
+    choice: Choice | None = None,
 ) -> FitRecord:
     """After Ctrl-C, a partial record once there is a committee to keep.
 
     A fault is raised, once `keep_unfinished` has been given that partial record.
     """
-    choice = choose_model(plan, workers, progress)
+    choice = choice or choose_model(plan, workers, progress)
     forecast = None
     if plan.options.method == "laplace":
         choice, forecast = hold_against_the_line(plan, choice, workers, progress)
@@ -55,8 +56,7 @@ def carry_out(
     description = plan.describe(choice.recipe)
     rehearsal = schedule.rehearsal if can_rehearse(description) else None
     whole = Run(description, plan.rows, plan.seed(Stream.CHAINS), rehearsal=rehearsal)
-    hints = (*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints)
-    plan = replace(plan, inspection=replace(plan.inspection, hints=hints))
+    plan = with_hints(plan, choice)
 
     def so_far(checks: Checks | None) -> FitRecord:
         tried, draws = (
@@ -81,6 +81,11 @@ def carry_out(
             keep_unfinished(so_far(None))
         raise
     return so_far(checks)
+
+
+def with_hints(plan: Plan, choice: Choice) -> Plan:
+    hints = dict.fromkeys((*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints))
+    return replace(plan, inspection=replace(plan.inspection, hints=tuple(hints)))
 
 
 def check(
@@ -117,6 +122,7 @@ def record(
         plan.options.as_given(),
         {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES.split()},
         dict(progress.seconds),
+        table=plan.table,
     ).judged()
 
 

@@ -1,11 +1,12 @@
-"""More rows for a finished fit: the same model, carried on from where its chains and members stand."""
+"""More rows for a finished fit: its chains and members carry on from where they stand, if that is sound."""
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ppl_models.arrays import Array, derive_seed, random_rows
+from ppl_models.arrays import Array, derive_seed, mean_and_error, random_rows
 from ppl_models.fitting import stages
 from ppl_models.fitting.effort import FOLDS
 from ppl_models.fitting.plan import Plan, Stream
@@ -15,39 +16,59 @@ from ppl_models.fitting.schedule import Schedule, carrying_on
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.member import Training, train
 from ppl_models.model.description import Description
-from ppl_models.model.recipe import Recipe
 from ppl_models.model.terms import Direct, Layers, Trend
 from ppl_models.model.transfer import transfer
 from ppl_models.outcomes.forecast import Forecast
-from ppl_models.outcomes.requests import allows, request_of
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Choice
+from ppl_models.tables.columns import Category, Date
+from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.folds import Fold, make_folds
 
-_MOST_GROWTH = 1.5  # With more rows than this, they may call for another outcome, and the chains help little.
+_MOST_GROWTH = 1.5  # With more rows than this, the chains help little.
 _MEMBER_ROUNDS = 2
+_SURPRISE = (
+    0.1  # Nats a row, beyond chance, by which the further rows may be predicted worse than held-out ones.
+)
 
 
-def _recipe(plan: Plan, earlier: FitRecord) -> Recipe | None:
-    """The earlier fit's, unless these rows should be fitted afresh."""
-    model, assumed = earlier.posterior.description, plan.options.assumed
-    request, layers = request_of(model.outcome), model.network.layers
-    if not (
-        layers.hidden
-        and allows(request, plan.rows)
-        and len(plan.rows) <= _MOST_GROWTH * earlier.inspection.rows
+def _reading_of(encoder: Encoder) -> list[Any]:
+    """What must stay the same for a weight to keep its meaning. Centres and scales may move."""
+    found: list[Any] = [encoder.targets.labels, encoder.column_of_feature.tolist()]
+    for column in encoder.columns:
+        if isinstance(column, Category):
+            found.append((type(column), column.name, column.levels))
+        elif isinstance(column, Date):
+            found.append((column.name, column.cycles))
+        else:
+            found.append((column.name, column.knee is None, column.missing))
+    return found
+
+
+def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
+    """The earlier fit's forecast of the further rows, if its chains are a sound start for all the rows."""
+    old, encoder, draws, held_out = earlier.rows, earlier.training.encoder, earlier.draws, earlier.held_out
+    if old is None or held_out is None or draws is None or draws.sampler.adapts or earlier.widening:
+        return None
+    if not draws.description.network.layers.hidden or not len(old) < len(plan.rows) <= _MOST_GROWTH * len(
+        old
     ):
         return None
-    if earlier.draws is not None and earlier.draws.sampler.adapts:
+    now, further = plan.training.encoder, plan.rows.take(slice(len(old), None))
+    if _reading_of(encoder) != _reading_of(now) or not np.array_equal(plan.rows.y[:, : len(old)], old.y):
         return None
-    plain = assumed.plain_recipe(plan.layout, plan.rows)
-    if plan.layout.size_role == "trials" and plain.family != request.family:
+    values = [each.decode(further.x[now.column_of_feature == at]) for at, each in enumerate(now.columns)]
+    pairs = list(zip(encoder.columns, values, strict=True))
+    if any(column.strange(own).any() for column, own in pairs):
         return None
-    recipe = replace(plain.asking(request), target_weights=model.target_weights)
-    noise = request.noise if isinstance(assumed.noise, str) else assumed.noise
-    return replace(recipe, hidden=layers.hidden, flexible=layers.flexible, noise=noise, floor=request.floor)
+    x = np.vstack([column.encode(own) for column, own in pairs])
+    forecast = earlier.posterior.forecast(replace(further, x=x))
+    mean, error = mean_and_error(forecast.row_log_density)
+    # Wild rows would swell their own error, so it is capped at what like rows would give.
+    allowed = _SURPRISE + 3 * min(error if len(further) > 1 else np.inf, 1 / np.sqrt(len(further)))
+    return forecast if mean > held_out.scores["log_density"] - allowed else None
 
 
 def _carrier(
@@ -122,12 +143,13 @@ def _with_new_rows(plan: Plan, earlier: FitRecord, new: Forecast) -> tuple[list[
     return folds, Forecast.joined([held_out.forecast, new]).at(positions)
 
 
-def carry_on(
-    plan: Plan, earlier: FitRecord, new: Forecast | None, workers: Workers, progress: Progress
-) -> FitRecord:
-    """`new` is the earlier fit's forecast of the rows that were added."""
-    if (recipe := _recipe(plan, earlier)) is None:
-        return stages.carry_out(plan, workers, progress)
+def carry_on(plan: Plan, earlier: FitRecord, workers: Workers, progress: Progress) -> FitRecord:
+    """The model is chosen as for a fresh fit. Only if it is the earlier one do the chains carry on."""
+    choice = stages.choose_model(plan, workers, progress)
+    recipe, new = choice.recipe, _further_forecast(plan, earlier)
+    if new is None or plan.describe(recipe).title != earlier.posterior.description.title:
+        return stages.carry_out(plan, workers, progress, choice=choice)
+    plan = stages.with_hints(plan, choice)
     old, description = earlier.committee, plan.describe(replace(recipe, weight_power=2.0))
     training = Training(
         old.best.start, _MEMBER_ROUNDS, polish=1, rough=old.best.start != "tight", compact=True
@@ -144,27 +166,17 @@ def carry_on(
         Run(plan.describe(recipe), plan.rows, derive_seed(plan.seed(Stream.CHAINS), len(plan.rows))),
         earlier.draws,
     )
-    if draws is not None:
-        carry = _carrier(plan, earlier, draws.description, whole.description)
-        ends = zip(
-            draws.by_start(draws.weights)[:, -1].astype(float),
-            draws.by_start(draws.hyper)[:, -1],
-            strict=True,
-        )
-        whole.starts = {at: carry(*end) for at, end in enumerate(ends)}
-        sample_round(
-            [(whole, carrying_on(draws, plan.budget, len(plan.rows)))],
-            0,
-            "NUTS",
-            workers,
-            progress,
-        )
-    if new is not None and (reused := _with_new_rows(plan, earlier, new)):
+    assert draws is not None
+    carry = _carrier(plan, earlier, draws.description, whole.description)
+    ends = zip(
+        draws.by_start(draws.weights)[:, -1].astype(float), draws.by_start(draws.hyper)[:, -1], strict=True
+    )
+    whole.starts = {at: carry(*end) for at, end in enumerate(ends)}
+    sample_round([(whole, carrying_on(draws, plan.budget, len(plan.rows)))], 0, "NUTS", workers, progress)
+    if reused := _with_new_rows(plan, earlier, new):
         plan, predicted = replace(plan, folds=reused[0]), reused[1]
-    elif draws is None:
-        predicted = stages.by_laplace(plan, choice, workers, plan.folds, stages.FOLD_MEMBERS)
     else:
         predicted = Sampling(plan, choice, members, schedule, workers, progress).on_folds()
-    committee, sampled = Committee.of(description, members), whole.draws(schedule) if whole.kept else None
+    committee, sampled = Committee.of(description, members), whole.draws(schedule)
     checks = stages.check(plan, choice, committee, sampled, predicted, workers, progress)
     return stages.record(plan, earlier.candidates, committee, sampled, checks, progress)

@@ -52,7 +52,7 @@ def fit(
     trials: str | None = None,
     exposure: str | None = None,
     row_weights: str | None = None,
-    event: str | None = None,
+    event: Any = None,
     censored: str | None = None,
     reading: Reading | None = None,
     cores: int | None = None,

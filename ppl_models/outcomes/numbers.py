@@ -13,11 +13,18 @@ from ppl_models.outcomes.base import Components, Outcome, Request
 from ppl_models.outcomes.count_mixture import CountMixture
 from ppl_models.outcomes.forecast import NumberForecast
 from ppl_models.outcomes.mixture import Mixture
+from ppl_models.rounding import coarse, rounded_range
 from ppl_models.rows import Rows
 
 LOG_MEAN_LIMIT = 15.0
 _LOG_MEAN_NODES = np.linspace(-4, 4, 25)
-_STATISTICS: dict[str, Any] = {"mean": np.mean, "sd": np.std, "minimum": np.min, "maximum": np.max}
+# Of one table's values. Its ends are rounded, since each is one row's value.
+_STATISTICS: dict[str, Any] = {
+    "mean": np.mean,
+    "sd": np.std,
+    "minimum": lambda values: rounded_range(values)[0],
+    "maximum": lambda values: rounded_range(values)[1],
+}
 
 
 class Numbers(Outcome):
@@ -67,7 +74,7 @@ class Numbers(Outcome):
 
     def statistics(self, tables: Array, responses: Sequence[str]) -> dict[str, Array]:
         return {
-            f"{name} of {target!r}": statistic(tables[:, at], axis=1)
+            f"{name} of {target!r}": np.array(list(map(statistic, tables[:, at])))
             for at, target in enumerate(responses)
             for name, statistic in _STATISTICS.items()
         }
@@ -109,7 +116,7 @@ def output_nodes(components: Components, output: int) -> tuple[Array, Array]:
 
 
 def typical_size(rows: Rows) -> float:
-    return 1.0 if rows.sizes is None else float(np.quantile(rows.sizes, 0.5, method="higher"))
+    return 1.0 if rows.sizes is None else coarse(np.quantile(rows.sizes, 0.5, method="higher"))
 
 
 def typical_rates(request: Request, rows: Rows) -> Array:

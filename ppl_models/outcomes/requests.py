@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.outcomes import CLASSES, LIKELIHOODS, Beta, Continuous, Hurdle, Outcome, Skewed
+from ppl_models.outcomes import LIKELIHOODS
 from ppl_models.outcomes.base import UNBOUNDED, Request
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.numbers import require_values
@@ -116,36 +116,3 @@ def _require_fit(family: str, size_role: str, rows: Rows) -> None:
     if rows.censoring is not None and not kind.can_be_censored:
         suited = ", ".join(name for name, other in LIKELIHOODS.items() if other.can_be_censored)
         raise InputError(f"The {family} likelihood takes no censored values. These do: {suited}.")
-
-
-def request_of(outcome: Outcome) -> Request:
-    """What would give this kind of outcome again, on other rows."""
-    match outcome:
-        case Hurdle(inner=inner):
-            within = request_of(inner)
-            bounds = within.bounds if within.family == "beta" else NEVER_NEGATIVE
-            return replace(within, bounds=bounds, heaps=outcome.heaps, hurdled=True)
-        case Skewed(core=core, spikes=spikes):
-            knees = tuple(warp.knee for warp in core.warps)
-            return replace(request_of(core), family="skewed", spikes=spikes, knees=knees)
-        case Continuous():
-            logarithmic = tuple(at for at, warp in enumerate(outcome.warps) if warp.knee)
-            noise = "varying" if outcome.varying else "constant"
-            return Request(outcome.family, noise, logarithmic, outcome.floor, outcome.bounds, outcome.heaps)
-        case Beta(low=low, high=high):
-            return Request("beta", bounds=(low, high))
-    return Request(outcome.family if outcome.family in LIKELIHOODS else CLASSES)
-
-
-def allows(request: Request, rows: Rows) -> bool:
-    """Whether the rows' values are possible under what earlier rows suggested."""
-    y, (low, high), kind = rows.y, request.bounds, LIKELIHOODS.get(request.family, Skewed)
-    inside = request.inside(y)
-    positive = [inside[at] for at in (range(len(y)) if request.family == "gamma" else request.logarithmic)]
-    return bool(
-        np.all((low <= y) & (y <= high))
-        and all(np.all(values > 0) for values in positive)
-        and not (request.family == "beta" and np.isin(np.concatenate(inside), request.bounds).any())
-        and (is_count(y).all() or not kind.discrete)
-        and (rows.censoring is None or (kind.can_be_censored and not request.hurdled))
-    )

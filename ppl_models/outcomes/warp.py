@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
+from ppl_models.rounding import rounded_towards
 
 _WINSORISED_SHARE = 0.05
 
@@ -40,7 +41,7 @@ class Warp:
 
 def learn_warp(y: Array, logarithmic: bool = False, knee: float | None = None) -> Warp:
     """Centre and scale come from winsorised values, so that a few wild rows do not set the units."""
-    knee = (knee or 2 * float(y.max())) if logarithmic else None
+    knee = rounded_towards(knee or 2 * y.max(), 0, away=True) if logarithmic else None
     values = Warp(knee=knee).to_model(y)
     low, high = np.quantile(values, [_WINSORISED_SHARE, 1 - _WINSORISED_SHARE])
     tamed = np.clip(values, low - (high - low) / 2, high + (high - low) / 2) if high > low else values

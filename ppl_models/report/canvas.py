@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ppl_models.runtime.figures import ShownFigure
+from ppl_models.runtime.quiet import without_warnings
 
 MAIN, SECOND, MUTED = "#1f5fa8", "#d9731a", "#8a8f98"
 
@@ -69,8 +69,8 @@ def as_data_address(figure: Figure) -> str:
     """SVG whose text the browser draws, so that glyphs which Matplotlib lacks still show."""
     buffer = io.BytesIO()
     with (
+        without_warnings(),
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),
-        warnings.catch_warnings(action="ignore"),
     ):
         figure.savefig(
             buffer,

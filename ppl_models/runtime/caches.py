@@ -1,6 +1,7 @@
 """Compiled code is kept in the home folder. If that cannot be written, it goes to a temporary one."""
 
 import os
+import secrets
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,9 @@ from pathlib import Path
 def use_writable_caches() -> None:
     """Call it before PyTensor is imported. Settings that the user has made are kept."""
     try:
-        tempfile.TemporaryFile(dir=Path.home()).close()
+        # Not by tempfile, which on Windows tries name after name in a folder that it cannot write.
+        (probe := Path.home() / f".ppl-models-{secrets.token_hex(8)}").touch(exist_ok=False)
+        probe.unlink()
     except (OSError, RuntimeError):
         folder = str(_private_folder())
         flags = os.environ.get("PYTENSOR_FLAGS", "")
@@ -22,6 +25,8 @@ def use_writable_caches() -> None:
 
 def _private_folder() -> Path:
     """The same from run to run, unless someone else could have put code in it."""
+    if not hasattr(os, "getuid"):  # On Windows each user has a temporary folder of their own.
+        return Path(tempfile.gettempdir()) / "ppl-models-cache"
     folder = Path(tempfile.gettempdir()) / f"ppl-models-cache-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()

@@ -1,31 +1,44 @@
-"""Writes that either finish or leave the earlier file as it was."""
+"""Writes that either finish or leave the earlier files as they were."""
 
 import os
+import secrets
 import shutil
-import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from ppl_models.errors import InputError
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | memoryview) -> Path:
-    """A link is followed, a pipe or a device is written to, and a file keeps its mode."""
-    given = Path(path)
+    write_together({Path(path): content})
+    return Path(path)
+
+
+def write_together(contents: Mapping[Path, bytes | memoryview]) -> None:
+    """No file is replaced until all are whole.
+
+    A link is followed, a pipe or a device is written to, and a file keeps its mode. Each draft lies beside
+    its file, and so gets the folder's permissions, which on Windows a temporary folder would not pass on.
+    """
+    drafts: dict[Path, Path] = {}
     try:
-        if given.exists() and not given.is_file():
-            given.write_bytes(content)
-            return given
-        target = given.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
-            draft = Path(folder) / target.name
-            with draft.open("wb") as file:
+        for path, content in contents.items():
+            if path.exists() and not path.is_file():
+                path.write_bytes(content)
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.with_name(f".writing-{secrets.token_hex(8)}").open("xb") as file:
+                drafts[target] = Path(file.name)
+                if target.exists():
+                    shutil.copymode(target, file.name)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        for path, draft in drafts.items():
+            draft.replace(path)
     except OSError as error:
-        raise InputError(f"Cannot write {given}: {error.strerror or error}.") from None
-    return given
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

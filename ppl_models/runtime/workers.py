@@ -1,5 +1,6 @@
 """Independent tasks on local cores or on a Dask cluster."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -9,15 +10,17 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, nullcontext, suppress
-from functools import lru_cache
-from typing import Any, Protocol
+from functools import cache, lru_cache
+from typing import Any, ClassVar, Protocol
 
+import psutil
 from threadpoolctl import ThreadpoolController
 
 from ppl_models.errors import InputError, require_count
 from ppl_models.runtime.caches import use_writable_caches
 
 _TRIES = 3
+_HEARING = 0.5  # Seconds. On Windows, a wait without a timeout ignores Ctrl-C.
 _WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Importing PyMC would pass for a leak, and the worker would be restarted after every chain.
 _WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e11"
@@ -29,11 +32,41 @@ def _thread_pools(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> Any:
+class _ThreadLimits:
+    """The limit is the process's, so it is lifted only when the last thread that asked for it is done."""
+
+    lock, users = threading.Lock(), 0
+    applied: ClassVar[list[Any]] = []
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Limit BLAS to one thread: the products are small, and results then repeat on any core count."""
     import scipy.linalg  # noqa: F401  SciPy has its own BLAS, which must be loaded to be limited.
 
-    return _thread_pools(len(sys.modules)).limit(limits=1)
+    with _ThreadLimits.lock:
+        pools = _thread_pools(len(sys.modules))
+        if any(pool.num_threads > 1 for pool in pools.lib_controllers):
+            _ThreadLimits.applied.append(pools.limit(limits=1))
+        _ThreadLimits.users += 1
+    try:
+        yield
+    finally:
+        with _ThreadLimits.lock:
+            _ThreadLimits.users -= 1
+            while _ThreadLimits.applied and not _ThreadLimits.users:
+                _ThreadLimits.applied.pop().restore_original_limits()
+
+
+@cache
+def _loky() -> tuple[Any, Any]:
+    """The library and its context. Importing it takes the start method's name from joblib's own copy."""
+    import loky
+
+    context = loky.backend.context.LokyContext()
+    if (joblibs := sys.modules.get("joblib.externals.loky.backend.context")) is not None:
+        importlib.reload(joblibs)  # It registers its start method again.
+    return loky, context
 
 
 def _run[T](task: Callable[[], T]) -> T:
@@ -45,8 +78,11 @@ def _follow(parent: int) -> None:
     """A worker leaves interrupts to its parent, and ends with it, however that dies."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # On Windows a process keeps its parent's number after the parent has died.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -72,10 +108,14 @@ class Workers:
     def _executor(self) -> Executor:
         if self.client is not None:
             return self.client.get_executor(pure=False)
-        import loky
-
+        loky, context = _loky()
         return loky.get_reusable_executor(
-            self.count, timeout=120, env=_WORKER_ENVIRONMENT, initializer=_follow, initargs=(os.getpid(),)
+            self.count,
+            context,
+            timeout=120,
+            env=_WORKER_ENVIRONMENT,
+            initializer=_follow,
+            initargs=(os.getpid(),),
         )
 
     def as_finished[T](self, tasks: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
@@ -106,7 +146,7 @@ class Workers:
         pending = {executor.submit(_run, task): position for position, task in tasks.items()}
         try:
             while pending:
-                finished, _ = wait(pending, return_when=FIRST_COMPLETED)
+                finished, _ = wait(pending, _HEARING, FIRST_COMPLETED)
                 for future in finished:
                     yield pending.pop(future), future.result()
         finally:
@@ -125,10 +165,8 @@ class Workers:
 
 
 def _usable_cores() -> int:
-    import loky
-
     # Inside another pool's worker the cores are taken, and a pool of our own would hold up its exit.
-    return min(loky.cpu_count(), 8) if multiprocessing.parent_process() is None else 1
+    return min(_loky()[0].cpu_count(), 8) if multiprocessing.parent_process() is None else 1
 
 
 def on_threads[S, T](function: Callable[[S], T], items: Sequence[S]) -> list[T]:

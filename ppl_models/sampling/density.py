@@ -17,6 +17,7 @@ from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import by_family
 from ppl_models.rows import Rows
+from ppl_models.sampling.compile_cache import compiling
 from ppl_models.sampling.graph import build_model, double_precision
 from ppl_models.sampling.linking import UnwrappedLinker
 from ppl_models.sampling.sampler import Density
@@ -63,7 +64,7 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
     priors = (type(variable.owner.op).__name__ for variable in model.free_RVs)
     key = (description.outcome.title, *terms, *priors, *model.named_vars)
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
-    with pytensor.config.change_flags(numba__fastmath=False, floatX="float64"):
+    with compiling(), pytensor.config.change_flags(numba__fastmath=False, floatX="float64"):
         function, names = _compiled[key] = _compiled.get(key) or _compile(model)
         # In one memory layout, or Numba would compile another form.
         arguments = (ends, *(np.asarray(_shared(model, name).get_value(), order="C") for name in names))

@@ -60,12 +60,14 @@ class Superchain:
 def _walker(density: Density, state: Any, rng: np.random.Generator) -> Any:
     from numba import typeof
 
+    from ppl_models.sampling.compile_cache import compiling
     from ppl_models.sampling.explorer import walk
 
     if density.numba_type is None:
         return partial(walk.py_func, density.function, density.arguments)
     # Given the density by its address, the loop is compiled apart from it, and can be kept on disk.
-    compiled = walk.compile(
-        (density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, 1.0, rng)))
-    )
+    with compiling():
+        compiled = walk.compile(
+            (density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, 1.0, rng)))
+        )
     return partial(compiled, density.function, density.arguments)

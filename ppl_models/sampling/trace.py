@@ -23,8 +23,20 @@ _PYMC_NAMES = {
 
 
 def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.DataTree:
-    description, outcome = draws.description, draws.description.outcome
-    sample = {name: np.arange(size) for name, size in zip(_SAMPLE, draws.shape, strict=True)}
+    groups = draw_groups(draws)
+    if rows is not None:
+        of_rows = row_groups(draws, rows, labels)
+        groups |= of_rows | {"posterior": groups["posterior"].assign(of_rows["posterior"])}
+    return xr.DataTree.from_dict(groups)
+
+
+def _sample_coordinates(draws: Draws) -> dict[str, Array]:
+    return {name: np.arange(size) for name, size in zip(_SAMPLE, draws.shape, strict=True)}
+
+
+def draw_groups(draws: Draws) -> dict[str, xr.Dataset]:
+    """The groups that say nothing of any row."""
+    description, outcome, sample = draws.description, draws.description.outcome, _sample_coordinates(draws)
     scale, noise, tail = (draws.hyper[..., part] for part in description.hyper_slices.values())
     raw = description.to_raw(draws.weights, draws.hyper).astype(draws.weights.dtype)
     variables = {
@@ -45,7 +57,7 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
     }
     if tail.size:
         coords[outcome.tail_dimension] = outcome.tail_labels(description.targets)
-    groups = {
+    return {
         "posterior": xr.Dataset(variables, sample | coords),
         "sample_stats": xr.Dataset(
             {_PYMC_NAMES.get(name, name): (_SAMPLE, values) for name, values in draws.statistics.items()},
@@ -53,13 +65,6 @@ def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.
         ),
         "log_prior": xr.Dataset({"hyperparameters": (_SAMPLE, draws.log_hyperprior())}, sample),
     }
-    if rows is not None:
-        shown = random_rows(len(rows), _PREDICTED_ROWS)
-        predicted = draws.responses(rows.x[:, shown])
-        response = {"response": list(labels or description.targets), "predicted_row": shown}
-        groups["posterior"]["prediction"] = xr.DataArray(predicted, sample | response, (*_SAMPLE, *response))
-        groups |= _row_groups(draws, rows, sample)
-    return xr.DataTree.from_dict(groups)
 
 
 def _by_family(draws: Draws) -> dict[str, Any]:
@@ -75,7 +80,11 @@ def _by_family(draws: Draws) -> dict[str, Any]:
     return variables
 
 
-def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str, xr.Dataset]:
+def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, xr.Dataset]:
+    """The figures for single rows."""
+    sample, shown = _sample_coordinates(draws), random_rows(len(rows), _PREDICTED_ROWS)
+    response = {"response": list(labels or draws.description.targets), "predicted_row": shown}
+    predicted = xr.DataArray(draws.responses(rows.x[:, shown]), sample | response, (*_SAMPLE, *response))
     kept, ensemble, rng = random_rows(len(rows), MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
     rows = rows.take(kept)
     y = rows.y
@@ -101,6 +110,7 @@ def _row_groups(draws: Draws, rows: Rows, sample: dict[str, Array]) -> dict[str,
     if rows.sizes is not None:
         constant[draws.description.outcome.size_role] = "row", rows.sizes
     return {
+        "posterior": xr.Dataset({"prediction": predicted}),
         "observed_data": observed,
         "constant_data": constant,
         "posterior_predictive": replicated,

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ppl_models.saving.special_days import days_of
+
 type Json = dict[str, Any]
 
 _USES = ["predictions", "intervals", "totals", "effects"]
@@ -23,7 +25,7 @@ def _from_version_1(record: Json, kind: str) -> None:
         column["type"] = "category" if "levels" in column else column.pop("role")
         if "trend" in column:
             del column["trend"]["role"]
-            column |= {"special_days": [], "holidays": [], "zone": None, "century": None}
+            column |= {"special_days": [], "holidays": [], "zone": "UTC", "century": None}
         if "levels" not in column:
             column.get("trend", column).update(mark=None, steps=[], whole=False, missing=[])
     targets = encoder["targets"]
@@ -103,6 +105,14 @@ def _split_description(description: Json) -> None:
 def _from_version_2(record: Json, kind: str) -> None:
     encoder = record["setting"]["encoder"]
     encoder |= {"weight_unit": 1.0, "shortest_time": None}
+    encoder["observing"]["seen"] = None
+    record["setting"]["synthetic"] = False
+    for column in encoder["columns"]:
+        if column["type"] == "date":
+            column["holidays"] = [*days_of(column.pop("special_days"), column["trend"]), *column["holidays"]]
+            column["zone"] = "UTC" if column["zone"] == "0" else column["zone"]
+        elif "levels" in column:
+            column |= {"salt": "", "hashes": []}
     if encoder["targets"]["type"] == "classes":
         encoder["targets"]["positive"] = int(len(encoder["targets"]["labels"]) == 2)
     for holder in _holders(record, kind):

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from ppl_models.answers.correction import Correction
 from ppl_models.answers.one_step import correct
 from ppl_models.answers.training_table import TrainingTable
@@ -14,6 +12,7 @@ from ppl_models.checks.held_out import HeldOut
 from ppl_models.checks.rules import judge
 from ppl_models.checks.running import Checks
 from ppl_models.checks.verdict import PARTIAL, Verdict
+from ppl_models.files.table import Table
 from ppl_models.findings.finding import Finding
 from ppl_models.laplace.committee import Committee
 from ppl_models.posterior.posterior import Posterior
@@ -37,6 +36,7 @@ class FitRecord:
     versions: dict[str, str]
     seconds: dict[str, float]
     widening: tuple[float, ...] = ()  # Of each target's intervals, if they were recalibrated.
+    table: Table | None = None  # As it was given. Formats 1 and 2 kept none.
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -73,12 +73,6 @@ class FitRecord:
             findings = (Finding.note("recalibrated", factors=list(self.widening)), *findings)
         return replace(self, findings=findings)
 
-    def without_rows(self) -> "FitRecord":
-        checks = self.checks
-        if checks is not None:
-            checks = replace(checks, held_out=checks.held_out.without_rows(), correction=self.correction)
-        return replace(self, training=scrambled(self.training), rows=None, checks=checks)
-
 
 @dataclass(frozen=True)
 class AverageRecord:
@@ -87,11 +81,3 @@ class AverageRecord:
     weights: dict[str, float]
     findings: tuple[Finding, ...]
     correction: Correction | None
-
-
-def scrambled(training: TrainingTable) -> TrainingTable:
-    """Each column of the reference sample is shuffled by itself, so that no training row survives in it."""
-    reference, rng = training.reference.copy(), np.random.default_rng()
-    for mask in training.encoder.masks:
-        reference[mask] = rng.permutation(reference[mask], axis=1)
-    return replace(training, reference=reference)

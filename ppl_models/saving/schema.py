@@ -70,8 +70,10 @@ from ppl_models.saving.codecs import (
     Word,
 )
 from ppl_models.saving.record import AverageRecord, FitRecord
+from ppl_models.saving.tables import StoredTable
+from ppl_models.saving.withholding import Withheld
 from ppl_models.selection.choice import Candidate
-from ppl_models.tables.calendar import CYCLES, SPECIAL_DAYS
+from ppl_models.tables.calendar import CYCLES
 from ppl_models.tables.columns import Category, Date, Group, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
@@ -114,14 +116,21 @@ _COLUMN = OneOf(
             name=TEXT,
             trend=_NUMBER_COLUMN,
             cycles=Many(Word(*CYCLES)),
-            special_days=Many(Word(*SPECIAL_DAYS)),
             order=Maybe(Word("day-first", "month-first", "clock")),
             century=Maybe(COUNT),
             holidays=Many(COUNTS),
             zone=Maybe(TEXT),
         ),
         "group": Record(
-            Group, name=TEXT, levels=TEXTS, pooled=TEXTS, counts=COUNTS, role=Word("category"), is_input=FLAG
+            Group,
+            name=TEXT,
+            levels=TEXTS,
+            pooled=TEXTS,
+            counts=COUNTS,
+            role=Word("category"),
+            is_input=FLAG,
+            salt=TEXT,
+            hashes=TEXTS,
         ),
         "category": Record(
             Category,
@@ -130,6 +139,8 @@ _COLUMN = OneOf(
             pooled=TEXTS,
             counts=COUNTS,
             role=Word("category", "boolean", "ordered"),
+            salt=TEXT,
+            hashes=TEXTS,
         ),
     }
 )
@@ -156,6 +167,7 @@ _OBSERVING = Record(
     row_weights=Maybe(TEXT),
     event=Maybe(TEXT),
     censored=Maybe(TEXT),
+    seen=Maybe(TEXT),
 )
 _ENCODER = Record(
     Encoder,
@@ -170,7 +182,9 @@ _ENCODER = Record(
     weight_unit=NUMBER,
     shortest_time=Maybe(NUMBER),
 )
-_TRAINING = Record(TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT)
+_TRAINING = Record(
+    TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT, synthetic=FLAG
+)
 _ROWS = Record(
     Rows,
     x=ARRAY,
@@ -464,5 +478,15 @@ KINDS = {
         weights=ByName(NUMBER),
         findings=Many(_FINDING),
         correction=Maybe(_CORRECTION),
+    ),
+    "rows": Record(
+        Withheld,
+        encoder=_ENCODER,
+        findings=Many(_FINDING),
+        table=Maybe(StoredTable()),
+        rows=Maybe(_ROWS),
+        inspection=Maybe(_INSPECTION),
+        held_out=Maybe(_HELD_OUT),
+        calibration=Maybe(_CALIBRATION),
     ),
 }

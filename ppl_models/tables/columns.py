@@ -4,8 +4,9 @@ Each reads its cells into plain values, encodes those as (feature, row), says wh
 training values, and offers a grid of values for effect curves.
 """
 
+import hashlib
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from ppl_models.files.text import (
     spread_over_rows,
     tidy,
 )
+from ppl_models.rounding import coarse, common_values, rounded_range, rounded_towards
 from ppl_models.tables import calendar, dates
 from ppl_models.tables.markers import blanked
 from ppl_models.tables.numbers import Style, read_numbers
@@ -33,10 +35,15 @@ _SPECIAL_DAY = 2.0  # As far as the two values of an even yes-or-no input lie ap
 _MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.
 
 
+def _skewness(values: Array) -> float:
+    scaled = (values - values.mean()) / values.std()
+    return float(np.mean(scaled * scaled * scaled))
+
+
 @dataclass(frozen=True)
 class Number:
     name: str
-    low: float
+    low: float  # The ends of its range, rounded inwards.
     high: float
     centre: float
     scale: float
@@ -54,35 +61,27 @@ class Number:
     def learn(cls, name: str, values: Array, style: Style = _PLAIN, unskew: bool = False) -> "Number":
         present = values[~np.isnan(values)]
         levels = np.unique(present)
-        column = cls(
-            name,
-            float(levels[0]),
-            float(levels[-1]),
-            0.0,
-            1.0,
-            len(values) - len(present),
-            unit=style.unit,
-            mark=style.mark,
-        )
-        if unskew and len(levels) > 15 and np.mean(((present - present.mean()) / present.std()) ** 3) > 2:
-            column = replace(column, knee=float(np.median(present[present > levels[0]] - levels[0])) / 2)
+        low, high = rounded_range(present)
+        column = cls(name, low, high, 0.0, 1.0, len(values) - len(present), unit=style.unit, mark=style.mark)
+        if unskew and len(levels) > 15 and _skewness(present) > 2:
+            column = replace(column, knee=coarse(np.median(present[present > low] - low) / 2))
         bent, steps = column._bend(present), np.diff(column._bend(levels))
-        wide = np.flatnonzero(steps > steps.sum() * max(0.2, 8 / len(levels)))
-        gaps = tuple(
-            (
-                float(levels[i] + (levels[i + 1] - levels[i]) / 4),
-                float(levels[i + 1] - (levels[i + 1] - levels[i]) / 4),
-            )
-            for i in wide
-        )
-        few = tuple(levels.tolist()) if len(levels) <= _FEW_STEPS else ()
+        gaps = []
+        for at in np.flatnonzero(steps > steps.sum() * max(0.2, 8 / len(levels))):
+            start, end = np.interp([0.25, 0.75], [0, 1], levels[at : at + 2])
+            gaps.append((rounded_towards(start, end), rounded_towards(end, start)))
+        few: tuple[float, ...] = ()
+        if len(levels) <= _FEW_STEPS:
+            common = common_values(present)
+            inner = (each if each in common else rounded_towards(each, low) for each in levels[1:-1].tolist())
+            few = tuple(sorted({low, *inner, high}))
         return replace(
             column,
             centre=float(bent.mean()),
             scale=float(bent.std()) or 1.0,
-            gaps=gaps,
+            gaps=tuple(gaps),
             steps=few,
-            whole=bool(np.all(levels % 1 == 0)),
+            whole=bool(np.all(levels == np.floor(levels))),
         )
 
     def _bend(self, values: Array) -> Array:
@@ -116,6 +115,10 @@ class Number:
         even = np.linspace(low, high, _GRID_POINTS)
         return even if self.knee is None else self.low + self.knee * np.sinh(even)
 
+    def exact(self, values: Array) -> "Number":
+        """With the range of these values as it is, for a summary."""
+        return replace(self, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
+
     def summary(self) -> str:
         skewed = "" if self.knee is None else "; skewed, so taken on a log-like scale"
         return (
@@ -131,8 +134,7 @@ class Date:
     trend: Number
     cycles: tuple[str, ...]
     order: str | None = None
-    special_days: tuple[str, ...] = ()
-    holidays: tuple[tuple[int, ...], ...] = ()  # The days of each of a country's holidays.
+    holidays: tuple[tuple[int, ...], ...] = ()  # Sets of days, each of which gets an indicator.
     zone: str | None = None
     century: int | None = None  # As in a dates.Style.
     role: ClassVar[str] = "date"
@@ -141,18 +143,9 @@ class Date:
     def learn(cls, name: str, days: Array, style: dates.Style, country: str | None) -> "Date":
         present = days[~np.isnan(days)]
         cycles = calendar.cycles_in(present)
-        special_days = calendar.special_days_in(present) if "weekday" in cycles else ()
-        holidays = () if country is None else calendar.public_holidays(country, present)
-        return cls(
-            name,
-            Number.learn(name, days),
-            cycles,
-            style.order,
-            special_days,
-            holidays,
-            style.zone,
-            style.century,
-        )
+        # With under a year of rows, no holiday has been seen twice.
+        holidays = calendar.holidays_in(present, {"weekday", "year"} <= set(cycles), country)
+        return cls(name, Number.learn(name, days), cycles, style.order, holidays, style.zone, style.century)
 
     @property
     def blanks(self) -> int:
@@ -170,8 +163,6 @@ class Date:
             features += calendar.CYCLES[cycle](values)
         if {"week", "weekday"} & set(self.cycles):
             features.append(calendar.is_weekend(values))
-        if self.special_days:
-            features += [_SPECIAL_DAY * each for each in calendar.special(self.special_days, values)]
         features += [_SPECIAL_DAY * np.isin(np.floor(values), days) for days in self.holidays]
         return np.nan_to_num(np.array(features, float))
 
@@ -191,14 +182,15 @@ class Date:
         weekly = (turn % 7 - 3) * (span > 7 * _GRID_POINTS and bool({"week", "weekday"} & set(self.cycles)))
         return weekly + (turn * 0.618 % 1 - 0.5) * (span > 10 and "day" in self.cycles)
 
+    def exact(self, values: Array) -> "Date":
+        return replace(self, trend=self.trend.exact(values))
+
     def summary(self) -> str:
         first, last = dates.as_timestamps(np.array([self.trend.low, self.trend.high]))
         form = "%H:%M" if 0 <= self.trend.low <= self.trend.high < 1 else "%Y-%m-%d"
         parts = ["trend", *(f"{cycle} cycle" for cycle in self.cycles)]
-        if self.special_days:
-            parts.append(f"{len(self.special_days)} common holidays")
         if self.holidays:
-            parts.append("public holidays")
+            parts.append(f"{len(self.holidays)} kinds of holiday")
         written = [each for each in (self.order, self.zone and dates.zone_title(self.zone)) if each]
         return "; ".join([f"{first:{form}} to {last:{form}}", *written, ", ".join(parts)])
 
@@ -212,6 +204,10 @@ class Category:
     pooled: tuple[str, ...]
     counts: tuple[int, ...]  # Of each level, of the pooled ones together, and of blanks.
     role: Literal["category", "boolean", "ordered"] = "category"
+    # In a saved model, some labels give way to stand-ins. Each label then has the hashes of its text and
+    # of its loose form, or an empty text if it is in plain sight.
+    salt: str = ""
+    hashes: tuple[str, ...] = ()
 
     @classmethod
     def learn(cls, name: str, cells: pd.Series, match_case: bool, fewest: int) -> "Category":
@@ -245,11 +241,47 @@ class Category:
         return self.counts[-1]
 
     def read(self, table: Table) -> Array:
-        markers = MISSING_MARKERS - (MISSING_MARKERS - MISSING_LABELS).intersection(
-            map(str.casefold, self.levels + self.pooled)
-        )
+        answers = sorted(MISSING_MARKERS - MISSING_LABELS)
+        markers = MISSING_MARKERS - {
+            word for word, at in zip(answers, self._match(answers), strict=True) if at >= 0
+        }
         codes, texts = distinct_texts(table.frame[table.find(self.name)], markers)
-        return spread_over_rows(codes, match_labels(texts, self.levels + self.pooled), np.nan)
+        return spread_over_rows(codes, self._match(texts), np.nan)
+
+    def _match(self, texts: list[str]) -> list[int]:
+        found = match_labels(texts, self.levels + self.pooled)
+        if not self.hashes:
+            return found
+        pairs = {at: each.split() for at, each in enumerate(self.hashes) if each}
+        exact, loose = ({pair[which]: at for at, pair in pairs.items()} for which in (0, 1))
+        return [
+            exact.get(
+                _hash(self.salt, text), at if at >= 0 else loose.get(_hash(self.salt, _loosely(text)), -1)
+            )
+            for text, at in zip(texts, found, strict=True)
+        ]
+
+    def hashed(self, salt: str, every: bool) -> Self:
+        """Without the labels that could name someone: a group's, any of over 40, and rare ones."""
+        labels, own = self.levels + self.pooled, len(self.levels)
+        every = every or len(labels) > limits.MOST_LEVELS
+        hide = [
+            every or at >= own or (self.counts[at] == 1 and self.role != "boolean")
+            for at in range(len(labels))
+        ]
+        if self.hashes or not any(hide):
+            return self
+        shown = tuple(f"hidden level {at + 1}" if hide[at] else label for at, label in enumerate(labels))
+        hashes = tuple(
+            f"{_hash(salt, label)} {_hash(salt, _loosely(label))}" if hidden else ""
+            for label, hidden in zip(labels, hide, strict=True)
+        )
+        return replace(self, levels=shown[:own], pooled=shown[own:], salt=salt, hashes=hashes)
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether none of its labels is known."""
+        return bool(self.hashes) and all(self.hashes)
 
     def encode(self, values: Array) -> Array:
         """Centred indicators of each level or, if ordered, of reaching it. A new level gets zeros."""
@@ -330,6 +362,14 @@ def merge_spellings(codes: Array, texts: list[str], match_case: bool) -> dict[st
         label = spelling.setdefault(texts[code] if match_case else fold(texts[code]), texts[code])
         merged[label] = merged.get(label, 0) + int(counts[code])
     return dict(sorted(merged.items(), key=lambda item: (fold(item[0]), item[0])))
+
+
+def _hash(salt: str, text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=10, key=salt.encode()).hexdigest()
+
+
+def _loosely(text: str) -> str:
+    return text.lstrip("0") or "0" if text.isdigit() else fold(text)
 
 
 def match_labels(texts: list[str], labels: tuple[str, ...]) -> list[int]:

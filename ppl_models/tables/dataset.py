@@ -10,7 +10,7 @@ from ppl_models.arrays import Array, repeats
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files import limits
 from ppl_models.files.table import Reading, Table
-from ppl_models.files.text import distinct_texts, fold, spread_over_rows
+from ppl_models.files.text import distinct_texts, fold, listed, spread_over_rows
 from ppl_models.outcomes.requests import Bounds
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
@@ -21,10 +21,11 @@ from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_tab
 from ppl_models.tables.lifetimes import shortest_time
 from ppl_models.tables.markers import missing_markers
 from ppl_models.tables.numbers import read_numbers
-from ppl_models.tables.observing import Observing
+from ppl_models.tables.observing import ROLES, Observing
 from ppl_models.tables.ordering import find_blocks
-from ppl_models.tables.pairing import as_names, table_and_targets, without_totals
+from ppl_models.tables.pairing import as_names, table_and_targets
 from ppl_models.tables.roles import Wishes, is_numeric, learn_column
+from ppl_models.tables.summaries import without_totals
 from ppl_models.tables.targets import Labels, Targets, learn_targets, positive_position, put_in_order
 from ppl_models.tables.weights import rescaled
 
@@ -49,7 +50,7 @@ class Roles:
     trials: str | None = None
     exposure: str | None = None
     row_weights: str | None = None
-    event: str | None = None
+    event: str | tuple[str, str] | None = None
     censored: str | None = None
     holidays: str | None = None
     positive: Any = None
@@ -67,15 +68,21 @@ class Roles:
         trials: str | None = None,
         exposure: str | None = None,
         row_weights: str | None = None,
-        event: str | None = None,
+        event: Any = None,
         censored: str | None = None,
         holidays: str | None = None,
         positive: Any = None,
     ) -> "Roles":
         require_choice("task", task, ("auto", "regression", "classification"))
-        columns = Observing(trials, exposure, row_weights, event, censored)
-        for role, name in vars(columns).items():
-            if not isinstance(name, str | int | None):
+        if isinstance(event, list | tuple) and len(event) == 2:
+            event = str(event[0]), str(event[1])
+        columns = dict(zip(ROLES, (trials, exposure, row_weights, event, censored), strict=True))
+        for role, name in columns.items():
+            if not isinstance(name, str | int | None) and (role, type(name), np.size(name)) != (
+                "event",
+                tuple,
+                2,
+            ):
                 raise InputError(f"{role} takes the name of a column; got a {type(name).__name__}.")
         if trials is not None and exposure is not None:
             raise InputError("Give trials or exposure, not both.")
@@ -97,26 +104,35 @@ class Roles:
             groups,
             time,
             order,
-            **vars(columns),
+            **columns,
             holidays=holidays,
             positive=positive,
         )
 
     def observing(self, table: Table, targets: list[str]) -> Observing:
-        given = {role: getattr(self, role) for role in vars(Observing())}
+        given, seen = {role: getattr(self, role) for role in ROLES}, None
+        if isinstance(self.event, tuple):
+            given["event"], seen = self.event
+        elif isinstance(self.event, str) and "=" in self.event and not table.matches(self.event):
+            given["event"], seen = self.event.split("=", 1)
         found = {role: table.find(name) for role, name in given.items() if name is not None}
         for role, name in found.items():
             if name in targets:
                 raise InputError(f"{name!r} is a target, so it cannot also give the {role}.")
-        return Observing(**found)
+        if seen is not None:
+            values = distinct_texts(table.frame[found["event"]])[1]
+            if fold(seen) not in map(fold, values):
+                raise InputError(f"{found['event']!r} never holds {seen!r}. Its values are {listed(values)}.")
+        return Observing(**found, seen=seen)
 
 
 @dataclass(frozen=True)
 class Dataset:
     encoder: Encoder
     rows: Rows
-    table: Table  # After an update, only the rows that it added.
+    table: Table  # The rows that are used.
     inspection: Inspection
+    given: Table | None  # With every row. It is unknown for a model of format 1 or 2.
 
 
 def load_dataset(
@@ -130,8 +146,8 @@ def load_dataset(
     bounds: Bounds | None = None,
 ) -> Dataset:
     """Without `pooling` no column has partially pooled effects, as suits fixed basis functions."""
-    table, names = table_and_targets(data, target, reading)
-    table = without_totals(table, names)
+    given, names = table_and_targets(data, target, reading)
+    table = without_totals(given, names)
     _require_rows(len(table.frame))
     categorical, keep = ([table.find(name) for name in group] for group in (roles.categorical, roles.keep))
     observing = roles.observing(table, names)
@@ -202,7 +218,7 @@ def load_dataset(
                 " to learn from. An event column is true or 1 where the target was seen."
             )
     return Dataset(
-        encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows)
+        encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows), given
     )
 
 
@@ -235,7 +251,7 @@ def _targets(
     markers = tuple(
         ()
         if name in keep or targets.labels or observing.trials
-        else _within(missing_markers(values, True), bounds)
+        else _within(missing_markers(table, name, values), bounds)
         for name, values in zip(names, targets.read(table), strict=True)
     )
     targets = replace(targets, missing=markers)
@@ -325,7 +341,7 @@ def inspect(
     trials: str | None = None,
     exposure: str | None = None,
     row_weights: str | None = None,
-    event: str | None = None,
+    event: Any = None,
     censored: str | None = None,
     holidays: str | None = None,
     positive: Any = None,

@@ -1,52 +1,55 @@
-"""Dates and times of day, as days since 1970."""
+"""Dates and times of day, as days since 1970 on the table's own clocks."""
 
 import datetime
 import re
-import warnings
-import zoneinfo
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
-from ppl_models.arrays import evenly_spaced
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts, spread_over_rows
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
+_OFFSET = r"(?:z|utc|[-+]\d\d(?::?\d\d)?)"
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)\b")
-_SHORT_YEAR = re.compile(
-    rf"(\d{{1,2}}(?:[/.-]\d{{1,2}}[/.-]|[ -]{_MONTH}[ -]))(?P<year>\d\d)\b", re.IGNORECASE
-)
+_SHORT_YEAR = re.compile(rf"(\d{{1,2}}(?:[/.-]\d{{1,2}}[/.-]|[ -]{_MONTH}[ -]))(?P<year>\d\d)\b")
 _DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d")
-_OFFSETS = re.compile(r"[-\d ]+")
 _SERIAL = re.compile(r"[2-5]\d{4}(\.\d+)?")  # A spreadsheet's count of days, from 1954 to 2064.
-_USUAL_CENTURY = 1969
+_SERIAL_OF_1970, _USUAL_CENTURY = 25_569, 1969
+# The ways to write a day, with their fields in strptime's letters. The column's order decides `12`.
+_LAYOUTS = {
+    r"\d{4}[/.-]\d{1,2}[/.-]\d{1,2}": "Ymd",
+    r"(19|20)\d\d-(0\d|1[0-2])": "Ym",
+    r"\d{1,2}[/.-]\d{1,2}[/.-](\d{4}|\d\d)": "12Y",
+    rf"\d{{1,2}}[ -]{_MONTH}[ -]\d{{2,4}}": "dbY",
+    rf"{_MONTH} \d{{1,2}},? \d{{4}}": "bdY",
+    rf"{_MONTH} \d{{4}}": "bY",
+    rf"(1[6-9]|20)\d\d[ -]?{_MONTH}": "Yb",
+}
+_PERIOD = re.compile(r"((?:1[6-9]|20)\d\d)[ -]?(?:q([1-4])|w(0[1-9]|[1-4]\d|5[0-3]))")
 _DATE = re.compile(
-    rf"(\d{{4}}[/.-]\d{{1,2}}[/.-]\d{{1,2}}|(19|20)\d\d-(0\d|1[0-2])|\d{{1,2}}[/.-]\d{{1,2}}[/.-](\d{{4}}|\d\d)"
-    rf"|\d{{1,2}}[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} (\d{{1,2}},? )?\d{{4}})"
-    rf"(,?[ t]{_CLOCK} ?(z|utc|[-+]\d\d(:?\d\d)?)?)?|{_CLOCK}"
-    rf"|(1[6-9]|20)\d\d[ -]?({_MONTH}|q[1-4]|w(0[1-9]|[1-4]\d|5[0-3]))",
-    re.IGNORECASE,
+    rf"(?P<day>{'|'.join(_LAYOUTS)})?(?P<gap>,?[ t](?=\d)|^|$)((?P<clock>{_CLOCK}) ?(?P<offset>{_OFFSET})?)?"
 )
-_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("us")
+_OFFSETS = re.compile(r"[-\d ]+")
 
 
 class Style(NamedTuple):
     order: str | None = None  # day-first or month-first; or clock, for times such as 18.30.00
-    zone: str | None = None
+    zone: str | None = None  # Its name, or the minutes by which the cells were ahead of UTC, commonest first.
     century: int | None = None  # The first year that two digits can mean. None in models of format 1.
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
-    if pd.api.types.is_datetime64_any_dtype(cells):
+    if cells.dtype.kind == "M":
         return True
     codes, texts = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])
-    return (
-        bool(texts)
-        and np.array([bool(_DATE.fullmatch(text)) for text in texts])[codes[codes >= 0]].mean() > 0.6
+    matching = np.array(
+        [bool(_DATE.fullmatch(text) or _PERIOD.fullmatch(text)) for text in map(str.lower, texts)]
     )
+    return bool(texts) and matching[codes[codes >= 0]].mean() > 0.6
 
 
 def are_serials(name: str, values: np.ndarray) -> bool:
@@ -59,52 +62,48 @@ def read_days(
     table: Table, column: str, style: Style | None = None, strays: int = 0
 ) -> tuple[np.ndarray, Style]:
     """Days since 1970, NaN where missing, by the style of training or else by the column's own."""
-    cells = table.frame[column]
-    zone, century = (style.zone, style.century or _USUAL_CENTURY) if style else (_zone(cells), None)
-    if pd.api.types.is_datetime64_any_dtype(cells):
-        order, instants = None, pd.to_datetime(cells, utc=True)
-        local = _days(pd.to_datetime(cells.dt.tz_localize(None), utc=True))
-        days = local if cells.dt.tz is None else _in_zone(instants, local - _days(instants), zone)
+    cells, order, named = table.frame[column], None, None
+    century = (style.century or _USUAL_CENTURY) if style else None
+    if cells.dtype.kind == "M":
+        stored = pyarrow.array(cells)
+        moments, named = stored.to_pandas(date_as_object=False), getattr(stored.type, "tz", None)
+        days = _days(moments.dt.tz_localize(None))
+        offsets = days - _days(moments.dt.tz_convert(None)) if named else np.full(len(days), np.nan)
     else:
         codes, texts = distinct_texts(cells)
+        texts = list(map(str.lower, texts))
         order, century = _order(table, column, codes, texts, style), century or _century(texts)
-        spelled = pd.Series(
-            [_unambiguous(text, order, century or _USUAL_CENTURY) for text in texts], dtype=object
-        )
-        with warnings.catch_warnings(action="ignore"):
-            instants = pd.to_datetime(spelled, format="mixed", utc=True, errors="coerce")
-        days = spread_over_rows(codes, _in_zone(instants, np.array(list(map(_offset, texts))), zone), np.nan)
+        parsed = _parse(texts, order, century or _USUAL_CENTURY)
+        days, offsets = (spread_over_rows(codes, each, np.nan) for each in parsed)
         problem = (
             "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
         )
         table.set_aside(column, np.isnan(days) & (codes >= 0), problem, strays)
+    minutes = np.round(offsets * 1440)
+    if style:
+        zone = style.zone
+    elif named and named[0].isalpha():
+        zone = named
+    else:
+        zone = " ".join(f"{each + 0:.0f}" for each in pd.Series(minutes).value_counts().index) or None
+    days = _in_zone(days, minutes, zone)
     middle = 1970 + np.median(days[~np.isnan(days)]) / 365.25 if not np.isnan(days).all() else 2019
     return days, Style(order, zone, century or int(middle) - 50)
 
 
-def _offset(text: str) -> float:
-    """From UTC, in days; NaN if the text has none."""
-    if not (found := re.search(r":\d\d(?:[.,]\d+)? ?(?:z|utc|([-+])(\d\d):?(\d\d)?)$", text, re.IGNORECASE)):
-        return np.nan
-    return (int(found[2] or 0) * 60 + int(found[3] or 0)) / (-1440 if found[1] == "-" else 1440)
+def _in_zone(days: np.ndarray, minutes: np.ndarray, zone: str | None) -> np.ndarray:
+    """Times are moved to a named zone's clocks. Without one, each cell keeps its own.
 
-
-def _zone(cells: pd.Series) -> str | None:
-    """A zone's name, or the minutes by which the cells' clocks are ahead of UTC, commonest first."""
-    if name := getattr(getattr(cells.dtype, "tz", None), "key", None):
-        return name
-    if pd.api.types.is_datetime64_dtype(cells):
-        return None
-    texts = pd.Series(distinct_texts(cells)[1], dtype=object)
-    minutes = (1440 * texts.map(_offset).astype(float)).dropna().round().astype(int)
-    listed = " ".join(map(str, minutes.value_counts().index)) or None
-    if minutes.nunique() < 2:
-        return listed
-    # Clocks that change are those of some zone, which says when they will change again.
-    minutes = minutes.iloc[evenly_spaced(len(minutes), 300)]
-    instants = pd.to_datetime(texts[minutes.index], format="ISO8601", utc=True, errors="coerce")
-    names = (name for name in sorted(zoneinfo.available_timezones()) if "/" in name)
-    return next((name for name in names if np.allclose(1440 * _offsets_in(name, instants), minutes)), listed)
+    Only UTC says nothing of local clocks, so it is moved to the commonest offset of training, if it is new.
+    """
+    if zone is None:
+        return days
+    if _OFFSETS.fullmatch(zone):
+        known = np.array(zone.split(), int)
+        return days + (minutes == 0) * (0 if 0 in known else known[0]) / 1440
+    instants = as_timestamps(days - minutes / 1440).tz_localize("UTC")
+    wanted = (instants.tz_convert(zone).tz_localize(None) - instants.tz_localize(None)).total_seconds() / 60
+    return days + np.nan_to_num(wanted.to_numpy() - minutes) / 1440
 
 
 def zone_title(zone: str) -> str:
@@ -114,49 +113,59 @@ def zone_title(zone: str) -> str:
     return " or ".join(f"UTC{sign}{hours:02}:{minutes:02}" for sign, hours, minutes in signed)
 
 
-def _offsets_in(zone: str, instants: pd.Series) -> np.ndarray:
-    return _days(pd.to_datetime(instants.dt.tz_convert(zone).dt.tz_localize(None), utc=True)) - _days(
-        instants
-    )
-
-
-def _in_zone(instants: pd.Series, offsets: np.ndarray, zone: str | None) -> np.ndarray:
-    """A time with no offset is on those clocks already. With no zone, the clocks are UTC's."""
-    if zone is None:
-        return _days(instants)
-    if _OFFSETS.fullmatch(zone):
-        known = np.array(zone.split(), int)
-        own = np.where(np.isin(np.round(offsets * 1440), known), offsets, known[0] / 1440)
-    else:
-        own = _offsets_in(zone, instants)
-    return _days(instants) + np.where(np.isnan(offsets), 0, np.round(own * 1440) / 1440)
-
-
 def _days(moments: pd.Series) -> np.ndarray:
-    return ((moments - _EPOCH) / pd.Timedelta(days=1)).to_numpy(float, copy=True, na_value=np.nan)
+    return (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
-def _unambiguous(text: str, order: str | None, century: int) -> str | None:
+def _parse(texts: list[str], order: str | None, century: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's days and its offset from UTC, or NaN. pandas parses each shape of text by one format."""
+    spelled = pd.Series([_spelled_out(text, order, century) for text in texts], dtype="string[pyarrow]")
+    days, offsets = np.full((2, len(texts)), np.nan)
+    for _, alike in spelled.groupby(spelled.str.replace(r"\d", "0", regex=True)):
+        parts = next(filter(None, map(_DATE.fullmatch, alike)), None)
+        if parts and parts[0]:
+            clocks = alike.str[: max(parts.end("day"), parts.end("clock"))]
+            days[alike.index] = _days(pd.to_datetime(clocks, format=_format(parts, order), errors="coerce"))
+            if not parts["day"]:
+                days[alike.index] %= 1
+            if parts["offset"]:
+                written = alike.str[parts.start("offset") :]
+                offsets[alike.index] = written.map({each: _offset(each) for each in written.unique()})
+    return days, offsets
+
+
+def _format(parts: re.Match[str], order: str | None) -> str:
+    day, clock = parts["day"] or "", parts["clock"] or ""
+    fields = next((each for layout, each in _LAYOUTS.items() if re.fullmatch(layout, day)), "")
+    hour = "I" if clock.endswith("m") else "H"
+    letters = iter(fields.replace("12", "dm" if order == "day-first" else "md") + hour + "MSf")
+    day = re.sub(r"\d+|[a-z]+", lambda _: f"%{next(letters)}", day)
+    clock = re.sub(r"\d+", lambda _: f"%{next(letters)}", clock)
+    return day + parts["gap"] + re.sub("[ap]m", "%p", clock)
+
+
+def _offset(text: str) -> float:
+    """In days, from `z`, `utc`, or a text such as `+01:00`."""
+    digits = re.sub(r"\D", "", text)
+    return (int(digits[:2] or 0) * 60 + int(digits[2:] or 0)) / (-1440 if text[0] == "-" else 1440)
+
+
+def _spelled_out(text: str, order: str | None, century: int) -> str:
+    """In a form that a format can describe: with a whole year, a short month, and no period or serial."""
+    if text[4:5] == "-" and text[5:6].isdigit():
+        return text
     if _SERIAL.fullmatch(text):
-        return str(pd.Timestamp("1899-12-30") + pd.Timedelta(seconds=round(float(text) * 86400)))
-    if not _DATE.fullmatch(text):
-        return None
-    if order == "clock":
-        text = text.replace(".", ":", 2) if _DOTTED_CLOCK.fullmatch(text) else text
-    if re.fullmatch(_CLOCK, text, re.IGNORECASE):
-        return f"1970-01-01 {text}"
-    if period := re.fullmatch(r"(\d{4})[ -]?([qw])(\d+)", text.lower()):
-        year, number = int(period[1]), int(period[3])
-        if period[2] == "q":
-            return f"{year}-{3 * number - 2:02}-01"
-        return str(datetime.date.fromisocalendar(year, 1, 1) + datetime.timedelta(weeks=number - 1))
+        return str(as_timestamps(np.array([float(text) - _SERIAL_OF_1970]))[0])
+    if order == "clock" and _DAY_AND_MONTH.match(text):
+        return text.replace(".", ":") if _DOTTED_CLOCK.fullmatch(text) else ""
+    if period := _PERIOD.fullmatch(text):
+        if period[2]:
+            return f"{period[1]}-{3 * int(period[2]) - 2:02}-01"
+        first_week = datetime.date.fromisocalendar(int(period[1]), 1, 1)
+        return str(first_week + datetime.timedelta(weeks=int(period[3]) - 1))
     if short := _SHORT_YEAR.match(text):
         text = f"{short[1]}{century + (int(short['year']) - century) % 100}{text[short.end() :]}"
-    if parts := _DAY_AND_MONTH.match(text):
-        day, month = (parts[1], parts[3]) if order == "day-first" else (parts[3], parts[1])
-        rest = text[parts.end() :].lstrip(",")
-        return f"{parts[4]}-{month:0>2}-{day:0>2}{rest}" if int(month) <= 12 and order != "clock" else None
-    return text
+    return re.sub(_MONTH, lambda month: month[1], text)
 
 
 def _century(texts: list[str]) -> int | None:
@@ -203,4 +212,4 @@ def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], style
 
 
 def as_timestamps(days: np.ndarray) -> pd.DatetimeIndex:
-    return pd.to_datetime(np.round(days * 86400), unit="s")
+    return pd.DatetimeIndex(np.round(days * 86400).astype("datetime64[s]"))

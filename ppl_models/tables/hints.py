@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ppl_models.errors import InputError
 from ppl_models.files.table import Table
 from ppl_models.files.text import fold
 from ppl_models.outcomes.counts import is_count
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Number
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.observing import Observing
 
 _LIFETIME = re.compile(r"time|duration|surviv|life|tenure|days|weeks?|months|years|follow|hours|cycles")
 _STATUS = re.compile(r"status|event|cens|dea(d|th)|died|fail|churn|observed|relapse|arrest|fustat")
@@ -27,7 +29,7 @@ _SURVEY_WEIGHT = 20
 
 def hints_for(table: Table, encoder: Encoder, rows: Rows) -> tuple[str, ...]:
     return (
-        *_lifetimes(encoder, rows),
+        *_lifetimes(table, encoder, rows),
         *_ratings(encoder, rows),
         *_sizes(table, encoder, rows),
         *_weights(encoder, rows),
@@ -40,7 +42,7 @@ def _is_two_valued(column: Column, encoder: Encoder, rows: Rows) -> bool:
     return len(np.unique(rows.x[encoder.features_by_name[column.name]][0])) in (2, 3)
 
 
-def _lifetimes(encoder: Encoder, rows: Rows) -> Iterator[str]:
+def _lifetimes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
     target = encoder.targets.names[0]
     if encoder.targets.labels or rows.censoring is not None or rows.y.min() < 0:
         return
@@ -48,10 +50,14 @@ def _lifetimes(encoder: Encoder, rows: Rows) -> Iterator[str]:
         name = fold(column.name)
         named = "cens" in name or (_STATUS.search(name) and _LIFETIME.search(fold(target)))
         if named and _is_two_valued(column, encoder, rows):
+            try:
+                Observing(event=column.name).censoring(table, (target,))
+                advice = f"`event={column.name!r}`"
+            except InputError:
+                advice = f"it with the value that says so, as in event=({column.name!r}, VALUE)"
             yield (
-                f"If {column.name!r} tells whether the end of {target!r} was seen, give"
-                f" `event={column.name!r}`. As an input it leaks the outcome, and unfinished times would"
-                " count as finished."
+                f"If {column.name!r} tells whether the end of {target!r} was seen, give {advice}. As an"
+                " input it leaks the outcome, and unfinished times would count as finished."
             )
 
 

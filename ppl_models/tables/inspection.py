@@ -13,7 +13,7 @@ from ppl_models.findings.finding import Finding
 from ppl_models.rows import Rows
 from ppl_models.spelling import spelled
 from ppl_models.tables import doubts
-from ppl_models.tables.columns import Column
+from ppl_models.tables.columns import Category, Column
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.hints import hints_for
 from ppl_models.tables.structure import structure_doubts
@@ -97,7 +97,7 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
                     f"Left out {name!r}: {column}." + ("" if column == "all blank" else " --keep uses it.")
                 )
         else:
-            notes.append(ColumnNote(name, column.role, column.blanks, column.summary()))
+            notes.append(ColumnNote(name, column.role, column.blanks, _summary(column, encoder, rows)))
     mark = "," if "," in table.decimal_marks.values() else "."
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
     hints = hints_for(table, encoder, rows)
@@ -108,6 +108,14 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
         encoder,
         rows,
     )
+
+
+def _summary(column: Column, encoder: Encoder, rows: Rows) -> str:
+    """With the range that the rows have, where the encoder's is rounded."""
+    if isinstance(column, Category):
+        return column.summary()
+    values = column.decode(rows.x[encoder.column_of_feature == encoder.columns.index(column)])
+    return column.exact(np.round(values, 9 - int(np.log10(np.nanmax(np.abs(values)) or 1)))).summary()
 
 
 def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspection:
@@ -128,7 +136,7 @@ def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspect
 
 def reinspected(earlier: Inspection, table: Table, encoder: Encoder, rows: Rows) -> Inspection:
     """Of an update, whose `table` holds the further rows."""
-    now = {name: (each.blanks, each.summary()) for name, each in encoder.inputs.items()}
+    now = {name: (each.blanks, _summary(each, encoder, rows)) for name, each in encoder.inputs.items()}
     now |= {
         name: (0, encoder.targets.summary(y)) for name, y in zip(encoder.targets.names, rows.y, strict=True)
     }

@@ -4,6 +4,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.files.table import Table
+from ppl_models.rounding import rounded_towards
 
 # With more of the values below zero, the target is no time but, say, a logarithm. With more at zero, and no
 # `event`, it is an amount that can be nothing.
@@ -11,12 +12,12 @@ _MOST_NEGATIVE, _MOST_ZEROS = 0.1, 0.05
 
 
 def shortest_time(y: Array, censored: bool, has_event: bool) -> float | None:
-    """The least positive value, if the targets are lifetimes or censored amounts with a stray zero."""
+    """About the least positive value, if the targets are lifetimes or censored amounts with a stray zero."""
     if has_event:
         is_time = bool(np.mean(y < 0) <= _MOST_NEGATIVE)
     else:
         is_time = censored and y.min() == 0 and np.mean(y == 0) <= _MOST_ZEROS
-    return float(y[y > 0].min()) if is_time and np.any(y > 0) else None
+    return rounded_towards(y[y > 0].min(), 0) if is_time and np.any(y > 0) else None
 
 
 def require_lifetimes(table: Table, names: tuple[str, ...], y: Array) -> None:

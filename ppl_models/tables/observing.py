@@ -1,5 +1,6 @@
 """Columns that say how each row's target was observed: over what, how often, and whether exactly."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +9,13 @@ import pandas as pd
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
-from ppl_models.files.text import TRUTH, distinct_texts, fold, spread_over_rows
+from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
 from ppl_models.tables.numbers import read_numbers
 
 _SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}
-_EVENTS = {
-    word: int(not seen) for word, seen in (TRUTH | {"1": True, "0": False, "1.0": True, "0.0": False}).items()
-}
+_EVENTS = {word: int(not seen) for word, seen in (TRUTH | {"1": True, "0": False}).items()}
+_CODED = re.compile(r"^([01]) ?[:=] ?\D.*")  # As in 0:CENSORED.
+ROLES = ("trials", "exposure", "row_weights", "event", "censored")
 _CENSORED = {"left": -1, "right": 1}
 
 
@@ -23,29 +24,36 @@ def split_limits(table: Table, name: str) -> tuple[Table, Array]:
     cells = table.frame[name]
     if not (cells.dtype == object or isinstance(cells.dtype, pd.StringDtype)):
         return table, np.zeros(len(cells), int)
-    texts = cells.astype(str)
-    sides = texts.str.lstrip().str[:1].map(_SIDES).fillna(0).to_numpy(int)
+    texts = cells.astype("string[pyarrow]").fillna("")
+    signs = texts.str.lstrip().str[:1]
+    sides = np.sum([side * signs.eq(sign).to_numpy(int) for sign, side in _SIDES.items()], axis=0)
     if sides.any():
         frame = table.frame.copy()
-        frame[name] = cells.where(sides == 0, texts.str.lstrip().str[1:].str.lstrip("= ").to_numpy())
+        frame[name] = cells.where(sides == 0, texts.str.lstrip().str[1:].str.lstrip("= ").to_numpy(object))
         table = replace(table, frame=frame)
     return table, sides
 
 
 @dataclass(frozen=True)
 class Observing:
-    """Each is a column's name."""
+    """Each role is a column's name."""
 
     trials: str | None = None
     exposure: str | None = None
     row_weights: str | None = None
     event: str | None = None
     censored: str | None = None
+    seen: str | None = None  # The value in the event column that means seen, if it is not true or 1.
 
     @property
     def roles(self) -> dict[str, str]:
         """By column."""
-        return {column: role for role, column in vars(self).items() if column is not None}
+        return {column: role for role in ROLES if (column := getattr(self, role)) is not None}
+
+    @property
+    def training_only(self) -> set[str]:
+        """The columns that rows to predict need not have."""
+        return {name for name in (self.row_weights, self.event, self.censored) if name is not None}
 
     @property
     def size_role(self) -> str:
@@ -104,11 +112,22 @@ class Observing:
     def _sides(self, table: Table, role: str) -> Array:
         name = self._find(table, role)
         codes, texts = distinct_texts(table.frame[name])
-        meanings, blank, problem = _CENSORED, 0.0, "is not left, right or blank."
-        if role == "event":
-            meanings, blank = _EVENTS, np.nan
-            problem = "is not true or 1, for a target that was seen, nor false or 0, for one that is larger."
-        sides = spread_over_rows(codes, [meanings.get(fold(text), np.nan) for text in texts], blank)
+        blank = np.nan
+        if role == "censored":
+            found, blank = [_CENSORED.get(fold(text), np.nan) for text in texts], 0.0
+            problem = "is not left, right or blank."
+        elif self.seen is None:
+            found = [_EVENTS.get(_CODED.sub(r"\1", fold(text)), np.nan) for text in texts]
+            problem = (
+                f"is not true or 1, nor false or 0. Of {listed(sorted(texts))}, name the one that means"
+                f" that the end was seen, as in event=({name!r}, VALUE) or --event {name}=VALUE."
+            )
+        else:
+            found, problem = (
+                [fold(text) != fold(self.seen) for text in texts],
+                "is blank, and every row needs one.",
+            )
+        sides = spread_over_rows(codes, found, blank)
         if np.isnan(sides).any():
             raise table.fault(name, np.isnan(sides).argmax(), problem)
         return sides.astype(int)

@@ -16,10 +16,11 @@ from ppl_models.tables.markers import blanked, missing_markers
 from ppl_models.tables.numbers import Style, numeric_share, read_numbers
 
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uid|index|idx|key|row|rownames|record)([\W_]?(no|nr|num|number))?"
-    r"|no\.?|nr\.?|#|unnamed: \d+)|.*[a-z](ID|Id)"
+    r"(?i:((.*[\W_])?(id|uid)|(row[\W_]?)?(index|idx)|key|row|rownames|record)([\W_]?(no|nr|num|number))?"
+    r"|no\.|nr\.?|#|unnamed: \d+)|No|.*[a-z](ID|Id)"
 )
 _CODE = re.compile(r"[A-Za-z]{0,2}\d+[A-Za-z]{0,2}")
+_WHOLE_OR_OPEN = re.compile(r"([<>≤≥]=? ?)?\d+|\d+ ?\+")
 _FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 15
 
 
@@ -28,7 +29,7 @@ def is_numeric(cells: pd.Series) -> bool:
         return False
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
         return True
-    if pd.api.types.is_datetime64_any_dtype(cells) or (share := numeric_share(cells)) <= 0.6:
+    if cells.dtype.kind == "M" or (share := numeric_share(cells)) <= 0.6:
         return False
     # Levels such as 0, 1, 2 and 3+ are few, and each is common.
     return share > 0.97 or (1 - share) * len(cells) < 3 or len(distinct_texts(cells)[1]) > _FEW_LEVELS
@@ -59,7 +60,7 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
     cells = table.frame[name]
     strays = limits.strays_allowed(len(cells), training=True)
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
-    numeric = not declared and is_numeric(cells) and not _are_codes(cells, strays)
+    numeric = not declared and is_numeric(cells) and not _are_labels(table, name, strays)
     values, style = read_numbers(table, name, None, strays) if numeric else (np.zeros(1), Style())
     serials = numeric and dates.are_serials(name, values)
     if numeric and not serials:
@@ -69,7 +70,7 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
             and len(np.unique(values[values % 1 == 0])) == len(values)
         ):
             return "an identifier"
-        markers = () if keep else missing_markers(values)
+        markers = () if keep else missing_markers(table, name, values)
         values = blanked(values, markers)
         return _useless(values, keep) or replace(
             Number.learn(name, values, style, wishes.unskew), missing=markers
@@ -104,11 +105,20 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
     )
 
 
-def _are_codes(cells: pd.Series, strays: int) -> bool:
-    """Whole numbers among which too many to be slips have a letter or two, as 207a does."""
+def _are_labels(table: Table, name: str, strays: int) -> bool:
+    """Whether a column of mostly numbers has cells that mean something else, and are no slips.
+
+    Those are open ends such as <1 and >20 among a few whole numbers, or many codes such as 207a.
+    """
+    cells = table.frame[name]
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
         return False
     sample = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])[1]
+    if len(sample) <= limits.MOST_LEVELS and all(map(_WHOLE_OR_OPEN.fullmatch, sample)):
+        texts = distinct_texts(cells)[1]
+        few = len(texts) <= min(limits.MOST_LEVELS, len(cells) / _FEWEST_ROWS_PER_LEVEL)
+        if few and all(map(_WHOLE_OR_OPEN.fullmatch, texts)) and not all(map(str.isdigit, texts)):
+            return True
     if not all(map(_CODE.fullmatch, sample)):
         return False
     codes, texts = distinct_texts(cells)

@@ -38,7 +38,12 @@ def table(captured):
 
 def test_fit_predict_and_score_agree_with_python(run, laplace_fit, tmp_path):
     assert "Verdict: trust" in run("fit", "data.csv", "--target", "y", "--out", "out", "--strict", *SMALL).out
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"model.nc", "report.html", "summary.json"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {
+        "model.nc",
+        "model.rows.nc",
+        "report.html",
+        "summary.json",
+    }
     assert json.loads((tmp_path / "out/summary.json").read_text())["verdict"] == "trust"
     pd.testing.assert_frame_equal(
         table(run("predict", "out/model.nc", "data.csv", "--level", "0.5")),

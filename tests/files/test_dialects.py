@@ -91,15 +91,19 @@ def test_rows_of_totals_are_left_out_whatever_their_label(summaries, file):
     assert "sums or means" in repr(found)
 
 
-def test_a_target_in_another_order_is_aligned_or_warned_of():
+def test_a_target_in_another_order_is_aligned_or_refused():
     table = base_table().set_axis(range(100, 220))
     inputs = table[["x1", "x2"]].sort_values("x1")
     aligned = learned(inputs, table["y"])
     np.testing.assert_array_equal(aligned.rows.y[0], table.sort_values("x1")["y"])
     assert "paired by label" in repr(aligned.inspection)
-    doubtful = learned(inputs.rename(lambda label: label - 100), table["y"].reset_index(drop=True))
-    np.testing.assert_array_equal(doubtful.rows.y[0], table["y"])
-    assert "index in different orders, and were paired by position" in repr(doubtful.inspection)
+    for inputs, target in (
+        (base_table()[["x1", "x2"]].sample(frac=1, random_state=0), base_table()["y"]),
+        (base_table()[["x1", "x2"]], base_table()["y"].sample(frac=1, random_state=0)),
+        (table[["x1", "x2"]][:60], table["y"][60:]),
+    ):
+        with pytest.raises(pp.InputError, match="not clear which rows belong together"):
+            learned(inputs, target)
 
 
 @pytest.mark.parametrize("convert", [polars.from_pandas, pyarrow.table])
@@ -169,23 +173,21 @@ def test_powers_of_ten_are_not_run_together():
 
 
 @pytest.mark.parametrize(
-    ("encoding", "towns"),
+    ("encoding", "towns", "shown"),
     [
-        ("cp1252", "Köln Paris"),
-        ("cp1252", "£5 °C"),
-        ("cp1250", "Łódź Gdańsk"),
-        ("cp1251", "Москва Казань"),
-        ("gbk", "北京 上海"),
+        ("cp1252", "Århus Tromsø", "Århus"),
+        ("cp1252", "Montréal Paris", "Montréal"),
+        ("cp1252", "£5 °C", "£5"),
+        ("mac_roman", "München Berlin", "MŸnchen"),
+        ("cp1251", "Москва Казань", "Ìîñêâà"),
     ],
 )
-def test_text_is_right_or_the_encoding_is_asked_for(encoding, towns, file):
+def test_text_that_is_not_unicode_is_read_and_its_encoding_stated(encoding, towns, shown, file):
     path = file(base_table().assign(town=towns.split() * 60).to_csv(index=False).encode(encoding))
-    assert towns.split()[0] in repr(pp.inspect(path, "y", reading=pp.Reading(encoding=encoding)))
-    if encoding == "cp1252":
-        assert towns.split()[0] in repr(pp.inspect(path, "y"))
-        return
-    with pytest.raises(pp.InputError, match="--encoding"):
-        pp.inspect(path, "y")
+    assert f"read as Windows-1252, as in {shown!r}" in repr(pp.inspect(path, "y"))
+    named = repr(pp.inspect(path, "y", reading=pp.Reading(encoding=encoding)))
+    assert towns.split()[0] in named
+    assert "Windows-1252" not in named
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ppl_models as pp
 from ppl_models.files import limits
-from ppl_models.files.writing import csv_text
+from ppl_models.files.writing import csv_bytes
 from ppl_models.tables.dataset import Roles, load_dataset
 from tests.samples import mixed_table
 
@@ -124,7 +124,7 @@ def test_input_past_a_limit_is_refused(tmp_path):
 
 
 def test_csv_output_keeps_text_as_text():
-    assert csv_text(pd.DataFrame({"=name": ["=1+1", "ok"], "n": [-1, 2]})) == "'=name,n\n'=1+1,-1\nok,2\n"
+    assert csv_bytes(pd.DataFrame({"=name": ["=1+1", "ok"], "n": [-1, 2]})) == b"'=name,n\n'=1+1,-1\nok,2\n"
 
 
 def test_rare_characters_stay_unicode(tmp_path):

@@ -7,8 +7,6 @@ from scipy import special, stats
 
 import ppl_models as pp
 from ppl_models.outcomes import BetaBinomial, Components
-from ppl_models.outcomes.requests import allows, request_of
-from ppl_models.rows import Rows
 from tests.samples import QUICK, base_table, fit_unchecked, truth
 
 CHANCES, TAILS = (0.001, 0.03, 0.5, 0.93), (0.003, 0.1, 0.3, 1.0, 3.0)
@@ -93,13 +91,6 @@ def test_single_trials_stay_binomial():
 def test_it_needs_trials():
     with pytest.raises(pp.InputError, match="beta-binomial likelihood needs trials"):
         pp.fit(pd.DataFrame({"x": range(30), "y": range(30)}), "y", likelihood="beta-binomial", **QUICK)
-
-
-def test_further_rows_can_ask_for_it_again():
-    request = request_of(BetaBinomial((0.0,), 9.0))
-    assert request.family == "beta-binomial"
-    assert allows(request, Rows(np.zeros((1, 2)), np.array([[0.0, 9.0]])))
-    assert not allows(request, Rows(np.zeros((1, 2)), np.array([[0.5, 9.0]])))
 
 
 @pytest.mark.parametrize(

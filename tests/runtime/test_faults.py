@@ -16,19 +16,12 @@ import psutil
 import pytest
 
 import ppl_models as pp
-from ppl_models.cli import main
 from ppl_models.fitting import rounds, stages
 from ppl_models.runtime import workers
 from ppl_models.saving import store
-from tests.samples import HOSTILE, QUICK, ROOT, SMALL, SMALL_NUTS, base_table
+from tests.samples import HOSTILE, QUICK, ROOT, SMALL, SMALL_NUTS, base_table, command
 
 FLAGS = "--target y --method laplace --effort quick --hidden 3 --quiet"
-
-
-def command(text, status=0):
-    with pytest.raises(SystemExit) as ended:
-        main(text.split())
-    assert ended.value.code == status
 
 
 def test_a_fit_stopped_at_any_task_resumes_to_the_same_predictions(tmp_path, monkeypatch):
@@ -104,7 +97,12 @@ def test_a_fault_in_the_checks_keeps_the_fit_and_the_same_command_finishes_it(tm
     with pytest.warns(UserWarning, match="partial"):
         assert pp.load(tmp_path / "run" / "model.partial.nc").partial
     command(f"fit {tmp_path}/t.csv --out {tmp_path}/run {FLAGS}")
-    assert {path.name for path in (tmp_path / "run").iterdir()} == {"model.nc", "report.html", "summary.json"}
+    assert {path.name for path in (tmp_path / "run").iterdir()} == {
+        "model.nc",
+        "model.rows.nc",
+        "report.html",
+        "summary.json",
+    }
 
 
 def test_a_home_that_cannot_be_written_moves_the_cache(tmp_path):

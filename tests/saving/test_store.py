@@ -16,12 +16,16 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import ppl_models as pp
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.saving import codecs, schema
-from tests.samples import HOSTILE, QUICK, ROOT, SMALL, base_table, mixed_table
+from ppl_models.saving.record import FitRecord
+from tests.samples import HOSTILE, QUICK, ROOT, SMALL, mixed_table
 
 SAVED = ROOT / "tests" / "saved"
 OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statistics", "figures"}
+# The rows being predicted, where a model was opened, and what only the file of rows holds.
+NOT_SAVED = {Posterior: {"sizes"}, TrainingTable: {"rows_file"}, FitRecord: {"table"}}
 
 
 def test_a_new_process_gives_the_same_answers_without_pymc(either_fit, tmp_path):
@@ -40,21 +44,6 @@ def test_a_new_process_gives_the_same_answers_without_pymc(either_fit, tmp_path)
 def test_arviz_opens_the_file(nuts_fit, tmp_path):
     with az.from_netcdf(nuts_fit.save(tmp_path / "model.nc")) as opened:
         xr.testing.assert_allclose(az.rhat(opened)["noise"], az.rhat(nuts_fit.trace)["noise"])
-
-
-def test_rows_can_be_left_out(either_fit, tmp_path):
-    path, table = either_fit.save(tmp_path / "model.nc", rows=False), base_table()
-    loaded, content = pp.load(path), path.read_bytes()
-    assert not any(value.tobytes() in content for value in table["y"].to_numpy())
-    assert (
-        sum(
-            row.tobytes() in {column.tobytes() for column in loaded._training.reference.T}
-            for row in either_fit._rows.x.T
-        )
-        < 10
-    )
-    pd.testing.assert_frame_equal(loaded.predict(table), either_fit.predict(table))
-    assert loaded.verdict.reasons[0] in loaded.report(tmp_path / "report.html").read_text()
 
 
 @settings(max_examples=5, phases=[Phase.generate])
@@ -190,9 +179,7 @@ def schema_records(codec):
 def test_the_schema_leaves_out_no_attribute():
     for record in (*schema_records(codecs.OneOf(schema.KINDS)), *schema_records(schema._OUTCOMES["hurdle"])):
         attributes = {field.name for field in dataclasses.fields(record.kind) if field.init}
-        attributes -= (
-            {"sizes"} if record.kind is Posterior else set()
-        )  # Of the rows that are being predicted.
+        attributes -= NOT_SAVED.get(record.kind, set())
         assert {attribute for attribute, _ in record.fields.values()} == attributes, record.kind
 
 
@@ -207,4 +194,5 @@ def test_a_full_disk_leaves_the_earlier_model_intact(laplace_fit, mixed_fit, tmp
     with pytest.raises(pp.InputError, match="No space left"):
         mixed_fit.save(path)
     assert path.read_bytes() == earlier
-    assert list(tmp_path.iterdir()) == [path]
+    assert {each.name for each in tmp_path.iterdir()} == {"model.nc", "model.rows.nc"}
+    assert pp.load(path).summary() == laplace_fit.summary()

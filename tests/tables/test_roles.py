@@ -126,14 +126,16 @@ def test_a_daily_series_gets_its_weekdays_and_holidays():
     holidays = pd.to_datetime(
         ["2018-03-30", "2019-04-19", "2018-11-22", "2019-11-28", "2019-05-27", "2019-12-25"]
     )
-    names = ["Good Friday"] * 2 + ["fourth Thursday of November"] * 2 + ["last Monday of May", "25 December"]
     (column,) = load_dataset(
         pd.DataFrame({"day": days, "y": np.sin(np.arange(len(days)))}), "y", Roles()
     ).encoder.columns
     features = column.encode((days - pd.Timestamp(0)).days.to_numpy(float))
-    special = pd.DataFrame(features[-len(column.special_days) :].T > 0, days, column.special_days)
-    assert (special.drop(columns="27 to 30 December").sum() == 5).all()
-    assert special.loc[holidays].idxmax(axis=1).tolist() == names
+    special = pd.DataFrame(features[-len(column.holidays) :].T > 0, days)
+    yearly = special.loc[:, special.sum() == 5]
+    alike = yearly.loc[holidays].idxmax(axis=1).to_numpy()
+    assert yearly.loc[holidays].any(axis=1).all()
+    assert pd.factorize(alike)[0].tolist() == [0, 0, 1, 1, 2, 3]
+    assert not special.loc["2019-08-14"].any()
     np.testing.assert_array_equal(features[5:12].argmax(axis=0), days.day_of_week)
 
 

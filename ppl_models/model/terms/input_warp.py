@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.model.terms.base import Blueprint, Term
+from ppl_models.rounding import rounded_knots
 
 RAMPS = 12
 ALL_WARPS = "all_warps"
@@ -16,12 +17,12 @@ _UNIT = 0.3
 
 
 def _knots(values: Array) -> Array:
-    """Quantiles, with tied ones spread towards their neighbours."""
+    """Rounded quantiles, with tied ones spread towards their neighbours."""
     quantiles = np.quantile(values, np.linspace(0, 1, RAMPS + 1))
     distinct, which = np.unique(quantiles, return_inverse=True)
     places = np.bincount(which, np.arange(RAMPS + 1)) / np.bincount(which)
     places[0], places[-1] = 0, RAMPS
-    return np.interp(np.arange(RAMPS + 1), places, distinct)
+    return np.interp(np.arange(RAMPS + 1), places, rounded_knots(distinct) if len(distinct) > 1 else distinct)
 
 
 def _ramps(positions: Array) -> Array:

@@ -20,6 +20,7 @@ CELLS = 256  # Over the training rows, and as many again on either side. Values 
 _BANDS = (4, 16, 48, 112)  # Of the wobbles, in half waves over the training rows.
 _WALK_WAVES, _TIMES_PER_WAVE = 20, 3
 _FADING = 2.0
+_STEP = 2.0**-9  # In sds of the times: the ends of their span are rounded to it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,9 @@ class Trend(Lookup):
         if blueprint.time is None or blueprint.x is None:
             return []
         times, width = np.unique(blueprint.x[blueprint.time]), blueprint.outputs - blueprint.noise_outputs
-        extent = float(times[0]), float(np.ptp(times)) or 1.0, max(len(times) // _TIMES_PER_WAVE, 3)
+        # Outwards, and finely, since a forecast's doubt grows from the end of the span.
+        start, end = np.floor(times[0] / _STEP) * _STEP, np.ceil(times[-1] / _STEP) * _STEP
+        extent = float(start), float(end - start) or 1.0, max(len(times) // _TIMES_PER_WAVE, 3)
         return [cls(blueprint.column(blueprint.time), blueprint.time, width, *extent)]
 
     @property
