@@ -12,7 +12,7 @@ from scipy import special
 import ppl_models as pp
 from workflows.reporting import Report, run_parts, side_by_side
 
-ROWS, GROUPS, SIMULATIONS = 300, 30, 200
+ROWS, GROUPS, SIMULATIONS = 300, 30, 100  # Simulations are for each method.
 OTHERS = ["a", "b", "c", "d"]
 MEANS = {"numbers": lambda linked: linked, "classes": special.expit, "counts": np.exp}
 # On the scale of the link. A weak effect is about one and a half standard errors of a treatment's estimate.
@@ -137,8 +137,9 @@ def simulations(report: Report) -> None:
         "matching regression's, as a geometric mean over the straight truths. `trusted` is the share whose",
         "effects the verdict trusts.",
     )
-    for method in ("nuts", "laplace"):
-        found = pd.DataFrame(side_by_side(measure, studies(), [method] * SIMULATIONS))
+    for turn, method in enumerate(("nuts", "laplace")):
+        own = studies(SIMULATIONS, turn * SIMULATIONS)
+        found = pd.DataFrame(side_by_side(measure, own, [method] * SIMULATIONS))
         parts = {"all": found} | dict(list(found.groupby("outcome")))
         for setting in ("strong", "dose", "confounded", "grouped"):
             parts |= {setting: found[found[setting]], f"not {setting}": found[~found[setting]]}

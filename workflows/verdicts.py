@@ -188,7 +188,7 @@ def tally(found: pd.DataFrame, use: str) -> pd.DataFrame:
 
 def write_page(found: pd.DataFrame) -> None:
     trusted = found["verdict"] == "trust"
-    arguments = "LIST DATA FOLDER" if "seeds agree" in found else "LIST DATA FOLDER --one-seed"
+    arguments = "LIST DATA FOLDER" if "seeds agree" in found else "LIST DATA FOLDER --brief"
     with Report("verdicts", "The verdict against the truth", arguments=arguments) as report:
         report.say(
             "An answer is wrong if fresh rows show, beyond chance, that: default CatBoost's loss is over 10%",
@@ -233,13 +233,13 @@ def main() -> None:
     parser.add_argument(
         "--settling", action="store_true", help="only judge the half on which rules are settled"
     )
-    parser.add_argument("--one-seed", action="store_true", help="do not refit under other seeds")
+    parser.add_argument("--brief", action="store_true", help="follow no next step, and try no other seed")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     every = problems(options.list, options.data)
     names = list(every)[:: 2 if options.settling else 1]
     reseeded = [name for name in names if name != SLOW][1 :: len(names) // RESEEDED][:RESEEDED]
-    if options.settling or options.one_seed:
+    if options.settling or options.brief:
         reseeded = []
     tasks = [
         partial(
@@ -247,7 +247,7 @@ def main() -> None:
             name,
             every[name],
             options.folder,
-            not options.settling and name != SLOW,
+            not (options.settling or options.brief) and name != SLOW,
             name in reseeded,
         )
         for name in names

@@ -52,7 +52,8 @@ def table_from_grid(
             " separate the columns, write NA for each blank."
         )
     used = [position for position, name in enumerate(names) if name or filled[body, position].any()]
-    frame = grid.iloc[body, used].reset_index(drop=True)
+    unbroken = len(body) and body[-1] - body[0] == len(body) - 1  # A slice needs no copy.
+    frame = grid.iloc[slice(body[0], body[-1] + 1) if unbroken else body, used].reset_index(drop=True)
     frame.columns = pd.Index([names[position] or f"Unnamed: {position}" for position in used])
     if sep is None:
         frame = frame.where(filled[np.ix_(body, used)]).apply(with_types)
@@ -92,8 +93,12 @@ def _data_rows(
     if not len(rows):
         return rows
     start = next(position for position, name in enumerate(names) if name)
-    lead = grid.iloc[rows, start].astype("string").str.strip()
-    suspects = rows[(lead.str.match(r"#|[-=_]{3}") | lead.eq(names[start])).to_numpy(bool)]
+    lead = grid.iloc[:, start].astype("string[pyarrow]").str.lstrip()
+    suspects = rows[
+        (lead.str.startswith(("#", "---", "===", "___")) | lead.str.rstrip().eq(names[start])).to_numpy(bool)[
+            rows
+        ]
+    ]
     skipped = [rows[0]] if _begins_with_units(grid.iloc[rows[:20]].map(tidy)) else []
     for row in suspects:
         cells = [tidy(cell) for cell in grid.iloc[row]]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import dates
 
+from ppl_models.arrays import evenly_spaced
 from ppl_models.report.canvas import MAIN, SECOND, Panel, canvas, class_colour, label, legend
 from ppl_models.report.digits import rounded
 from ppl_models.report.fit_view import FitView
@@ -47,9 +48,10 @@ def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
     """Where a column's values go along an axis, which gets ticks to suit."""
     along = getattr(axes, f"{axis}axis")
     if isinstance(values[0], str):
+        named = evenly_spaced(len(values), _MOST_LEVELS)
         along.set_ticks(
-            range(len(values)),
-            [label(value, 14) for value in values],
+            named,
+            [label(values[at], 14) for at in named],
             **({"rotation": 35, "ha": "right"} if axis == "x" and len(values) > 3 else {}),
         )
         return np.arange(len(values))

@@ -23,6 +23,8 @@ def find_copies(rows: Rows) -> Array | None:
         np.vstack([rows.x, rows.y / (rows.y.std(axis=1, keepdims=True) + 1e-300)]) if measured else rows.x
     )
     sets = _near_sets(points)
+    if rows.weights is None and sets.max() + 1 == len(rows):
+        return None
     if rows.groups is not None:
         sets = np.unique(np.vstack([sets, rows.groups]), axis=1, return_inverse=True)[1]
     if rows.weights is not None:
@@ -55,7 +57,11 @@ def _near_sets(points: Array) -> Array:
         points = np.einsum(
             "df,fr->dr", np.random.default_rng(0).standard_normal((_DIMENSIONS, count)), points
         )
-    distinct, sets = np.unique(points.round(9), axis=1, return_inverse=True)
+    points = points.round(9)
+    # Rows that differ do so along any random direction, and single numbers are far quicker to sort.
+    along = np.einsum("f,fr->r", np.random.default_rng(1).uniform(1, 2, len(points)), points)
+    _, first, sets = np.unique(along, return_index=True, return_inverse=True)
+    distinct = points[:, first]
     if count < 3 or not _FEWEST_SETS < distinct.shape[1] <= _MOST_SEARCHED:
         return sets
     distances, nearest = spatial.KDTree(distinct.T).query(distinct.T, _NEIGHBOURS + 1)

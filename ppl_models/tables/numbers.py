@@ -145,9 +145,8 @@ def _plain_numbers(table: Table, cells: pd.Series, style: Style | None) -> Array
     if mark == "," or table.sep == ";" or not isinstance(cells.dtype, pd.StringDtype):
         return None
     try:
-        values = pyarrow.compute.cast(pyarrow.array(cells.where(cells != "")), "float64").to_numpy(
-            zero_copy_only=False
-        )
+        filled = cells.mask(empty) if (empty := cells == "").any() else cells
+        values = pyarrow.compute.cast(pyarrow.array(filled), "float64").to_numpy(zero_copy_only=False)
     except pyarrow.ArrowInvalid:
         return None
     maybe_grouped = (

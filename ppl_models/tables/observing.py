@@ -24,12 +24,11 @@ def split_limits(table: Table, name: str) -> tuple[Table, Array]:
     cells = table.frame[name]
     if not (cells.dtype == object or isinstance(cells.dtype, pd.StringDtype)):
         return table, np.zeros(len(cells), int)
-    texts = cells.astype("string[pyarrow]").fillna("")
-    signs = texts.str.lstrip().str[:1]
-    sides = np.sum([side * signs.eq(sign).to_numpy(int) for sign, side in _SIDES.items()], axis=0)
+    texts = cells.astype("string[pyarrow]").fillna("").str.lstrip()
+    sides = np.sum([side * texts.str.startswith(sign).to_numpy(int) for sign, side in _SIDES.items()], axis=0)
     if sides.any():
         frame = table.frame.copy()
-        frame[name] = cells.where(sides == 0, texts.str.lstrip().str[1:].str.lstrip("= ").to_numpy(object))
+        frame[name] = cells.where(sides == 0, texts.str[1:].str.lstrip("= ").to_numpy(object))
         table = replace(table, frame=frame)
     return table, sides
 

@@ -75,7 +75,13 @@ def test_no_value_or_label_of_a_row_is_in_the_model(fit, tmp_path):
         assert_holds_no_row((tmp_path / "model.rows.nc").read_bytes(), fit, planted_table())
 
 
-@pytest.mark.parametrize("options", [{"basis": "radial:2"}, {"time": "born", "hidden": ()}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"basis": "radial:2", "ignore": ["x2", "salary", "rare", "born", "town", "street"]},
+        {"time": "born", "hidden": ()},
+    ],
+)
 def test_nor_in_a_pickled_estimator(options):
     table = planted_table().drop(columns="patient")
     fitted = pp.BNNRegressor(**QUICK, **options).fit(table.drop(columns="y"), table["y"])

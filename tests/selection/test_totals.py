@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ppl_models.model.recipe import Recipe, describe
+from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.outcomes import Components
+from ppl_models.rows import Rows
 from ppl_models.selection.trials import BIASED, lopsidedness
 from tests.samples import QUICK, base_table, fit_unchecked
 
@@ -48,6 +49,10 @@ def test_rare_extras_are_in_the_total(method, core, side):
     # Even a right model is unsure of the extras' total, by about one part in the root of their number.
     assert abs(predicted["mean"].sum() - table["y"].sum()) < EXTRAS.sum() / np.sqrt(len(EXTRAS))
     assert np.median(np.abs(predicted["median"] - table["y"])) < 5  # The usual rows' noise has an sd of 2.5.
+
+
+def as_rows(y):
+    return Layout(("x",), (0,), ("y",)), Rows(np.linspace(-1, 1, len(y))[None], y[None])
 
 
 @pytest.mark.parametrize("sigma", [1.0, 1.4, 2.0])
