@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,13 @@ from ppl_models.tables.summaries import without_totals
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+class HeldOutDensities(NamedTuple):
+    method: str
+    rows: Array  # Positions among the training rows.
+    log_density: Array
+    weights: Array
 
 
 class Predictions:
@@ -290,6 +297,10 @@ class Predictions:
             values, {"draw": np.arange(count), "row": index.to_numpy(), last: names}, ("draw", "row", last)
         )
         return drawn.squeeze(last, drop=True) if len(names) == 1 else drawn
+
+    def _held_out(self) -> HeldOutDensities | None:
+        """None if no training rows were held out."""
+        return None
 
     def _evidence(self) -> tuple[float, float]:
         """The log evidence at the fitted hyperparameters, and with them integrated out."""

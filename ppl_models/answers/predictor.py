@@ -240,8 +240,8 @@ class Predictor(Predictions):
         aim = Goal.of(goal, target, limits, encoder.targets)
         chooser = Chooser(self._posterior, self._every_function[::2], encoder, known, aim).minding(self._rows)
         space = DesignSpace.of(encoder, bounds, fixed)
-        if self._training.rows_file:
-            warn_of_table([_UNSEEN_TRIES.format(self._training.rows_file)])
+        if self._rows is None:
+            warn_of_table([_UNSEEN_TRIES.format(self._training.rows_file or "its rows")])
         if candidates is None:
             named = {encoder.find(name).name for name in (*(bounds or ()), *(fixed or ()))}
             self._training.require_labels(encoder.inputs.keys() - named, "A search")

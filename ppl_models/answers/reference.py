@@ -3,7 +3,8 @@
 import numpy as np
 
 from ppl_models.arrays import Array, random_rows
-from ppl_models.tables.columns import Category, Column, Date, Group
+from ppl_models.rounding import common_values
+from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.synthetic import blurred, donors
 
@@ -27,7 +28,14 @@ def reference_rows(encoder: Encoder, x: Array) -> Array:
         features, own = x[encoder.column_of_feature == position], drawn_as[position]
         parts.append(_disguised(column, features, chosen[own], np.random.default_rng([1, own])))
     pool = np.vstack(parts)
-    return np.ascontiguousarray(pool[:, _herded(pool, x)])
+    reference = np.ascontiguousarray(pool[:, _herded(pool, x)])
+    for feature, column in encoder.first_features:
+        if isinstance(column, Number) and not column.steps:
+            # Blanks and heaps stay where they are, and the other values make up what the mean still lacks.
+            free = ~np.isin(reference[feature], [0, *common_values(x[feature])])
+            if free.mean() > 0.5:
+                reference[feature, free] += (x[feature].mean() - reference[feature].mean()) / free.mean()
+    return reference
 
 
 def _disguised(column: Column, features: Array, rows: Array, rng: np.random.Generator) -> Array:

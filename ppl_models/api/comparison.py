@@ -113,16 +113,16 @@ def _held_out(
         return ["test rows"] * len(fits), log_density.clip(-1e9), first._observed(table, None)[0].counts
     own = []
     for name, fit in fits.items():
-        held_out = fit._record.held_out if isinstance(fit, Result) else None
-        if held_out is None or held_out.rows is None or held_out.forecast is None:
+        if (held_out := fit._held_out()) is None:
+            if fit._training.rows_file:
+                raise fit._training.lacking(f"Without test rows, {name!r} needs its held-out predictions")
             raise InputError(f"{name!r} has no held-out predictions of its own, so give test rows.")
-        own.append((held_out.method, held_out.rows, held_out.forecast))
-    shared = shared_positions([rows for _, rows, _ in own])
+        own.append(held_out)
+    shared = shared_positions([each.rows for each in own])
     if len(shared[0]) < 2:
         raise InputError("The fits held out different rows. Fit them with one seed, or give test rows.")
-    forecasts = [forecast.at(positions) for (_, _, forecast), positions in zip(own, shared, strict=True)]
-    log_density = np.array([each.row_log_density for each in forecasts])
-    return [method for method, _, _ in own], log_density.clip(-1e9), forecasts[0].row_weights
+    log_density = np.array([each.log_density[at] for each, at in zip(own, shared, strict=True)])
+    return [each.method for each in own], log_density.clip(-1e9), own[0].weights[shared[0]]
 
 
 def _require_like_scores(fits: dict[str, Predictor]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers.correction import Correction
+from ppl_models.answers.predictions import HeldOutDensities
 from ppl_models.answers.predictor import Predictor
 from ppl_models.api.plots import Plots
 from ppl_models.api.recalibration import recalibrated
@@ -268,6 +269,14 @@ class Result(Predictor, Plots):
     @property
     def _correction(self) -> Correction | None:
         return self._record.correction
+
+    def _held_out(self) -> HeldOutDensities | None:
+        held_out = self._record.held_out
+        if held_out is None or held_out.rows is None or (forecast := held_out.forecast) is None:
+            return None
+        return HeldOutDensities(
+            held_out.method, held_out.rows, forecast.row_log_density, forecast.row_weights
+        )
 
     def _evidence(self) -> tuple[float, float]:
         return self.laplace._evidence()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from ppl_models.answers.predictions import HeldOutDensities
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import Array
 from ppl_models.basis.choosing import choose_basis
@@ -112,8 +113,11 @@ class BasisFit(LaplaceFit):
         errors, totals = np.transpose(steps)
         return self._predictions(self._index[order], errors, totals, order)
 
-    def _held_out(self) -> tuple[str, Array, Array]:
-        return "exact-loo", np.arange(len(self._index)), self.leave_one_out()["log_density"].to_numpy()
+    def _held_out(self) -> HeldOutDensities:
+        log_density = self.leave_one_out()["log_density"].to_numpy()
+        return HeldOutDensities(
+            "exact-loo", np.arange(len(log_density)), log_density, np.ones(len(log_density))
+        )
 
     def _design(self, x: Array) -> Array:
         return np.vstack([self.model.network.prepare(x), np.ones(x.shape[1])]).T

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ MISSING_MARKERS = frozenset(f"{_TYPED_BLANKS}|{_SPREADSHEET_ERRORS}".split("|"))
 MISSING_LABELS = MISSING_MARKERS - {"none", "nil"}
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_MANY = 500
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))
 
 
@@ -46,10 +48,21 @@ def distinct_texts(
         codes, values = pd.factorize(cells)
     except TypeError:
         codes, values = pd.factorize(cells.astype(str))
-    texts = [tidy(value) for value in values]
+    texts = _tidied(values)
     present = np.array([text.casefold() not in markers for text in texts], bool)
     renumbered = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
-    return renumbered[codes], [text for text, kept in zip(texts, present, strict=True) if kept]
+    return renumbered[codes], list(compress(texts, present))
+
+
+def _tidied(values: pd.Index) -> list[str]:
+    """Of many texts, only those that are not tidy already pass through Python."""
+    if len(values) < _MANY or values.inferred_type != "string":
+        return list(map(tidy, values))
+    texts, strings = values.tolist(), values.astype("string[pyarrow]").str
+    untidy = ~strings.fullmatch("[!-~]+( [!-~]+)*") | strings.fullmatch(_WHOLE_NUMBER.pattern)
+    for at in np.flatnonzero(np.asarray(untidy, bool)):
+        texts[at] = tidy(texts[at])
+    return texts
 
 
 def with_types(cells: pd.Series) -> pd.Series:

@@ -86,7 +86,13 @@ def read_days(
         zone = named
     else:
         zone = " ".join(f"{each + 0:.0f}" for each in pd.Series(minutes).value_counts().index) or None
-    days = _in_zone(days, minutes, zone)
+    moved = _in_zone(days, minutes, zone)
+    if zone and _OFFSETS.fullmatch(zone) and np.any(np.abs(moved - days) > 0):
+        table.notes.append(
+            f"{column!r} is in UTC, and training had only offsets, so it is read at"
+            f" {zone_title(zone.split()[0])}. If the clocks change, give local times."
+        )
+    days = moved
     middle = 1970 + np.median(days[~np.isnan(days)]) / 365.25 if not np.isnan(days).all() else 2019
     return days, Style(order, zone, century or int(middle) - 50)
 

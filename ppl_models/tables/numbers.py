@@ -13,7 +13,7 @@ import pyarrow.compute
 
 from ppl_models.arrays import Array
 from ppl_models.files.table import Table
-from ppl_models.files.text import Percent, distinct_texts, spread_over_rows
+from ppl_models.files.text import MISSING_MARKERS, Percent, distinct_texts, spread_over_rows
 
 SECONDS, FRACTION = "s", "as a fraction of 100%"
 CURRENCIES = "$€£¥₹"
@@ -30,7 +30,9 @@ _WRITTEN_WITH = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?"),
 }
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-_FEW_VALUES = 12
+_COMMA_DECIMAL = r"-?\d+,(\d\d?|\d{4,})"  # Its comma cannot be grouping thousands.
+_BLANKS = sorted({form(marker) for marker in MISSING_MARKERS for form in (str.lower, str.upper, str.title)})
+_FEW_VALUES, _SAMPLE = 12, 200
 
 
 class Style(NamedTuple):
@@ -118,8 +120,8 @@ def read_numbers(
         values, found = cells.dt.total_seconds().to_numpy(float, na_value=np.nan), Style(SECONDS)
     elif pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(float, na_value=np.nan)
-    elif (plain := _plain_numbers(table, cells, style)) is not None:
-        values, found = plain, Style("", "." if np.any(plain > np.floor(plain)) else "")
+    elif (plain := _plain_numbers(table, column, style)) is not None:
+        values, found = plain
     else:
         values, found = _written_numbers(table, column, style, strays)
     if (too_large := np.abs(values) > 1e100).any():
@@ -139,22 +141,30 @@ def read_numbers(
     return values, found
 
 
-def _plain_numbers(table: Table, cells: pd.Series, style: Style | None) -> Array | None:
-    """The quick way, for text that can only be ordinary numbers and empty cells."""
-    mark = table.reading.decimal or (style.mark if style else "")
-    if mark == "," or table.sep == ";" or not isinstance(cells.dtype, pd.StringDtype):
+def _plain_numbers(table: Table, column: str, style: Style | None) -> tuple[Array, Style] | None:
+    """The quick way, for text that can only be ordinary numbers and blanks."""
+    cells, mark = table.frame[column], table.reading.decimal or (style.mark if style else "")
+    if not isinstance(cells.dtype, pd.StringDtype) and pd.api.types.infer_dtype(cells) != "string":
         return None
+    cells = cells.astype("string[pyarrow]")
+    first = cells.iloc[:_SAMPLE].dropna()
+    if mark == "," or (not mark and first.str.fullmatch(_COMMA_DECIMAL).any()):
+        if cells.str.contains(".", regex=False).any() or not first.str.fullmatch(_COMMA_DECIMAL).any():
+            return None
+        cells, mark = cells.str.replace(",", ".", regex=False), ","
+    elif not mark and table.sep is not None:
+        maybe_grouped = first.str.fullmatch(r"-?(\d{0,3}|[1-9]\d{0,2}\.\d{3})") | first.isin(_BLANKS)
+        if maybe_grouped.all() and cells.str.contains(".", regex=False).any():
+            return None
+    filled = cells.mask(blank) if (blank := cells.isin(_BLANKS)).any() else cells
     try:
-        filled = cells.mask(empty) if (empty := cells == "").any() else cells
         values = pyarrow.compute.cast(pyarrow.array(filled), "float64").to_numpy(zero_copy_only=False)
     except pyarrow.ArrowInvalid:
         return None
-    maybe_grouped = (
-        not mark
-        and table.sep is not None
-        and cells.iloc[:200].str.fullmatch(r"-?(\d{0,3}|[1-9]\d{0,2}\.\d{3})").all()
-    )
-    return None if maybe_grouped and cells.str.contains(".", regex=False).any() else values
+    if not np.any(values > np.floor(values)):
+        return values, Style()
+    table.decimal_marks[column] = mark or "."
+    return values, Style("", mark or ".")
 
 
 def _written_numbers(table: Table, column: str, style: Style | None, strays: int) -> tuple[Array, Style]:

@@ -80,17 +80,18 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
         return _useless(days, keep=False, blanks_count=False) or Date.learn(
             name, days, written, wishes.holidays
         )
+    codes, texts = distinct_texts(cells, MISSING_LABELS)
+    spellings, filled = set(texts), np.sum(codes >= 0)
+    if not (keep or categorical) and filled > 5 and len(spellings) > 0.9 * filled:
+        return "a different text in almost every row"
     column = Category.learn(name, cells, match_case=declared, fewest=1 if keep else _FEWEST_ROWS_PER_LEVEL)
-    spellings = set(distinct_texts(cells, MISSING_LABELS)[1])
     if np.count_nonzero(column.counts) < 2 <= len(spellings) <= len(cells) / 2:
         # Then letter case, as in AA, Aa and aa, or else rare levels, are all that it has to tell.
         match_case = declared or max(map(len, spellings)) <= 2
         column = Category.learn(name, cells, match_case, fewest=2)
-    distinct, filled = len(column.levels + column.pooled), len(cells) - column.blanks
+    distinct = len(column.levels + column.pooled)
     if not distinct:
         return "all blank"
-    if not (keep or categorical) and filled > 5 and distinct > 0.9 * filled:
-        return "a different text in almost every row"
     if not keep and np.count_nonzero(column.counts) < 2:
         return "constant" if distinct == 1 else "every level is rare"
     if len(spellings) > distinct:

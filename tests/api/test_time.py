@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,10 +67,11 @@ def test_cycles_follow_the_tables_own_clocks(as_text):
     )
     fit = pp.laplace.fit(table, "y", hidden=(), task="regression")
     assert fit.score(table)["rmse"] < 0.03  # The clocks change in the middle.
-    winter = table[:48]
-    np.testing.assert_allclose(
-        fit.predict(winter.assign(at=times.dt.tz_convert("UTC")))["mean"], fit.predict(winter)["mean"]
-    )
+    # Offsets alone do not say when the clocks change, so UTC is then read at the commoner one: summer's.
+    rows = table[-48:] if as_text else table[:48]
+    with pytest.warns(pp.TableWarning, match="read at UTC.02:00") if as_text else nullcontext():
+        in_utc = fit.predict(rows.assign(at=times.dt.tz_convert("UTC")))
+    np.testing.assert_allclose(in_utc["mean"], fit.predict(rows)["mean"])
 
 
 def test_a_series_that_is_not_declared_is_named_and_its_effect_has_every_weekday():

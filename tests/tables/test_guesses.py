@@ -143,9 +143,14 @@ def test_json_lines_read_as_their_csv_does(tmp_path):
 
 def test_a_long_regular_file_is_read_as_a_short_or_ragged_one_is(tmp_path):
     table = base_table(600).assign(town=["a, b", 'say "hi"', "", "NA", "été"] * 120)
-    for name, title in (("regular.csv", ""), ("titled.csv", "Towns\n")):
-        (tmp_path / name).write_text(title + table.to_csv(index=False), encoding="utf-8")
-        np.testing.assert_allclose(learned(tmp_path / name).rows.x, learned(table).rows.x)
+    table.loc[5, "x1"] = np.nan
+    for title, options in itertools.product(
+        ("", "Towns\n"), ({"na_rep": "NA"}, {"sep": ";", "decimal": ","})
+    ):
+        (path := tmp_path / "t.csv").write_text(
+            title + table.to_csv(index=False, **options), encoding="utf-8"
+        )
+        np.testing.assert_allclose(learned(path).rows.x, learned(table).rows.x)
 
 
 def in_berlin(times, form):
