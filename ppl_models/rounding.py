@@ -46,10 +46,8 @@ def rounded_range(values: Array) -> tuple[float, float]:
 
 
 def rounded_knots(knots: Array) -> Array:
-    """Rising values, each moved by a small part of the gap to its nearer neighbour, and the ends outwards."""
+    """Rising values, each moved by a small part of the gap to its nearer neighbour, and the ends inwards."""
     gaps = np.diff(knots)
     nearest = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
     nearest[-1] *= -1
-    return np.array(
-        [rounded_towards(knot, knot + gap, away=True) for knot, gap in zip(knots, nearest, strict=True)]
-    )
+    return np.array([rounded_towards(knot, knot + gap) for knot, gap in zip(knots, nearest, strict=True)])

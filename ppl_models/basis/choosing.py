@@ -12,7 +12,7 @@ from ppl_models.laplace.committee import train_member
 from ppl_models.laplace.member import Member, Training
 from ppl_models.model.recipe import Layout, Recipe
 from ppl_models.model.terms import Basis
-from ppl_models.rounding import rounded_knots
+from ppl_models.rounding import rounded_towards
 from ppl_models.rows import Rows
 from ppl_models.tables.synthetic import blurred, donors
 
@@ -55,7 +55,9 @@ def _centres(x: Array) -> Array:
 
 def _bases(basis: str, x: Array) -> list[Basis]:
     family, size = read_basis(basis)
-    low, high = np.transpose([rounded_knots(np.array([each.min(), each.max()])) for each in x])
+    ends = list(zip(x.min(axis=1), x.max(axis=1), strict=True))
+    low = np.array([rounded_towards(least, most, away=True) for least, most in ends])
+    high = np.array([rounded_towards(most, least, away=True) for least, most in ends])
     span = tuple(low.tolist()), tuple(np.where(high > low, high, low + 1).tolist())
     if family == "radial":
         centres = tuple(map(tuple, _centres(x).tolist()))

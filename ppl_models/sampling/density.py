@@ -1,6 +1,7 @@
 """A model's log density and gradient as one fast function of a flat vector."""
 
 import os
+from contextlib import nullcontext
 from typing import Any
 
 import numba
@@ -64,7 +65,10 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
     priors = (type(variable.owner.op).__name__ for variable in model.free_RVs)
     key = (description.outcome.title, *terms, *priors, *model.named_vars)
     # Under fastmath, new code rounds differently from cached code, so a seed would not repeat.
-    with compiling(), pytensor.config.change_flags(numba__fastmath=False, floatX="float64"):
+    with (
+        nullcontext() if key in _compiled else compiling(),
+        pytensor.config.change_flags(numba__fastmath=False, floatX="float64"),
+    ):
         function, names = _compiled[key] = _compiled.get(key) or _compile(model)
         # In one memory layout, or Numba would compile another form.
         arguments = (ends, *(np.asarray(_shared(model, name).get_value(), order="C") for name in names))

@@ -1,5 +1,6 @@
 """An explorer, and short NUTS chains from along its path. Only the chains' draws are kept."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -66,8 +67,7 @@ def _walker(density: Density, state: Any, rng: np.random.Generator) -> Any:
     if density.numba_type is None:
         return partial(walk.py_func, density.function, density.arguments)
     # Given the density by its address, the loop is compiled apart from it, and can be kept on disk.
-    with compiling():
-        compiled = walk.compile(
-            (density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, 1.0, rng)))
-        )
+    signature = (density.numba_type, *map(typeof, (density.arguments, state, 1.0, 1, 1, 1.0, rng)))
+    with nullcontext() if signature in walk.signatures else compiling():
+        compiled = walk.compile(signature)
     return partial(compiled, density.function, density.arguments)

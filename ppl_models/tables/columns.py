@@ -241,12 +241,13 @@ class Category:
         return self.counts[-1]
 
     def read(self, table: Table) -> Array:
-        answers = sorted(MISSING_MARKERS - MISSING_LABELS)
-        markers = MISSING_MARKERS - {
-            word for word, at in zip(answers, self._match(answers), strict=True) if at >= 0
-        }
-        codes, texts = distinct_texts(table.frame[table.find(self.name)], markers)
-        return spread_over_rows(codes, self._match(texts), np.nan)
+        codes, texts = distinct_texts(table.frame[table.find(self.name)], MISSING_LABELS)
+        # A word such as "none" is a blank, unless it was a level in training.
+        found = [
+            np.nan if at < 0 and text.casefold() in MISSING_MARKERS else at
+            for text, at in zip(texts, self._match(texts), strict=True)
+        ]
+        return spread_over_rows(codes, found, np.nan)
 
     def _match(self, texts: list[str]) -> list[int]:
         found = match_labels(texts, self.levels + self.pooled)

@@ -38,7 +38,7 @@ def without_totals(table: Table, targets: list[str]) -> Table:
         sums = 0
         for values in map(numbers, numeric):
             is_sum, is_mean = _summarises(values[:above], values[row])
-            if labelled and (is_sum or is_mean):
+            if labelled and (is_sum or is_mean) and np.any(np.abs(values[:above] - values[row]) > 0):
                 return True
             if not (labelled or is_sum or is_mean or np.isnan(values[row])):
                 return False

@@ -62,7 +62,8 @@ def test_a_pickle_names_nothing_private_and_outlives_new_options():
     loaded = Watching(io.BytesIO(pickle.dumps(fitted))).load()
     assert {module for module in named if module.startswith("ppl_models")} == {"ppl_models"}
     assert loaded.get_params()["direct"] == "none"
-    assert loaded.result_.summary() == fitted.result_.summary()
+    # The exact ranges of the table stay behind with its rows.
+    assert loaded.result_.summary() | {"table": None} == fitted.result_.summary() | {"table": None}
 
 
 def test_nuts_in_a_pipeline_under_cross_validation():

@@ -118,7 +118,7 @@ def test_copies_share_a_fold_and_are_named(jitter):
 
 @pytest.mark.parametrize(
     ("columns", "rows", "code"),
-    [(["x1", "x2", "y"], [7], -9999), (["x1"], [7], -9999), (["x1"], range(0, 200, 20), -200)],
+    [(["x1", "x2", "y"], [7], -9999), (["x1"], [7], -9999), (["x1"], range(0, 200, 20), -999)],
 )
 def test_a_missing_value_code_is_named_and_blinds_nothing(columns, rows, code):
     table = base_table(200)

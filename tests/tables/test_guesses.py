@@ -50,7 +50,7 @@ def test_a_factorial_design_keeps_its_centre_points(centre):
 
 
 def test_a_last_row_that_is_only_called_total_stays():
-    table = base_table(30).assign(firm=[*["Shell", "BP"] * 14, "Eni", "Total"])
+    table = base_table(30).assign(firm=[*["Shell", "BP"] * 14, "Eni", "Total"], year=2020)
     assert len(learned(pd.read_csv(io.StringIO(table.to_csv(index=False)))).rows) == 30
 
 
