@@ -147,9 +147,12 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
 
 
 def hold_against_the_line(
-    plan: Plan, choice: Choice, workers: Workers, progress: Progress
+    plan: Plan, choice: Choice, workers: Workers, progress: Progress, members: int = FOLD_MEMBERS
 ) -> tuple[Choice, Forecast]:
-    """Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it."""
+    """Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it.
+
+    The few `members` of a fold understate the final committee, so a close call is tried again with more.
+    """
     assumed, entries = plan.options.assumed, [(choice.recipe, choice.training)]
     if not assumed.hidden and assumed.noise != "varying":
         entries += [
@@ -159,12 +162,15 @@ def hold_against_the_line(
         ]
     with progress.stage("Folds"):
         trials = _trials(plan, plan.folds, workers)
-        best, *others = tried = trials.run(entries, FOLD_MEMBERS)
+        best, *others = tried = trials.run(entries, members)
         if assumed.hidden is None and choice.recipe.hidden and underfits(best, [*others, *choice.tried]):
             shallow = replace(choice.recipe, hidden=choice.recipe.hidden[:1])
-            tried += trials.run([(shallow, _member_training(plan))], FOLD_MEMBERS)
+            tried += trials.run([(shallow, _member_training(plan))], members)
             best = winner([best, tried[-1]], 0.5)
     if others and not beats(best, line := winner(others, 1), 0.5):
+        more = min(plan.budget.members, 2 * FOLD_MEMBERS)
+        if best.recipe.hidden and members < more and beats(best, line, 0):
+            return hold_against_the_line(plan, choice, workers, progress, more)
         best = line
     rivals = (*choice.tried, *(trial for trial in tried if trial is not best))
     return Choice(best.recipe, best.training, None, rivals), best.forecast
