@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ppl_models.api.crossvalidation import crossval
     from ppl_models.api.estimators import BNNClassifier, BNNRegressor
     from ppl_models.api.fitting import fit
+    from ppl_models.api.inspecting import inspect
     from ppl_models.api.loading import load
     from ppl_models.api.result import Result
     from ppl_models.api.sampled_checks import sampled_evidence
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from ppl_models.files.table import Reading
     from ppl_models.model.hyperpriors import GammaPrecision, HalfStudentT, LogNormal
     from ppl_models.sampling.component import network
-    from ppl_models.tables.dataset import inspect
 
 __all__ = [
     "Average",
@@ -51,6 +51,7 @@ _NAMES_BY_MODULE = {
     "api.crossvalidation": ("crossval",),
     "api.estimators": ("BNNClassifier", "BNNRegressor"),
     "api.fitting": ("fit",),
+    "api.inspecting": ("inspect",),
     "api.loading": ("load",),
     "api.result": ("Result",),
     "api.sampled_checks": ("sampled_evidence",),
@@ -58,7 +59,6 @@ _NAMES_BY_MODULE = {
     "files.table": ("Reading",),
     "model.hyperpriors": ("GammaPrecision", "HalfStudentT", "LogNormal"),
     "sampling.component": ("network",),
-    "tables.dataset": ("inspect",),
 }
 
 

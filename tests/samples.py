@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
 from ppl_models.cli import main
+from ppl_models.fitting.running import run_fit
+from ppl_models.options import Options
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"method": "laplace", "effort": "quick", "cores": 1}
@@ -21,7 +22,7 @@ HOSTILE = ["a b/é", "$x$ \\frac{", "<script>alert(1)</script>", "=1+1"]
 
 def fit_unchecked(table, target, **options):
     """The predictions of `pp.fit` in half its time, for tests that need no verdict."""
-    return Result(run(table, target, checked=False, **options))
+    return Result(run_fit(table, target, Options(**options), checked=False))
 
 
 def judged(fit, **changes):

@@ -13,11 +13,11 @@ import pymc as pm
 from scipy import stats
 
 import ppl_models as pp
-from ppl_models.api.fitting import read_options
 from ppl_models.fitting.effort import EFFORTS
 from ppl_models.fitting.rounds import Run, sample_round
 from ppl_models.fitting.schedule import Schedule
 from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
@@ -37,7 +37,7 @@ def ranks(fits: int, priors: dict | None = None) -> pd.DataFrame:
     )
     model = describe(recipe, Layout(("x1", "x2"), (0, 1), ("y",)), Rows(x, rng.normal(size=(1, ROWS))))
     schedule, inputs, table = (
-        Schedule.of(read_options({}), budget, 1, True, ROWS),
+        Schedule.of(Options(), budget, 1, True, ROWS),
         model.network.prepare(x),
         [],
     )

@@ -13,10 +13,10 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number, warn_of_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
+from ppl_models.options.readers import as_names
 from ppl_models.posterior.functions import posterior_functions, prior_functions, widened
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.tables.pairing import as_names
 from ppl_models.tables.summaries import without_totals
 
 if TYPE_CHECKING:

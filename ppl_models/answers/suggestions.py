@@ -18,7 +18,7 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
 from ppl_models.files.text import listed
-from ppl_models.outcomes.requests import read_bounds
+from ppl_models.options import readers
 from ppl_models.posterior.functions import Function
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
@@ -56,7 +56,8 @@ class Goal:
         if not isinstance(limits, Mapping | None):
             raise InputError(f"limits must map targets to a low and a high value; got {limits!r}.")
         ends = {
-            targets.position(name): read_bounds(each) or (None, None) for name, each in (limits or {}).items()
+            targets.position(name): readers.bounds("A limit", each) or (None, None)
+            for name, each in (limits or {}).items()
         }
         closed = {
             at: (-np.inf if low is None else low, np.inf if high is None else high)

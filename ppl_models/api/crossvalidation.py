@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ppl_models.api.fitting import read_dataset, read_options, run
 from ppl_models.arrays import derive_seed, mean_and_error
 from ppl_models.checks.baselines import score_baselines
 from ppl_models.errors import TableWarning, require_count
 from ppl_models.files.table import Table
+from ppl_models.fitting.running import run_fit
+from ppl_models.options import Options
 from ppl_models.outcomes.forecast import ClassForecast, Forecast
 from ppl_models.report.summary import plain
 from ppl_models.runtime.progress import Progress
@@ -17,7 +18,7 @@ from ppl_models.runtime.quiet import without_warnings
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import match_labels
-from ppl_models.tables.dataset import Dataset
+from ppl_models.tables.dataset import Dataset, load_dataset
 from ppl_models.tables.folds import Fold, held_out_rows, make_folds
 
 
@@ -41,28 +42,27 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
     >>> pp.crossval(table, "progression", folds=3, effort="quick", hidden=(), method="laplace")["rmse"]
     """
     require_count("folds", folds, 2, 1000)
-    checked, progress = read_options(options), Progress(options.get("progress"))
-    dataset = read_dataset(data, target, checked, options.get("reading"))
+    given = Options.of(options)
+    dataset, progress = load_dataset(data, target, given), Progress(given.progress)
     dataset.inspection.warn()
     rows, targets, names = dataset.rows, dataset.encoder.targets, list(dataset.encoder.targets.names)
-    parts = make_folds(rows, targets.strata(rows.y), folds, derive_seed(checked.seed, 99))
-    settled: dict[str, Any] = {
-        "task": dataset.inspection.task,
-        "order": targets.labels if targets.ordered else None,
-        "positive": None,
-    }
+    parts = make_folds(rows, targets.strata(rows.y), folds, derive_seed(given.seed, 99))
+    # A fold may lack a class, so what the whole table showed of the target is settled for all.
+    settled = replace(
+        given, task=targets.task, order=targets.labels if targets.ordered else None, positive=None
+    )
     pieces, outcomes = [], []
     for number, fold in enumerate(parts):
         progress.say(f"Fold {number + 1} of {len(parts)}")
         with without_warnings(TableWarning):
-            record = run(_training_table(dataset, fold), names, checked=False, **options | settled)
+            record = run_fit(_training_table(dataset, fold), names, settled, checked=False)
         pieces.append(_forecast(record, dataset, fold))
         outcomes.append(record.posterior.outcome)
     whole = Forecast.joined(pieces)
     outcome = max(outcomes, key=lambda each: each.discrete)
     clusters = rows.take(held_out_rows(parts)).clusters
     pairs = [(fold.training_rows(rows), fold.test_rows(rows)) for fold in parts]
-    with open_workers(options.get("cores"), options.get("scheduler"), small=True) as workers:
+    with open_workers(given.cores, given.scheduler, small=True) as workers:
         baselines = score_baselines(pairs, whole, clusters, outcome, dataset.encoder, workers)
     rest = {
         "error": mean_and_error(whole.row_log_density, clusters, whole.weights)[1],

@@ -7,24 +7,38 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    _check_sample_weight,
     check_array,
     check_is_fitted,
     column_or_1d,
     validate_data,
 )
 
-from ppl_models.api.fitting import run
 from ppl_models.api.result import Result
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files.reading import as_pandas
 from ppl_models.files.text import listed, tidy
+from ppl_models.fitting.running import run_fit
+from ppl_models.options import Options, documented
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.runtime.workers import one_thread
 from ppl_models.saving.record import FitRecord
 from ppl_models.saving.store import from_bytes, to_bytes
 from ppl_models.tables.targets import positive_position
+
+
+def _row_weights(sample_weight: Any, rows: int) -> Array:
+    """Return scikit-learn's `sample_weight`, which may be None or one number, as a weight for each row."""
+    if sample_weight is None or np.isscalar(sample_weight):
+        return np.full(rows, 1 if sample_weight is None else sample_weight, float)
+    weights = check_array(sample_weight, dtype=float, ensure_2d=False, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise InputError(
+            f"sample_weight needs one weight for each of the {rows} rows; got shape {weights.shape}."
+        )
+    if not weights.any():
+        raise InputError("Every sample weight is zero, so there is nothing to fit.")
+    return weights
 
 
 class _Network(BaseEstimator):
@@ -110,14 +124,14 @@ class _Network(BaseEstimator):
         if sample_weight is not None:
             if self.row_weights is not None:
                 raise InputError("Give sample_weight or row_weights, not both.")
-            weights = _check_sample_weight(sample_weight, table, dtype=float)
+            weights = _row_weights(sample_weight, len(table))
             options["row_weights"] = "sample_weight" + "_" * sum(
                 name.startswith("sample_weight") for name in table
             )
             table = table.assign(**{options["row_weights"]: weights})
         while set(targets.columns) & set(table.columns):
             targets = targets.add_suffix("_")
-        result = Result(run(table, targets, task=task, **options))
+        result = Result(run_fit(table, targets, Options(task=task, **options)))
         if result.partial:  # Ctrl-C must end a search or a pipeline, and not pass for a fit.
             raise KeyboardInterrupt
         self.result_ = result
@@ -134,19 +148,12 @@ class _Network(BaseEstimator):
         return self.result_.predict(self._table(X))
 
 
+@documented()
 class BNNRegressor(RegressorMixin, _Network):
     """A scikit-learn regressor. After fitting, `result_` is the `Result`, with its verdict and report.
 
     Parameters
     ----------
-    method, hidden, likelihood, noise, ignore, categorical, keep, groups, time, holidays, bounds
-        As in `fit`.
-    order, positive, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
-        As in `fit`.
-    priors, regularisation, direct, weight_power, flexible, basis, backend
-        As in `fit`.
-    cores, scheduler, progress, resume, seed
-        As in `fit`.
 
     Examples
     --------
@@ -206,19 +213,12 @@ class BNNRegressor(RegressorMixin, _Network):
         return (mean, sd) if return_std else mean
 
 
+@documented()
 class BNNClassifier(ClassifierMixin, _Network):
     """A scikit-learn classifier. After fitting, `result_` is the `Result`, with its verdict and report.
 
     Parameters
     ----------
-    method, hidden, likelihood, noise, ignore, categorical, keep, groups, time, holidays, bounds
-        As in `fit`.
-    order, positive, trials, exposure, row_weights, event, censored, effort, chains, draws, tune, start
-        As in `fit`.
-    priors, regularisation, direct, weight_power, flexible, basis, backend
-        As in `fit`.
-    cores, scheduler, progress, resume, seed
-        As in `fit`.
 
     Examples
     --------
@@ -251,7 +251,7 @@ class BNNClassifier(ClassifierMixin, _Network):
         return self._fit(table, pd.DataFrame({"y": codes}), "classification", sample_weight, **coded)
 
     def _coded_positive(self, codes: Array, sample_weight: Any) -> int | None:
-        counts = np.bincount(codes, _check_sample_weight(sample_weight, codes, dtype=float))
+        counts = np.bincount(codes, _row_weights(sample_weight, len(codes)))
         present = np.flatnonzero(counts)
         if len(present) != 2 and self.positive is None:
             return None

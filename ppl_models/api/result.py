@@ -14,6 +14,7 @@ from ppl_models.answers.predictions import HeldOutDensities
 from ppl_models.answers.predictor import Predictor
 from ppl_models.api.plots import Plots
 from ppl_models.api.recalibration import recalibrated
+from ppl_models.api.updating import update
 from ppl_models.arrays import Array
 from ppl_models.checks.cross_check import CrossCheck
 from ppl_models.checks.verdict import Verdict
@@ -162,8 +163,6 @@ class Result(Predictor, Plots):
         --------
         >>> result.update(table.head(20).assign(bmi=30.0)).verdict
         """
-        from ppl_models.api.updating import update
-
         return Result(update(self._record, rows, reading, cores, scheduler, progress))
 
     def recalibrate(self) -> "Result":

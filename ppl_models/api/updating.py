@@ -5,22 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ppl_models.api.fitting import read_dataset, read_options
 from ppl_models.api.recalibration import recalibrated
 from ppl_models.errors import InputError
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import name_key
-from ppl_models.fitting.options import Options
 from ppl_models.fitting.plan import Plan
 from ppl_models.fitting.updating import carry_on
+from ppl_models.options import Options
+from ppl_models.options.readers import as_names
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.appending import appended, require_columns
-from ppl_models.tables.dataset import Dataset, telling_rows
+from ppl_models.tables.dataset import Dataset, load_dataset, telling_rows
 from ppl_models.tables.extending import extended
 from ppl_models.tables.inspection import reinspected
-from ppl_models.tables.pairing import as_names
 from ppl_models.tables.summaries import without_totals
 
 _STORED_ENCODING = (
@@ -39,19 +38,19 @@ def update(
 ) -> FitRecord:
     if record.rows is None:
         raise record.training.lacking("An update needs the training rows")
-    encoder, options = record.training.encoder, read_options(record.options)
+    encoder, options = record.training.encoder, Options.of(record.options)
     table = without_totals(encoder.table(rows, reading, every_row=False), list(encoder.targets.names))
-    require_columns(encoder, table, as_names(options.roles.groups) + as_names(options.roles.time))
+    require_columns(encoder, table, as_names(options.groups) + as_names(options.time))
     if record.table is None:
         dataset = _within_stored_encoding(record, table, options)
     else:
         # A column that was left out, and that these rows lack, must not become an input by its blanks.
         lacking = [name for name in encoder.source_columns if not table.matches(name)]
-        ignored = tuple(dict.fromkeys((*options.roles.ignore, *lacking)))
-        options = replace(options, roles=replace(options.roles, ignore=ignored))
+        ignored = tuple(dict.fromkeys((*options.ignore, *lacking)))
+        options = replace(options, ignore=ignored)
         names = list(encoder.targets.names)
         old = without_totals(replace(record.table, notes=[]), names)
-        dataset = read_dataset(appended(old, table, encoder), names, options, None)
+        dataset = load_dataset(appended(old, table, encoder), names, options)
     if len(dataset.rows) <= len(record.rows) and np.isnan(encoder.targets.read(table)).any(axis=0).all():
         raise InputError("No new row has a target, so there is nothing to add.")
     dataset.inspection.warn()
@@ -65,12 +64,12 @@ def update(
 def _within_stored_encoding(record: FitRecord, table: Table, options: Options) -> Dataset:
     """For models of formats 1 and 2."""
     assert record.rows is not None
-    encoder, roles = record.training.encoder, options.roles
+    encoder = record.training.encoder
     table = telling_rows(table, encoder.targets, encoder.observing)
-    first_group = [name_key(name) for name in as_names(roles.groups)[:1]]
+    first_group = [name_key(name) for name in as_names(options.groups)[:1]]
     groups = next((name for name in encoder.names if name_key(name) in first_group), None)
     wider, every = extended(encoder, record.rows, table, groups)
-    if (roles.groups and every.groups is None) or (roles.time and every.times is None):
+    if (options.groups and every.groups is None) or (options.time and every.times is None):
         raise InputError(
             "This model kept no labels for its groups or times, so fit the old and new rows together."
         )

@@ -16,12 +16,13 @@ from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.fitted import LaplaceFit
-from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.assumptions import plain_recipe
 from ppl_models.model.recipe import describe, require_known_priors
+from ppl_models.options import Options
 from ppl_models.outcomes import Continuous
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import one_thread
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.tables.dataset import load_dataset
 
 
 class BasisFit(LaplaceFit):
@@ -184,11 +185,18 @@ def fit(
     --------
     >>> pp.basis.fit(table[["bmi", "progression"]], "progression", "polynomial").effect("bmi")
     """
-    assumed = Assumptions.of((), "normal", noise, "ard", "none", 2.0, priors)
-    dataset = load_dataset(
-        data, target, Roles.of("regression", ignore, (), ()), reading, unskew=False, pooling=False
+    options = Options(
+        task="regression",
+        hidden=(),
+        likelihood="normal",
+        basis=basis,
+        noise=noise,
+        priors=priors,
+        ignore=ignore,
+        reading=reading,
     )
-    if len(dataset.rows.y) > 1 or assumed.noise == "varying" or dataset.rows.censoring is not None:
+    dataset = load_dataset(data, target, options)
+    if len(dataset.rows.y) > 1 or options.noise == "varying" or dataset.rows.censoring is not None:
         raise InputError(
             "Exact interpolation needs one uncensored target and constant noise. Use pp.fit(basis=...)"
             " instead."
@@ -196,9 +204,9 @@ def fit(
     dataset.inspection.warn()
     rows, layout = dataset.rows, layout_of(dataset.encoder)
     with one_thread():
-        recipe, member, tried = choose_basis(basis, assumed.plain_recipe(layout, rows), layout, rows)
+        recipe, member, tried = choose_basis(basis, plain_recipe(options, layout, rows), layout, rows)
     description = describe(recipe, layout, rows)
-    require_known_priors(description.hyper_names, assumed.priors)
+    require_known_priors(description.hyper_names, recipe.priors)
     parts = ("log_evidence", "log_integrated_evidence", "log_likelihood", "log_occam_factor", "gamma")
     table = pd.DataFrame(
         [

@@ -7,7 +7,7 @@ from ppl_models.cli import flags
 from ppl_models.cli.output import emit_table, protect, tell
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def compare(
     models: Annotated[list[Path], typer.Argument(help="Two or more models, fitted to the same rows.")],
     test: Annotated[

@@ -6,7 +6,7 @@ from ppl_models.cli import flags
 from ppl_models.cli.output import emit_table
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def contrast(
     model: flags.Model,
     column: Annotated[str, typer.Argument(help="The input that changes.")],

@@ -4,9 +4,10 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import as_json, emit, tell
+from ppl_models.options import FIELDS
 
 
-@flags.with_flags(flags.ROLES, flags.FITTING, flags.READING)
+@flags.with_flags(*FIELDS)
 def crossval(
     data: flags.Data,
     target: flags.Target,

@@ -8,7 +8,7 @@ from ppl_models.cli.fit import fit_and_write
 from ppl_models.cli.folder import claimed
 
 
-@flags.with_flags({name: flags.FITTING[name] for name in ("method", "effort", "cores", "seed")})
+@flags.with_flags("method", "effort", "cores", "seed")
 def demo(
     example: Annotated[
         str, typer.Argument(help="robot-arm, diabetes, breast-cancer, wine or iris.")

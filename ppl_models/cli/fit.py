@@ -6,10 +6,11 @@ import typer
 from ppl_models.cli import flags
 from ppl_models.cli.folder import PARTIAL, UNFINISHED, claimed, drafts_folder, publish
 from ppl_models.cli.output import as_json, emit, tell
+from ppl_models.options import FIELDS, Options
 from ppl_models.runtime.faults import one_line
 
 
-@flags.with_flags(flags.ROLES, flags.FITTING, flags.READING)
+@flags.with_flags(*FIELDS)
 def fit(
     data: flags.Data,
     target: flags.Target,
@@ -32,8 +33,8 @@ def fit(
 
 
 def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, **options: Any) -> str:
-    from ppl_models.api.fitting import run
     from ppl_models.api.result import Result
+    from ppl_models.fitting.running import run_fit
 
     kept = []
     options.setdefault("resume", out / UNFINISHED)
@@ -42,7 +43,7 @@ def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, 
         kept.append(Result(record).save(out / PARTIAL, rows=rows))
 
     try:
-        record = run(table, targets, keep_unfinished=keep, **options)
+        record = run_fit(table, targets, Options(**options), keep_unfinished=keep)
     except Exception as error:
         if not kept:
             raise

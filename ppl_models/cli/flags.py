@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.errors import InputError
+from ppl_models.options import FIELDS
 
 Data = Annotated[
     str, typer.Argument(help="A CSV, Excel, Parquet, Feather or JSON lines file, or - for standard input.")
@@ -29,83 +30,45 @@ BaseRates = Annotated[
     typer.Option("--base-rate", help="CLASS=SHARE in the population to be predicted. Repeat it."),
 ]
 
-type Flags = dict[str, tuple[Any, str]]
-_NAMES = list[str]
-
-READING: Flags = {
-    "sep": (str, "The separator, or 'tab'."),
-    "decimal": (str, "The decimal mark: . or ,"),
-    "encoding": (str, "The text encoding."),
-    "sheet": (str, "The spreadsheet's sheet."),
-    "dates": (str, "day-first or month-first."),
-}
-ROLES: Flags = {
-    "task": (str, "auto (default), regression or classification."),
-    "ignore": (_NAMES, "Columns to leave out."),
-    "categorical": (_NAMES, "Columns whose numbers are category codes."),
-    "keep": (_NAMES, "Columns to use although they look like identifiers or constants."),
-    "groups": (_NAMES, "Columns of patients, sites or the like. Each level gets a pooled effect."),
-    "time": (str, "A column of times. It gets a trend, and the checks forecast."),
-    "holidays": (str, "A country's code, such as US, whose holidays become inputs."),
-    "order": (_NAMES, "A rating's levels, lowest first."),
-    "positive": (str, "Of two classes, the one that answers speak of; by default yes, or the rarer."),
-    "trials": (str, "A column with each row's number of trials; the target counts successes."),
-    "exposure": (str, "A column, such as years at risk, to which the target's mean is proportional."),
-    "row_weights": (str, "A column with the number of times that each row counts, or its relative weight."),
-    "event": (str, "A column that is true or 1 where the target was seen, or COLUMN=VALUE."),
-    "censored": (str, "A column of left, right or blank: the side on which the target is censored."),
-}
-FITTING: Flags = {
-    "method": (str, "nuts (default) or laplace."),
-    "hidden": (str, "auto (default), none, or widths such as 16,16."),
-    "likelihood": (
-        str,
-        "auto (default), normal, student, laplace, power, poisson, negative-binomial, gamma, hurdle, beta,"
-        " binomial, beta-binomial or ordinal.",
-    ),
-    "bounds": (str, "LOW,HIGH that the target cannot pass; either may be none."),
-    "noise": (str, "auto (default), constant, varying, or a known sd."),
-    "effort": (str, "quick, standard (default) or thorough."),
-    "chains": (int, "NUTS chains; by default set by --effort."),
-    "draws": (int, "Draws in each chain."),
-    "tune": (int, "Tuning steps in each chain."),
-    "start": (str, "Where chains start: auto (default), laplace or prior."),
-    "regularisation": (str, "ard (default), layer or shared."),
-    "direct": (str, "Input-to-output connections: none (default), separate or coupled."),
-    "weight_power": (float, "p in the weight prior exp(-|w|^p), from 1 to 2 (default)."),
-    "flexible": (bool, "Input warps and heavy-tailed weights; by default on for hidden layers."),
-    "basis": (str, "In place of a network: polynomial[:degree], radial[:radius] or spline[:segments]."),
-    "backend": (str, "numba (default) or jax."),
-    "cores": (int, "Processes to use; by default one for each core, up to 8."),
-    "scheduler": (str, "The address of a Dask scheduler."),
-    "resume": (str, "A folder for finished work, from which a fit resumes. By default it is inside --out."),
-    "seed": (int, "Default 0."),
+# The fields of a `Reading`, which reach a command together as its option `reading`.
+READING = {
+    "sep": "The separator, or 'tab'.",
+    "decimal": "The decimal mark: . or ,",
+    "encoding": "The text encoding.",
+    "sheet": "The spreadsheet's sheet.",
+    "dates": "day-first or month-first.",
 }
 
 
-def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Add flags to a command. Those that the user gives reach its **options; READING's as one `reading`."""
+def _flags_of(option: str) -> dict[str, Any]:
+    """Return the annotations, by name, of the flags that give one field of `Options`."""
+    if option == "reading":
+        return {name: Annotated[str | None, typer.Option(help=text)] for name, text in READING.items()}
+    about, default = FIELDS[option].metadata, FIELDS[option].default
+    if about["flag"] is None:
+        return {}
+    text = about["help"].replace("`", "") + ("" if default in (None, ()) else f" Default: {default}.")
+    return {option: Annotated[about["flag"] | None, typer.Option(help=text, metavar=about["metavar"])]}
+
+
+def with_flags(*options: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add flags for these fields of `Options` to a command. Those that the user gives reach its **options."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = [
-            parameter
-            for parameter in inspect.signature(command).parameters.values()
-            if parameter.kind is not parameter.VAR_KEYWORD
+            each
+            for each in inspect.signature(command).parameters.values()
+            if each.kind is not each.VAR_KEYWORD
         ]
-        flags = {name: flag for group in groups for name, flag in group.items()}
+        flags = {name: flag for option in options for name, flag in _flags_of(option).items()}
         added = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[kind | None, typer.Option(help=text)],
-            )
-            for name, (kind, text) in flags.items()
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for name, flag in flags.items()
         ]
 
         @wraps(command)
         def run(**arguments: Any) -> None:
-            if READING in groups:
+            if "reading" in options:
                 from ppl_models.files.table import Reading
 
                 arguments["reading"] = Reading(**{name: arguments.pop(name) for name in READING})

@@ -5,16 +5,14 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-_MAIN = "Main options"
-_OPTIONS = {
-    "Columns": "task ignore categorical keep",
-    "What the target is": "likelihood bounds order positive trials exposure row-weights event censored",
-    "Groups and time": "groups time holidays",
-    "Reading the file": "sep decimal encoding sheet dates",
-    "Further options": "strict rows quiet cores scheduler resume seed backend",
-    "The model, for experts": "hidden noise flexible regularisation direct weight-power basis",
-    "Sampling, for experts": "method chains draws tune start",
-}
+from ppl_models.cli.flags import READING
+from ppl_models.options import FIELDS, Section
+
+_SECTIONS = (
+    {name: each.metadata["section"] for name, each in FIELDS.items()}
+    | dict.fromkeys(READING, Section.FILE)
+    | dict.fromkeys(("strict", "rows", "quiet"), Section.RUNNING)
+)
 _COMMANDS = {
     "Start here": "demo inspect fit predict",
     "Ask a model": "explain contrast interactions quantiles decide suggest",
@@ -30,11 +28,10 @@ def _write(formatter: Any, title: str, lines: Iterable[tuple[str, str]]) -> None
 
 class Command(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        titles = {f"--{name}": title for title, names in _OPTIONS.items() for name in names.split()}
-        sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", _MAIN, *_OPTIONS)}
+        sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", *Section)}
         for each in self.get_params(ctx):
             is_argument = each.param_type_name == "argument"
-            title = "Arguments" if is_argument else titles.get(each.opts[0], _MAIN)
+            title = "Arguments" if is_argument else _SECTIONS.get(str(each.name), Section.MAIN)
             sections[title].append(each.get_help_record(ctx))
         for title, lines in sections.items():
             _write(formatter, title, filter(None, lines))

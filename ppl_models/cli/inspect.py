@@ -2,12 +2,13 @@ from typing import Any
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import emit
+from ppl_models.options import TABLE_OPTIONS
 
 
-@flags.with_flags(flags.ROLES, flags.READING)
+@flags.with_flags(*TABLE_OPTIONS, "hidden", "basis")
 def inspect(data: flags.Data, target: flags.Target, **options: Any) -> None:
     """Show how each column will be read and used. Fits nothing."""
-    from ppl_models.tables import dataset
+    from ppl_models.api import inspecting
 
     table, targets, options = flags.training_table(data, target, options)
-    emit(f"{dataset.inspect(table, targets, **options)}\n")
+    emit(f"{inspecting.inspect(table, targets, **options)}\n")

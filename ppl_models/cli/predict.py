@@ -6,7 +6,7 @@ from ppl_models.cli import flags
 from ppl_models.cli.output import emit_table, require_table_file, tell
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def predict(
     model: flags.Model,
     data: flags.Data,

@@ -7,7 +7,7 @@ from ppl_models.cli.output import emit_table, require_table_file
 from ppl_models.errors import InputError
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def quantiles(
     model: flags.Model,
     data: flags.Data,

@@ -8,7 +8,7 @@ from ppl_models.cli.output import protect, tell
 from ppl_models.errors import InputError
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def report(
     model: flags.Model,
     test: Annotated[

@@ -4,7 +4,7 @@ from ppl_models.cli import flags
 from ppl_models.cli.output import as_json, emit, tell
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def score(model: flags.Model, data: flags.Data, level: flags.Level = 0.9, **options: Any) -> None:
     """Score a model on rows whose targets are known, as JSON."""
     fit = flags.open_model(model)

@@ -16,7 +16,7 @@ def _by_name(flag: str, pairs: Pairs) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs or ())
 
 
-@flags.with_flags(flags.READING)
+@flags.with_flags("reading")
 def suggest(
     model: flags.Model,
     goal: Annotated[str, typer.Option(help="maximise, minimise, learn, or a number to hit.")],

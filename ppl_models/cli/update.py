@@ -9,7 +9,7 @@ from ppl_models.cli.folder import claimed
 from ppl_models.errors import InputError
 
 
-@flags.with_flags({name: flags.FITTING[name] for name in ("cores", "scheduler")}, flags.READING)
+@flags.with_flags("cores", "scheduler", "reading")
 def update(
     model: flags.Model,
     data: flags.Data,

@@ -8,10 +8,10 @@ from ppl_models.arrays import derive_seed
 from ppl_models.checks.rules.unseen import FEWEST_GROUPS
 from ppl_models.files.table import Table
 from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
-from ppl_models.fitting.options import Options
 from ppl_models.model.assumptions import DEFAULT_HIDDEN
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.tables.dataset import Dataset
 from ppl_models.tables.folds import Fold, affordable, make_folds, with_known_groups

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ppl_models.checks.convergence import FEWEST_DRAWS
 from ppl_models.fitting.effort import FOLD_SHARE, Budget
-from ppl_models.fitting.options import Options
+from ppl_models.options import Options
 from ppl_models.sampling.draws import Draws
 from ppl_models.sampling.nuts import Nuts
 from ppl_models.sampling.sampler import Sampler

@@ -15,6 +15,7 @@ from ppl_models.fitting.sampling import Sampling
 from ppl_models.fitting.schedule import Schedule
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
+from ppl_models.model.assumptions import fullest_recipe, plain_recipe
 from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.runtime.progress import Progress
@@ -84,7 +85,7 @@ def carry_out(
 
 
 def with_hints(plan: Plan, choice: Choice) -> Plan:
-    hints = dict.fromkeys((*what_auto_chose(plan.options.assumed, choice.recipe), *plan.inspection.hints))
+    hints = dict.fromkeys((*what_auto_chose(plan.options, choice.recipe), *plan.inspection.hints))
     return replace(plan, inspection=replace(plan.inspection, hints=tuple(hints)))
 
 
@@ -119,7 +120,7 @@ def record(
         draws,
         checks,
         (),
-        plan.options.as_given(),
+        plan.options.as_saved(),
         {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES.split()},
         dict(progress.seconds),
         table=plan.table,
@@ -127,8 +128,8 @@ def record(
 
 
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
-    options, assumed = plan.options, plan.options.assumed
-    base = assumed.plain_recipe(plan.layout, plan.rows, plan.budget.hidden)
+    options = plan.options
+    base = plain_recipe(options, plan.layout, plan.rows, plan.budget.hidden)
     try_starts = "if precise" if plan.budget.tight_starts and options.start == "auto" else "never"
     if options.method == "nuts" and options.start == "laplace":
         try_starts = "always"
@@ -137,13 +138,13 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
             base = choose_basis(
                 options.basis, replace(base, hidden=(), flexible=False), plan.layout, plan.rows
             )[0]
-        base = with_seen_bounds(assumed, base, plan.rows)
-        require_known_priors(plan.describe(assumed.fullest(base)).hyper_names, assumed.priors)
+        base = with_seen_bounds(options, base, plan.rows)
+        require_known_priors(plan.describe(fullest_recipe(options, base)).hyper_names, base.priors)
         training = _member_training(plan)
         trials = _trials(
             plan, affordable(plan.folds[-_PROBED_FOLDS:], _PROBED_ROWS, _MOST_TRAINED_IN_PROBE), workers
         )
-        return choose(assumed, base, trials, training if base.hidden else _LINEAR_TRAINING, try_starts)
+        return choose(options, base, trials, training if base.hidden else _LINEAR_TRAINING, try_starts)
 
 
 def hold_against_the_line(
@@ -153,17 +154,17 @@ def hold_against_the_line(
 
     The few `members` of a fold understate the final committee, so a close call is tried again with more.
     """
-    assumed, entries = plan.options.assumed, [(choice.recipe, choice.training)]
-    if not assumed.hidden and assumed.noise != "varying":
+    options, entries = plan.options, [(choice.recipe, choice.training)]
+    if not options.widths and options.noise != "varying":
         entries += [
             (line, _LINEAR_TRAINING)
-            for line in lines(assumed, choice.recipe, plan.rows.y)
+            for line in lines(options, choice.recipe, plan.rows.y)
             if line != choice.recipe
         ]
     with progress.stage("Folds"):
         trials = _trials(plan, plan.folds, workers)
         best, *others = tried = trials.run(entries, members)
-        if assumed.hidden is None and choice.recipe.hidden and underfits(best, [*others, *choice.tried]):
+        if options.widths is None and choice.recipe.hidden and underfits(best, [*others, *choice.tried]):
             shallow = replace(choice.recipe, hidden=choice.recipe.hidden[:1])
             tried += trials.run([(shallow, _member_training(plan))], members)
             best = winner([best, tried[-1]], 0.5)

@@ -8,19 +8,21 @@ from typing import Any
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.errors import require_choice, require_count, require_number
-from ppl_models.files.table import Reading
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.curvature import CURVATURES
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.laplace.member import STARTS, Member, Training, affordable_rounds
-from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.assumptions import plain_recipe
 from ppl_models.model.recipe import describe, require_known_priors
+from ppl_models.options import TABLE_OPTIONS, Options, documented
 from ppl_models.runtime.workers import open_workers
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.tables.dataset import load_dataset
 
+_SHARED_OPTIONS = (*TABLE_OPTIONS, "regularisation", "direct", "priors", "cores", "seed")
 _SMALL_JOB = 1e8  # Multiplications in a round.
 
 
+@documented(*_SHARED_OPTIONS)
 def fit(
     data: Any,
     target: Any,
@@ -28,9 +30,6 @@ def fit(
     hidden: Any = (8,),
     likelihood: str = "normal",
     noise: str | float = "constant",
-    regularisation: str = "ard",
-    direct: str = "none",
-    priors: Mapping[str, Any] | None = None,
     flexible: bool = False,
     members: int = 4,
     start: str = "auto",
@@ -39,24 +38,7 @@ def fit(
     curvature: str = "gauss-newton",
     rounds: int | None = None,
     tolerance: float | None = None,
-    task: str = "auto",
-    ignore: Any = (),
-    categorical: Any = (),
-    keep: Any = (),
-    groups: Any = None,
-    time: str | None = None,
-    holidays: str | None = None,
-    bounds: Any = None,
-    order: Any = None,
-    positive: Any = None,
-    trials: str | None = None,
-    exposure: str | None = None,
-    row_weights: str | None = None,
-    event: Any = None,
-    censored: str | None = None,
-    reading: Reading | None = None,
-    cores: int | None = None,
-    seed: int = 0,
+    **options: Any,
 ) -> LaplaceFit:
     """Fit the one model that you name by MacKay's evidence framework, and return a `LaplaceFit`.
 
@@ -64,8 +46,10 @@ def fit(
 
     Parameters
     ----------
-    data, target, hidden, likelihood, noise, regularisation, direct, priors, flexible
+    data, target
         As in `pp.fit`.
+    flexible
+        Input warps and heavy-tailed first-layer weights.
     members
         The number of starts in the committee.
     start
@@ -80,10 +64,6 @@ def fit(
         The most re-estimations; by default 40 to 240, by the network's size.
     tolerance
         How near the hyperparameters must come to their optimum, in their own error bars.
-    task, ignore, categorical, keep, groups, time, holidays, bounds
-        As in `pp.fit`.
-    order, positive, trials, exposure, row_weights, event, censored, reading, cores, seed
-        As in `pp.fit`.
 
     Examples
     --------
@@ -94,33 +74,20 @@ def fit(
     require_choice("curvature", curvature, CURVATURES)
     require_count("members", members, 1, 200)
     require_count("rounds", 1 if rounds is None else rounds)
-    require_count("seed", seed, 0, 2**63)
     require_number("tolerance", 1 if tolerance is None else tolerance, 0)
     for name, value in dict(initial or {}).items():
         require_number(name, value, 0)
-    assumed = Assumptions.of(hidden, likelihood, noise, regularisation, direct, 2.0, priors, flexible, bounds)
-    roles = Roles.of(
-        task,
-        ignore,
-        categorical,
-        keep,
-        groups,
-        time,
-        order,
-        trials,
-        exposure,
-        row_weights,
-        event,
-        censored,
-        holidays,
-        positive,
+    given = replace(
+        Options.of(options, _SHARED_OPTIONS),
+        hidden=hidden,
+        likelihood=likelihood,
+        noise=noise,
+        flexible=flexible,
     )
-    dataset = load_dataset(
-        data, target, roles, reading, assumed.hidden != (), likelihood == "ordinal", bounds=assumed.bounds
-    )
+    dataset = load_dataset(data, target, given)
     dataset.inspection.warn()
     rows, layout = dataset.rows, layout_of(dataset.encoder)
-    recipe = replace(assumed.plain_recipe(layout, rows), blocks=curvature == "gauss-newton")
+    recipe = replace(plain_recipe(given, layout, rows), blocks=curvature == "gauss-newton")
     description = describe(recipe, layout, rows)
     require_known_priors(description.hyper_names, {**recipe.priors, **(initial or {})})
     tolerance = tolerance or (0.05 if recipe.hidden else 1e-4)
@@ -134,13 +101,13 @@ def fit(
     )
     count = members if recipe.hidden else 1
     with open_workers(
-        cores, small=rows.y.size * len(description.network.dense) ** 2 * count < _SMALL_JOB
+        given.cores, small=rows.y.size * len(description.network.dense) ** 2 * count < _SMALL_JOB
     ) as workers:
 
         def train(starts: list[str], first: int) -> list[Member]:
             trainer = partial(train_member, recipe, layout, rows)
             tasks = [
-                partial(trainer, replace(training, start=each), derive_seed(seed, number))
+                partial(trainer, replace(training, start=each), derive_seed(given.seed, number))
                 for number, each in enumerate(starts, first)
             ]
             return workers.run(tasks)

@@ -10,8 +10,7 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.model.terms import TERMS, Blueprint, Direct, Layers, Lookup, Term
-
-MOST_WEIGHTS = 20_000
+from ppl_models.options.readers import MOST_WEIGHTS
 
 
 class Pass(NamedTuple):

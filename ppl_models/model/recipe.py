@@ -86,22 +86,24 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         recipe, floor=tuple(0.0 if is_fixed else floor for floor, is_fixed in zip(floors, fixed, strict=True))
     )
     outcome = learn_outcome(request, rows, layout.labels or layout.targets)
-    shape = (recipe.hidden, outcome.outputs, outcome.noise_outputs, recipe.regularisation, recipe.direct)
-    network = Network.of(
-        Blueprint(
-            layout.columns,
-            layout.column_of_feature,
-            *shape,
-            recipe.basis,
-            recipe.flexible,
-            recipe.shares_scales,
-            rows.repeated().x,
-            layout.groups,
-            layout.time if recipe.basis is None else None,
-            layout.categories,
-            recipe.blocks,
-        )
+    blueprint = Blueprint(
+        columns=layout.columns,
+        column_of_feature=layout.column_of_feature,
+        hidden=recipe.hidden,
+        outputs=outcome.outputs,
+        noise_outputs=outcome.noise_outputs,
+        regularisation=recipe.regularisation,
+        direct=recipe.direct,
+        basis=recipe.basis,
+        flexible=recipe.flexible,
+        shared_scales=recipe.shares_scales,
+        x=rows.repeated().x,
+        groups=layout.groups,
+        time=layout.time if recipe.basis is None else None,
+        categories=layout.categories,
+        blocks=recipe.blocks,
     )
+    network = Network.of(blueprint)
     overrides = dict(recipe.priors)
     if not isinstance(recipe.noise, str):
         known = zip(layout.targets, outcome.noise_of_sd(recipe.noise), strict=True)

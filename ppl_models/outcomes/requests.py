@@ -2,45 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.outcomes import LIKELIHOODS
+from ppl_models.options import Options
+from ppl_models.outcomes import CLASSES, LIKELIHOODS
 from ppl_models.outcomes.base import UNBOUNDED, Request
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.numbers import require_values
 from ppl_models.rows import Rows
 
-type Bounds = tuple[float | None, float | None]
-
 NEVER_NEGATIVE = (0.0, np.inf)
 _FEWEST_INSIDE = 3
-
-
-def read_bounds(bounds: Any) -> Bounds | None:
-    """A pair, or text such as `0,100` or `0,none`."""
-    if bounds is None:
-        return None
-    try:
-        ends = bounds
-        if isinstance(bounds, str):
-            texts = [text.strip().lower() for text in bounds.strip("()[] ").split(",")]
-            ends = [None if text in ("", "none") else float(text) for text in texts]
-        low, high = (limit if end is None else end for end, limit in zip(ends, UNBOUNDED, strict=True))
-        if not (isinstance(low, Real) and isinstance(high, Real) and float(low) < float(high)):
-            raise ValueError
-    except (TypeError, ValueError):
-        raise InputError(
-            f"bounds must be a low and a higher number, either of which may be None; got {bounds!r}."
-        ) from None
-    return (
-        float(low) if np.isfinite(float(low)) else None,
-        float(high) if np.isfinite(float(high)) else None,
-    )
 
 
 def heaps_in(y: Array, bounds: tuple[float, float], least_share: float = 0.0) -> tuple[float, ...]:
@@ -60,11 +35,26 @@ def has_values_inside(request: Request, y: Array) -> bool:
     return not request.hurdled or min(map(len, request.inside(y))) >= _FEWEST_INSIDE
 
 
-def request_for(
-    likelihood: str, given: Bounds | None, size_role: str, rows: Rows, targets: Sequence[str]
-) -> Request:
-    """For numbers. `auto` gets the plainest family that suits the rows' sizes."""
-    family = _plainest(size_role, rows) if likelihood == "auto" else likelihood
+def request_for_classes(options: Options, target: str, ordered: bool) -> Request:
+    """Return the request for a target of classes, which are a rating if they are `ordered`."""
+    of_numbers = options.likelihood not in ("auto", "normal", "ordinal") or options.noise not in (
+        "auto",
+        "constant",
+    )
+    if of_numbers or options.bounds:
+        raise InputError(
+            f"{target!r} holds classes, so likelihood, noise and bounds do not apply. If it holds numbers,"
+            " give task='regression'."
+        )
+    return Request("ordinal" if ordered else CLASSES)
+
+
+def request_for_numbers(options: Options, size_role: str, rows: Rows, targets: Sequence[str]) -> Request:
+    """Return the request for numeric targets. `auto` gets the plainest family that suits the rows' sizes."""
+    family, given = options.likelihood, options.bounds
+    if family == "auto":
+        family = _plainest(size_role, rows)
+    LIKELIHOODS[family].require_noise(family, options.noise)
     _require_fit(family, size_role, rows)
     usual = {"beta": (0.0, 1.0), "hurdle": NEVER_NEGATIVE}.get(family, UNBOUNDED)
     low, high = (own if end is None else end for end, own in zip(given or (None, None), usual, strict=True))

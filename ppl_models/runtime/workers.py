@@ -89,7 +89,7 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class Shelf(Protocol):
+class ResultStore(Protocol):
     """Keeps finished tasks' results, by their place in the job."""
 
     def get(self, number: int) -> Any:
@@ -103,7 +103,7 @@ class Workers:
 
     def __init__(self, cores: int = 1, client: Any = None) -> None:
         self.client, self.count, self._submitted = client, cores, 0
-        self.shelf: Shelf | None = None
+        self.store: ResultStore | None = None
 
     def _executor(self) -> Executor:
         if self.client is not None:
@@ -123,7 +123,7 @@ class Workers:
         first, left = self._submitted, dict(enumerate(tasks))
         self._submitted += len(tasks)
         for position in range(len(tasks)):
-            if self.shelf is not None and (kept := self.shelf.get(first + position)) is not None:
+            if self.store is not None and (kept := self.store.get(first + position)) is not None:
                 del left[position]
                 yield position, kept
         for _ in range(_TRIES):
@@ -131,8 +131,8 @@ class Workers:
             with suppress(BrokenExecutor), closing(self._as_computed(dict(left))) as results:
                 for position, result in results:
                     del left[position]
-                    if self.shelf is not None:
-                        self.shelf.put(first + position, result)
+                    if self.store is not None:
+                        self.store.put(first + position, result)
                     yield position, result
                 return
         raise MemoryError(f"Workers died {_TRIES} times, perhaps for lack of memory. Try fewer cores.")

@@ -1,7 +1,6 @@
 """The hierarchical network as one part of a user's own PyMC model."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from ppl_models.errors import InputError, require_count
-from ppl_models.model.assumptions import Assumptions
+from ppl_models.model.assumptions import read_priors
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import choose_priors, require_known_priors
 from ppl_models.model.terms import Blueprint
+from ppl_models.options import Options
 from ppl_models.sampling import terms
 from ppl_models.sampling.priors import weights
 from ppl_models.sampling.wiring import wire
@@ -66,9 +66,10 @@ def network(
     ...     pm.Bernoulli("high", logit_p=f, observed=table["progression"] > 200)
     """
     model = pm.modelcontext(None)
-    assumed = Assumptions.of(hidden, "auto", "auto", regularisation, direct, 2.0, priors, flexible)
+    widths = Options(hidden=hidden, regularisation=regularisation, direct=direct, flexible=flexible).widths
+    priors = read_priors(priors)
     require_count("outputs", outputs)
-    if assumed.hidden is None:
+    if widths is None:
         raise InputError("pp.network needs widths for hidden, such as (16,).")
     tensor: Any = X if isinstance(X, Variable) else pm.Data(f"{name}_X", _numbers(X))
     tensor = tensor[:, None] if tensor.ndim == 1 else tensor
@@ -78,10 +79,19 @@ def network(
     if standardise and not latent:
         centre, sd = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
         tensor, values = (tensor - centre) / sd, (values - centre) / sd
-    plan = Blueprint(columns, tuple(range(len(columns))), assumed.hidden, outputs, 0, regularisation, direct)
-    shape = Network.of(replace(plan, flexible=flexible, x=values.reshape(len(values), -1).T))
-    require_known_priors(list(shape.classes), assumed.priors)
-    drawn = weights(shape, choose_priors(list(shape.classes), assumed.priors), 2.0, f"{name}_")
+    blueprint = Blueprint(
+        columns=columns,
+        column_of_feature=tuple(range(len(columns))),
+        hidden=widths,
+        outputs=outputs,
+        regularisation=regularisation,
+        direct=direct,
+        flexible=flexible,
+        x=values.reshape(len(values), -1).T,
+    )
+    shape = Network.of(blueprint)
+    require_known_priors(list(shape.classes), priors)
+    drawn = weights(shape, choose_priors(list(shape.classes), priors), 2.0, f"{name}_")
     # As constants, because nutpie compiles code for each pm.Data, on every run.
     wiring = list(map(pt.constant, wire(shape))) if tuned and not latent else None
     f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring, f"{name}_")

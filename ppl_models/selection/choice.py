@@ -7,8 +7,8 @@ import numpy as np
 
 from ppl_models.arrays import Array, mean_and_error, shared_positions
 from ppl_models.laplace.member import Training
-from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe, describe
+from ppl_models.options import Options
 from ppl_models.selection.recognition import first_candidates, keeping_the_mean, with_one_sided_tails
 from ppl_models.selection.related import target_weights
 from ppl_models.selection.trials import BIASED, Trial, Trials
@@ -72,31 +72,31 @@ def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
     return False
 
 
-def lines(assumed: Assumptions, recipe: Recipe, y: Array) -> list[Recipe]:
+def lines(options: Options, recipe: Recipe, y: Array) -> list[Recipe]:
     """Linear models of the recipe's outcome, the plainest first."""
     line = replace(recipe.plain(), hidden=(), flexible=recipe.flexible and not recipe.hidden)
-    if assumed.likelihood == "auto" and line.family == "student":
+    if options.likelihood == "auto" and line.family == "student":
         line = replace(line, family="normal").floored(y)
     own_scales = any(name.startswith("input:") for name in line.priors)
-    if assumed.hidden is None and line.basis is None and line.regularisation == "ard" and not own_scales:
+    if options.widths is None and line.basis is None and line.regularisation == "ard" and not own_scales:
         return [replace(line, regularisation="layer"), line]
     return [line]
 
 
-def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Training, try_starts: str) -> Choice:
+def choose(options: Options, base: Recipe, trials: Trials, training: Training, try_starts: str) -> Choice:
     """`base` holds the plainest choices. Chains may start at members `always`, `never`, or `if precise`."""
     y = trials.rows.y
-    probes = _probes(assumed, base, trials)
-    line, *probed = trials.run([(recipe, PROBING) for recipe in (lines(assumed, base, y)[0], *probes)])
+    probes = _probes(options, base, trials)
+    line, *probed = trials.run([(recipe, PROBING) for recipe in (lines(options, base, y)[0], *probes)])
     recipe, best, tried = base, None, [line, *probed]
     if probed:
         best = _best_outcome(probed, y)
         if len(probed) > 1 or best.recipe.family != base.family:
-            best, more = _keep_the_mean(assumed, best, probed, trials)
+            best, more = _keep_the_mean(options, best, probed, trials)
             tried += more
         recipe = base.asking(best.recipe)
         recipe = replace(recipe, target_weights=target_weights(best))
-    starter, plain = None, _hierarchy(assumed, recipe, best, y).plain()
+    starter, plain = None, _hierarchy(options, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
     affordable, cheap = weights <= _MOST_TIGHT_WEIGHTS, len(trials.rows) * weights**2 <= _CHEAP_WORK
@@ -113,11 +113,11 @@ def choose(assumed: Assumptions, base: Recipe, trials: Trials, training: Trainin
         elif try_starts != "never" and _is_sharper(tight, loose) and not _overfits(tight, line):
             starter = tight
     return Choice(
-        _hierarchy(assumed, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
+        _hierarchy(options, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
     )
 
 
-def _probes(assumed: Assumptions, base: Recipe, trials: Trials) -> list[Recipe]:
+def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
     """Small networks, one for each outcome that the target's values allow. They also size its noise,
     and show whether several targets share theirs."""
     y = trials.rows.y
@@ -125,7 +125,7 @@ def _probes(assumed: Assumptions, base: Recipe, trials: Trials) -> list[Recipe]:
         return []
     units = int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())
-    return [each.floored(y) for each in first_candidates(assumed, probe, trials.rows)]
+    return [each.floored(y) for each in first_candidates(options, probe, trials.rows)]
 
 
 def _best_outcome(probed: list[Trial], y: Array) -> Trial:
@@ -136,13 +136,13 @@ def _best_outcome(probed: list[Trial], y: Array) -> Trial:
 
 
 def _keep_the_mean(
-    assumed: Assumptions, best: Trial, probed: list[Trial], trials: Trials
+    options: Options, best: Trial, probed: list[Trial], trials: Trials
 ) -> tuple[Trial, list[Trial]]:
     """The best density may discard a one-sided tail, and so miss the total. Also returns further trials."""
     if trials.rows.censoring is not None or not best.missed_totals:
         return best, []
     y, known = trials.rows.y, [trial.description.title for trial in probed]
-    recipes = keeping_the_mean(assumed, best.recipe, trials.rows) if best.bias >= BIASED else []
+    recipes = keeping_the_mean(options, best.recipe, trials.rows) if best.bias >= BIASED else []
     recipes += with_one_sided_tails(best, trials.rows)
     more = [
         each
@@ -160,17 +160,17 @@ def _keep_the_mean(
     return best if best.bias < _SURELY_BIASED and beats(best, other, 2) else other, more
 
 
-def _hierarchy(assumed: Assumptions, recipe: Recipe, best: Trial | None, y: Array) -> Recipe:
+def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -> Recipe:
     """Student-t noise of varying scale contains constant normal noise, so nothing need choose."""
     if best is None or recipe.fixes_noise or not recipe.outcome.noise_can_vary:
         return recipe
     typical = best.typical_residual
-    recipe = replace(recipe, noise="varying" if assumed.noise == "auto" else assumed.noise).floored(
+    recipe = replace(recipe, noise="varying" if options.noise == "auto" else options.noise).floored(
         y, typical
     )
     # On a few whole-number levels, heavy tails let the noise shrink onto the commonest.
     if (
-        assumed.likelihood == "auto"
+        options.likelihood == "auto"
         and recipe.family == "student"
         and (np.any(np.array(recipe.floor) > _COARSE * typical) or len(np.unique(y)) <= _FEW_LEVELS)
     ):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Recipe
+from ppl_models.options import Options
 from ppl_models.outcomes import Continuous, Hurdle, Request
 from ppl_models.outcomes.base import UNBOUNDED
 from ppl_models.outcomes.counts import is_count
@@ -20,10 +20,10 @@ _NEAR = 0.5  # Standard deviations. A bound that is further from every value cha
 _HEAP, _COUNT_HEAP = 0.02, 0.2  # Shares of the rows.
 
 
-def with_seen_bounds(assumed: Assumptions, base: Recipe, rows: Rows) -> Recipe:
+def with_seen_bounds(options: Options, base: Recipe, rows: Rows) -> Recipe:
     """Zero, for values that come near it but are never below; and 1 or 100 likewise, for shares."""
     y = rows.y
-    free = assumed.likelihood == "auto" and assumed.bounds is None and base.outcome.noise_can_vary
+    free = options.likelihood == "auto" and options.bounds is None and base.outcome.noise_can_vary
     if not free or base.basis is not None or rows.censoring is not None or y.min() < 0:
         return base
     near, high = _NEAR * y.std(axis=1), np.inf
@@ -44,14 +44,14 @@ def _logarithmic_hurdle(probe: Recipe, y: Array) -> Recipe:
     return replace(probe.asking(hurdle_request("normal")), logarithmic=tuple(range(len(y))))
 
 
-def first_candidates(assumed: Assumptions, probe: Recipe, rows: Rows) -> list[Recipe]:
+def first_candidates(options: Options, probe: Recipe, rows: Rows) -> list[Recipe]:
     """The plainest first. `probe` has the plainest outcome."""
     y, (low, high) = rows.y, probe.bounds
-    if assumed.likelihood == "hurdle" and probe.hidden and rows.sizes is None:
+    if options.likelihood == "hurdle" and probe.hidden and rows.sizes is None:
         return [probe, _logarithmic_hurdle(probe, y)]
-    if assumed.likelihood != "auto" or probe.fixes_noise or rows.sizes is not None:
+    if options.likelihood != "auto" or probe.fixes_noise or rows.sizes is not None:
         return [probe]
-    free, every = assumed.noise == "auto", tuple(range(len(y)))
+    free, every = options.noise == "auto", tuple(range(len(y)))
     if rows.censoring is not None:  # Nothing shows how heavy a tail is beyond the limits.
         positive = [replace(probe, logarithmic=every), probe.asking(Request("gamma"))][
             : 1 + (free and high == np.inf)
@@ -73,11 +73,11 @@ def first_candidates(assumed: Assumptions, probe: Recipe, rows: Rows) -> list[Re
     return found + [probe.asking(each) for each in others if free and has_values_inside(each, y)]
 
 
-def keeping_the_mean(assumed: Assumptions, biased: Recipe, rows: Rows) -> list[Recipe]:
+def keeping_the_mean(options: Options, biased: Recipe, rows: Rows) -> list[Recipe]:
     """Outcomes with light tails, whose fit is drawn to the mean whatever the shape of the noise."""
     if biased.hurdled or not biased.outcome.noise_can_vary:
         return []
-    normal, free = replace(biased, family="normal"), assumed.noise == "auto"
+    normal, free = replace(biased, family="normal"), options.noise == "auto"
     found = [normal, *([replace(normal, logarithmic=())] if biased.logarithmic else [])]
     if rows.y.min() > 0 and biased.bounds[0] <= 0 and biased.bounds[1] == np.inf and free:
         found.append(biased.asking(Request("gamma")))
@@ -111,14 +111,14 @@ def with_one_sided_tails(trial: Trial, rows: Rows) -> list[Recipe]:
     return found
 
 
-def what_auto_chose(assumed: Assumptions, recipe: Recipe) -> tuple[str, ...]:
-    if assumed.likelihood != "auto":
+def what_auto_chose(options: Options, recipe: Recipe) -> tuple[str, ...]:
+    if options.likelihood != "auto":
         return ()
     low, high = recipe.bounds
     heaps = " and ".join(f"{heap:g}" for heap in recipe.heaps)
     seen = {
-        "is never negative": assumed.bounds is None and recipe.bounds != UNBOUNDED and high == np.inf,
-        f"is a share from {low:g} to {high:g}": assumed.bounds is None and high < np.inf,
+        "is never negative": options.bounds is None and recipe.bounds != UNBOUNDED and high == np.inf,
+        f"is a share from {low:g} to {high:g}": options.bounds is None and high < np.inf,
         f"heaps at {heaps}": bool(heaps),
         "is a count": recipe.family == "negative-binomial",
         "is a positive, skewed amount": recipe.family == "gamma" or bool(recipe.logarithmic),

@@ -1,17 +1,17 @@
 """Training data: a table with its roles decided, as arrays."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ppl_models.arrays import Array, repeats
-from ppl_models.errors import InputError, require_choice
+from ppl_models.errors import InputError
 from ppl_models.files import limits
-from ppl_models.files.table import Reading, Table
-from ppl_models.files.text import distinct_texts, fold, listed, spread_over_rows
-from ppl_models.outcomes.requests import Bounds
+from ppl_models.files.table import Table
+from ppl_models.files.text import distinct_texts, fold, spread_over_rows
+from ppl_models.options import Options
+from ppl_models.options.readers import Bounds, as_names
 from ppl_models.rows import Rows
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Date, Group, is_ordered
@@ -21,9 +21,9 @@ from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_tab
 from ppl_models.tables.lifetimes import shortest_time
 from ppl_models.tables.markers import missing_markers
 from ppl_models.tables.numbers import read_numbers
-from ppl_models.tables.observing import ROLES, Observing
+from ppl_models.tables.observing import Observing
 from ppl_models.tables.ordering import find_blocks
-from ppl_models.tables.pairing import as_names, table_and_targets
+from ppl_models.tables.pairing import table_and_targets
 from ppl_models.tables.roles import Wishes, is_numeric, learn_column
 from ppl_models.tables.summaries import without_totals
 from ppl_models.tables.targets import Labels, Targets, learn_targets, positive_position, put_in_order
@@ -39,94 +39,6 @@ _GIVEN = {
 
 
 @dataclass(frozen=True)
-class Roles:
-    task: str = "auto"
-    ignore: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    groups: str | tuple[str, ...] | None = None
-    time: str | None = None
-    order: tuple[Any, ...] | None = None
-    trials: str | None = None
-    exposure: str | None = None
-    row_weights: str | None = None
-    event: str | tuple[str, str] | None = None
-    censored: str | None = None
-    holidays: str | None = None
-    positive: Any = None
-
-    @classmethod
-    def of(
-        cls,
-        task: str,
-        ignore: Any,
-        categorical: Any,
-        keep: Any,
-        groups: Any = None,
-        time: str | None = None,
-        order: Any = None,
-        trials: str | None = None,
-        exposure: str | None = None,
-        row_weights: str | None = None,
-        event: Any = None,
-        censored: str | None = None,
-        holidays: str | None = None,
-        positive: Any = None,
-    ) -> "Roles":
-        require_choice("task", task, ("auto", "regression", "classification"))
-        if isinstance(event, list | tuple) and len(event) == 2:
-            event = str(event[0]), str(event[1])
-        columns = dict(zip(ROLES, (trials, exposure, row_weights, event, censored), strict=True))
-        for role, name in columns.items():
-            if not isinstance(name, str | int | None) and (role, type(name), np.size(name)) != (
-                "event",
-                tuple,
-                2,
-            ):
-                raise InputError(f"{role} takes the name of a column; got a {type(name).__name__}.")
-        if trials is not None and exposure is not None:
-            raise InputError("Give trials or exposure, not both.")
-        if order is not None:
-            if isinstance(order, str | set) or not isinstance(order, Iterable):
-                raise InputError(f"order must be a list of the target's levels, lowest first; got {order!r}.")
-            order = tuple(level.item() if isinstance(level, np.generic) else level for level in order)
-        if not isinstance(positive, str | int | float | np.generic | None):
-            raise InputError(
-                f"positive takes one of the target's two classes; got a {type(positive).__name__}."
-            )
-        if not isinstance(groups, str | None):
-            groups = names[0] if len(names := as_names(groups)) == 1 else names or None
-        return cls(
-            task,
-            as_names(ignore),
-            as_names(categorical),
-            as_names(keep),
-            groups,
-            time,
-            order,
-            **columns,
-            holidays=holidays,
-            positive=positive,
-        )
-
-    def observing(self, table: Table, targets: list[str]) -> Observing:
-        given, seen = {role: getattr(self, role) for role in ROLES}, None
-        if isinstance(self.event, tuple):
-            given["event"], seen = self.event
-        elif isinstance(self.event, str) and "=" in self.event and not table.matches(self.event):
-            given["event"], seen = self.event.split("=", 1)
-        found = {role: table.find(name) for role, name in given.items() if name is not None}
-        for role, name in found.items():
-            if name in targets:
-                raise InputError(f"{name!r} is a target, so it cannot also give the {role}.")
-        if seen is not None:
-            values = distinct_texts(table.frame[found["event"]])[1]
-            if fold(seen) not in map(fold, values):
-                raise InputError(f"{found['event']!r} never holds {seen!r}. Its values are {listed(values)}.")
-        return Observing(**found, seen=seen)
-
-
-@dataclass(frozen=True)
 class Dataset:
     encoder: Encoder
     rows: Rows
@@ -135,28 +47,23 @@ class Dataset:
     given: Table | None  # With every row. It is unknown for a model of format 1 or 2.
 
 
-def load_dataset(
-    data: Any,
-    target: Any,
-    roles: Roles,
-    reading: Reading | None = None,
-    unskew: bool = True,
-    ordinal: bool = False,
-    pooling: bool = True,
-    bounds: Bounds | None = None,
-) -> Dataset:
-    """Without `pooling` no column has partially pooled effects, as suits fixed basis functions."""
-    given, names = table_and_targets(data, target, reading)
+def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
+    """Read a table, decide each column's role, and encode its rows. Every way into a fit comes through here."""
+    given, names = table_and_targets(data, target, options.reading)
+    # Fixed basis functions have no partially pooled effects, and a linear model keeps its inputs' scales.
+    pooling, unskew = options.basis is None, not options.is_linear
     table = without_totals(given, names)
     _require_rows(len(table.frame))
-    categorical, keep = ([table.find(name) for name in group] for group in (roles.categorical, roles.keep))
-    observing = roles.observing(table, names)
-    table, targets = _targets(table, names, roles, observing, ordinal, bounds)
+    categorical, keep = (
+        [table.find(name) for name in group] for group in (options.categorical, options.keep)
+    )
+    observing = Observing.of(options, table, names)
+    table, targets = _targets(table, names, options, observing)
 
     others = tuple(name for name in table.frame.columns if name not in names)
-    excluded = {table.find(name): IGNORED for name in roles.ignore}
-    grouping = list(dict.fromkeys(map(table.find, as_names(roles.groups))))
-    time = None if roles.time is None else table.find(roles.time)
+    excluded = {table.find(name): IGNORED for name in options.ignore}
+    grouping = list(dict.fromkeys(map(table.find, as_names(options.groups))))
+    time = None if options.time is None else table.find(options.time)
     for name in {*grouping, time} & set(names):
         raise InputError(f"{name!r} is a target, so it cannot also give the groups or the time.")
     pooled = [name for name in grouping if pooling and name not in excluded]
@@ -178,13 +85,13 @@ def load_dataset(
         or learn_column(
             table,
             name,
-            Wishes(name in categorical, name in keep, unskew and name != time, pooling, roles.holidays),
+            Wishes(name in categorical, name in keep, unskew and name != time, pooling, options.holidays),
             repeated,
         )
         for name in others
     }
     columns = tuple(column for column in learned.values() if not isinstance(column, str))
-    if roles.holidays is not None and not any(isinstance(column, Date) for column in columns):
+    if options.holidays is not None and not any(isinstance(column, Date) for column in columns):
         raise InputError("holidays needs an input column of dates, and the table has none.")
     groups = [read_groups(table, name) for name in grouping]
     columns += tuple(
@@ -230,12 +137,10 @@ def with_dependence(encoder: Encoder, rows: Rows) -> Rows:
     return replace(rows, copies=copies, blocks=blocks)
 
 
-def _targets(
-    table: Table, names: list[str], roles: Roles, observing: Observing, ordinal: bool, bounds: Bounds | None
-) -> tuple[Table, Targets]:
+def _targets(table: Table, names: list[str], options: Options, observing: Observing) -> tuple[Table, Targets]:
     """And the table without the rows that say nothing of them."""
-    cells, task = table.frame[names[0]], roles.task
-    ordinal = ordinal or roles.order is not None
+    cells, task = table.frame[names[0]], options.task
+    ordinal = options.likelihood == "ordinal" or options.order is not None
     if ordinal and (task == "regression" or len(names) > 1):
         raise InputError(
             "An ordinal target is one column of classes, so it takes no other, nor task='regression'."
@@ -244,14 +149,14 @@ def _targets(
         task = "classification"
     elif task == "auto" and observing.needs_numbers and is_numeric(cells):
         task = "regression"
-    targets = learn_targets(table, names, task, [table.find(name) for name in roles.categorical])
+    targets = learn_targets(table, names, task, [table.find(name) for name in options.categorical])
     if targets.labels and observing.needs_numbers:
         raise InputError(f"{names[0]!r} holds classes, which take no trials, exposure or censoring.")
-    whole, keep = len(table.frame), list(map(table.find, roles.keep))
+    whole, keep = len(table.frame), list(map(table.find, options.keep))
     markers = tuple(
         ()
         if name in keep or targets.labels or observing.trials
-        else _within(missing_markers(table, name, values), bounds)
+        else _within(missing_markers(table, name, values), options.bounds)
         for name, values in zip(names, targets.read(table), strict=True)
     )
     targets = replace(targets, missing=markers)
@@ -260,11 +165,11 @@ def _targets(
         _require_rows(len(table.frame))
         targets = replace(learn_targets(replace(table, notes=[]), names, targets.task, []), missing=markers)
     if ordinal or (task == "auto" and is_ordered(cells) and len(targets.labels) > 2):
-        targets = put_in_order(table, targets, roles.order)
-    if isinstance(targets, Labels) or roles.positive is not None:
+        targets = put_in_order(table, targets, options.order)
+    if isinstance(targets, Labels) or options.positive is not None:
         codes = targets.read(table)[0].astype(int) if targets.labels else np.zeros(len(table.frame), int)
         counts = np.bincount(codes, observing.weights(table), len(targets.labels))
-        targets = replace(targets, positive=positive_position(targets.labels, counts, roles.positive))  # type: ignore[call-arg]
+        targets = replace(targets, positive=positive_position(targets.labels, counts, options.positive))  # type: ignore[call-arg]
     return table, targets
 
 
@@ -325,61 +230,3 @@ def _times(table: Table, name: str | None) -> Array | None:
     if np.ptp(times) == 0:
         raise InputError(f"{name!r} has only one time, so no later rows can be held out.")
     return times
-
-
-def inspect(
-    data: Any,
-    target: Any,
-    *,
-    task: str = "auto",
-    ignore: Any = (),
-    categorical: Any = (),
-    keep: Any = (),
-    groups: Any = None,
-    time: str | None = None,
-    order: Any = None,
-    trials: str | None = None,
-    exposure: str | None = None,
-    row_weights: str | None = None,
-    event: Any = None,
-    censored: str | None = None,
-    holidays: str | None = None,
-    positive: Any = None,
-    reading: Reading | None = None,
-) -> Inspection:
-    """Show how each column would be read and used, with any doubts and hints. It fits nothing.
-
-    Print the result, or call its `to_frame()`.
-
-    Parameters
-    ----------
-    data, target
-        As in `fit`.
-    task, ignore, categorical, keep, groups, time, holidays
-        As in `fit`.
-    order, positive, trials, exposure, row_weights, event, censored
-        As in `fit`.
-    reading
-        A `Reading`, if a file is ambiguous.
-
-    Examples
-    --------
-    >>> print(pp.inspect(table, "progression", categorical="sex"))
-    """
-    roles = Roles.of(
-        task,
-        ignore,
-        categorical,
-        keep,
-        groups,
-        time,
-        order,
-        trials,
-        exposure,
-        row_weights,
-        event,
-        censored,
-        holidays,
-        positive,
-    )
-    return load_dataset(data, target, roles, reading).inspection

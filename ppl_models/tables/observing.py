@@ -10,6 +10,7 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
 from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
+from ppl_models.options import Options
 from ppl_models.tables.numbers import read_numbers
 
 _SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}
@@ -43,6 +44,24 @@ class Observing:
     event: str | None = None
     censored: str | None = None
     seen: str | None = None  # The value in the event column that means seen, if it is not true or 1.
+
+    @classmethod
+    def of(cls, options: Options, table: Table, targets: list[str]) -> "Observing":
+        """Find the columns that the options name."""
+        given, seen = {role: getattr(options, role) for role in ROLES}, None
+        if isinstance(options.event, tuple):
+            given["event"], seen = options.event
+        elif isinstance(options.event, str) and "=" in options.event and not table.matches(options.event):
+            given["event"], seen = options.event.split("=", 1)
+        found = {role: table.find(name) for role, name in given.items() if name is not None}
+        for role, name in found.items():
+            if name in targets:
+                raise InputError(f"{name!r} is a target, so it cannot also give the {role}.")
+        if seen is not None:
+            values = distinct_texts(table.frame[found["event"]])[1]
+            if fold(seen) not in map(fold, values):
+                raise InputError(f"{found['event']!r} never holds {seen!r}. Its values are {listed(values)}.")
+        return cls(**found, seen=seen)
 
     @property
     def roles(self) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """A table with its targets, whether those are named or given apart."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,16 +9,7 @@ import pandas as pd
 from ppl_models.errors import InputError
 from ppl_models.files.reading import as_frame, as_pandas, read_table
 from ppl_models.files.table import Reading, Table
-
-
-def as_names(names: Any) -> tuple[str, ...]:
-    if names is None:
-        return ()
-    return (
-        tuple(map(str, names))
-        if isinstance(names, Iterable) and not isinstance(names, str)
-        else (str(names),)
-    )
+from ppl_models.options.readers import as_names
 
 
 def table_and_targets(data: Any, target: Any, reading: Reading | None) -> tuple[Table, list[str]]:

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import ppl_models as pp
 from ppl_models.files import limits
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.options import Options
+from ppl_models.tables.dataset import load_dataset
 from tests.samples import ROOT, base_table, mixed_table
 
 DAYS = pd.date_range("2021-01-05", periods=40, freq="9D")
@@ -33,7 +34,7 @@ def file(tmp_path):
 def learned(source, target="y"):
     if isinstance(source, list | pd.Index):
         source = pd.DataFrame({"x": source, "y": np.sin(np.arange(len(source)))})
-    return load_dataset(source, target, Roles())
+    return load_dataset(source, target, Options())
 
 
 def read(dataset, rows):

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 import ppl_models as pp
 from ppl_models.files import limits
 from ppl_models.files.writing import csv_bytes
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.options import Options
+from ppl_models.tables.dataset import load_dataset
 from tests.samples import mixed_table
 
 
 def arrays(source, **reading):
-    dataset = load_dataset(source, "price", Roles(), pp.Reading(**reading))
+    dataset = load_dataset(source, "price", Options(reading=pp.Reading(**reading)))
     return np.vstack([dataset.rows.x, dataset.rows.y])
 
 

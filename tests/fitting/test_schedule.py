@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
-from ppl_models.api.fitting import read_options
 from ppl_models.fitting import rounds
 from ppl_models.fitting.effort import EFFORTS
 from ppl_models.fitting.plan import Plan
 from ppl_models.fitting.schedule import Schedule
+from ppl_models.model.assumptions import plain_recipe
+from ppl_models.options import Options
 from ppl_models.tables.dataset import load_dataset
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
@@ -26,7 +27,7 @@ def test_an_explicit_shape_is_the_traces(shape):
 @pytest.mark.parametrize(("effort", "rows"), [("quick", 1000), ("standard", 200), ("standard", 1000)])
 def test_folds_get_about_a_third_of_the_gradients(effort, rows):
     budget = EFFORTS[effort](rows)
-    schedule = Schedule.of(read_options({}), budget, budget.held_out_folds, True, 1000)
+    schedule = Schedule.of(Options(), budget, budget.held_out_folds, True, 1000)
     whole = schedule.starts * sum(each.steps for each in schedule.rounds)
     folds = budget.held_out_folds * schedule.fold_starts * sum(each.steps for each in schedule.fold_rounds)
     assert folds / (whole + folds) == pytest.approx(1 / 3, abs=0.03)
@@ -91,8 +92,6 @@ def test_no_fold_sees_the_rows_that_it_is_scored_on(method):
 @pytest.mark.parametrize(("levels", "rehearses"), [(50, True), (500, False)])
 def test_explorers_skip_the_sample_of_rows_if_levels_are_many(levels, rehearses):
     table = base_table(1000).assign(pupil=np.arange(1000) % levels)
-    options = read_options({"groups": "pupil"})
+    options = Options(groups="pupil")
     plan = Plan.of(load_dataset(table, "y", options.roles), options)
-    assert (
-        rounds.can_rehearse(plan.describe(options.assumed.plain_recipe(plan.layout, plan.rows))) == rehearses
-    )
+    assert rounds.can_rehearse(plan.describe(plain_recipe(options, plan.layout, plan.rows))) == rehearses

@@ -4,8 +4,8 @@ import pytest
 import ppl_models as pp
 from ppl_models.fitting.sampling import share_of_tight_starts
 from ppl_models.laplace.member import Training
-from ppl_models.model.assumptions import Assumptions
 from ppl_models.model.recipe import Layout, Recipe, describe
+from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.chains import ChainPlan, prior_start, run_chain
@@ -47,7 +47,7 @@ def choice_for(noise, training, try_starts):
     rows = Rows(x, (np.sin(3 * x[0]) + x[1] + noise * rng.normal(size=120))[None])
     layout = Layout(tuple("abcdef"), tuple(range(6)), ("y",))
     trials = Trials(layout, rows, make_folds(rows, np.zeros(120), 4, 0)[:2], Workers(), 0)
-    return choose(Assumptions(), Recipe(hidden=(12,)), trials, training, try_starts)
+    return choose(Options(), Recipe(hidden=(12,)), trials, training, try_starts)
 
 
 def test_tight_starts_are_kept_on_precise_data_and_refused_where_they_memorise():

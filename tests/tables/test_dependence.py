@@ -8,7 +8,8 @@ import pytest
 from scipy import signal
 
 import ppl_models as pp
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.options import Options
+from ppl_models.tables.dataset import load_dataset
 from ppl_models.tables.folds import make_folds
 from tests.samples import QUICK, SMALL, base_table, shared
 
@@ -16,7 +17,7 @@ LINE = QUICK | {"hidden": ()}
 
 
 def blocks(table, **roles):
-    return load_dataset(table, "y", Roles(**roles)).rows.blocks
+    return load_dataset(table, "y", Options(**roles)).rows.blocks
 
 
 def wandering(rows=400, seed=0, error_memory=0.95):
@@ -29,7 +30,7 @@ def wandering(rows=400, seed=0, error_memory=0.95):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_rows_whose_inputs_and_errors_both_wander_are_held_out_in_blocks(seed):
-    rows = load_dataset(wandering(seed=seed), "y", Roles()).rows
+    rows = load_dataset(wandering(seed=seed), "y", Options()).rows
     assert all(np.all(np.diff(fold.test) == 1) for fold in make_folds(rows, np.zeros(400), 4, 0))
     assert blocks(wandering(seed=seed).sample(frac=1, random_state=0)) is None
     assert blocks(wandering(seed=seed, error_memory=0)) is None
@@ -73,7 +74,7 @@ def ratings():
 
 
 def test_a_tally_is_split_person_by_person():
-    rows = load_dataset(ratings().value_counts().reset_index(), "y", Roles(row_weights="count")).rows
+    rows = load_dataset(ratings().value_counts().reset_index(), "y", Options(row_weights="count")).rows
     folds = make_folds(rows, rows.y[0], 4, 0)
     np.testing.assert_array_equal(np.bincount(np.concatenate([fold.test for fold in folds])), rows.weights)
     for fold in folds:
@@ -101,7 +102,7 @@ def test_a_tally_gets_the_checks_of_its_people():
 
 
 def test_a_weighted_measurement_is_never_on_both_sides_of_a_fold():
-    rows = load_dataset(base_table(15).assign(w=5), "y", Roles(row_weights="w")).rows
+    rows = load_dataset(base_table(15).assign(w=5), "y", Options(row_weights="w")).rows
     assert all(not set(fold.train) & set(fold.test) for fold in make_folds(rows, np.zeros(15), 4, 0))
 
 

@@ -12,14 +12,15 @@ import pyarrow
 import pytest
 
 import ppl_models as pp
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.options import Options
+from ppl_models.tables.dataset import load_dataset
 from tests.samples import SMALL, base_table, command
 
 LINE = SMALL | {"hidden": ()}
 
 
 def learned(source, **roles):
-    return load_dataset(source, "y", Roles(**roles))
+    return load_dataset(source, "y", Options(**roles))
 
 
 def values(dataset, name, rows=None):
@@ -70,7 +71,7 @@ def test_a_whole_number_index_of_something_is_an_input():
 )
 def test_an_event_column_in_any_words(ended, lasting, event):
     table = base_table().assign(y=lambda rows: np.exp(rows["y"]), status=[ended, ended, lasting] * 40)
-    found = load_dataset(table, "y", Roles.of("auto", (), (), (), event=event))
+    found = load_dataset(table, "y", Options(event=event))
     assert found.rows.censoring[0].tolist() == [0, 0, 1] * 40
     if event != "status":
         with pytest.raises(pp.InputError, match="--event status=VALUE"):

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ppl_models as pp
+from ppl_models.options import Options
 from ppl_models.rows import Rows
-from ppl_models.tables.dataset import Roles, load_dataset
+from ppl_models.tables.dataset import load_dataset
 from ppl_models.tables.folds import make_folds
 from tests.samples import QUICK, base_table
 
@@ -99,7 +100,7 @@ cells = st.sampled_from(
 )
 def test_encoding_is_finite_and_row_by_row(values, order):
     table = base_table(12).assign(column=values)
-    dataset = load_dataset(table, "y", Roles())
+    dataset = load_dataset(table, "y", Options())
     assert np.isfinite(dataset.rows.x).all()
     for row in order[:4]:
         np.testing.assert_allclose(
@@ -127,7 +128,7 @@ def test_a_daily_series_gets_its_weekdays_and_holidays():
         ["2018-03-30", "2019-04-19", "2018-11-22", "2019-11-28", "2019-05-27", "2019-12-25"]
     )
     (column,) = load_dataset(
-        pd.DataFrame({"day": days, "y": np.sin(np.arange(len(days)))}), "y", Roles()
+        pd.DataFrame({"day": days, "y": np.sin(np.arange(len(days)))}), "y", Options()
     ).encoder.columns
     features = column.encode((days - pd.Timestamp(0)).days.to_numpy(float))
     special = pd.DataFrame(features[-len(column.holidays) :].T > 0, days)

@@ -10,7 +10,6 @@ import numpy as np
 
 from ppl_models.arrays import Array
 
-REGULARISATIONS = ("ard", "layer", "shared")
 NOISE_CLASS = "noise_variation"
 
 
@@ -18,7 +17,7 @@ def input_class(column: str) -> str:
     return f"input:{column}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Blueprint:
     """All that terms are built from."""
 

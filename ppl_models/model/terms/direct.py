@@ -7,8 +7,6 @@ from ppl_models.arrays import Array
 from ppl_models.model.terms.base import Blueprint, Term, outer
 from ppl_models.model.terms.layers import Layers
 
-DIRECT_CONNECTIONS = ("none", "separate", "coupled")
-
 
 @dataclass(frozen=True)
 class Direct(Term):
