@@ -27,7 +27,7 @@ def fit_unchecked(table, target, **options):
 
 def judged(fit, **changes):
     """The verdict that a fit would get, were some of its checks' figures otherwise."""
-    return replace(fit._record, checks=replace(fit._record.checks, **changes)).judged().verdict
+    return replace(fit.record, checks=replace(fit.record.checks, **changes)).judged().verdict
 
 
 def shared(name):

@@ -41,7 +41,7 @@ def kept(path: Path, problem: Problem, **options: Any) -> pp.Result:
     if not path.exists():
         fit = pp.fit(problem.train, problem.target, cores=1, **problem.options | options)
         (fit.recalibrate() if problem.recalibrated else fit).save(path)
-    return pp.Result(pp.load(path)._record.judged())
+    return pp.Result(pp.load(path).record.judged())
 
 
 def means(fit: pp.Result, rows: pd.DataFrame) -> np.ndarray:
@@ -54,7 +54,7 @@ def truth(fit: pp.Result, problem: Problem) -> dict[str, Any]:
     found: dict[str, Any] = {"log density": fit.score(fresh)["log_density"]}
     wrong, summary = [], fit.summary()
     if not fit.classes:
-        pit = fit._posterior.forecast(fit._observed(fresh, None)[0]).pit
+        pit = fit.fitted.posterior.forecast(fit.fitted.observed(fresh)[0]).pit
         found["coverage"], found["50% coverage"] = (
             float(np.mean(abs(pit - 0.5) < half)) for half in (0.45, 0.25)
         )
@@ -99,10 +99,10 @@ def contrast_error(fit: pp.Result, column: str, a: float, b: float, change: floa
 
 def baseline_loss(fit: pp.Result, problem: Problem) -> float:
     """Of the verdict's own trees on the fresh rows, over the fit's."""
-    fresh = fit._observed(problem.fresh, None)[0]
+    fresh = fit.fitted.observed(problem.fresh)[0]
     forecast, trees = (
-        fit._posterior.forecast(fresh),
-        rivals.predict(fit.model.outcome, fit._encoder, fit._rows, fresh)[1],
+        fit.fitted.posterior.forecast(fresh),
+        rivals.predict(fit.model.outcome, fit.fitted.encoder, fit.fitted.rows, fresh)[1],
     )
     (theirs, power), (ours, _) = forecast.losses(trees), forecast.losses(forecast.mean)
     return float((theirs.mean() / ours.mean()) ** power)
@@ -161,7 +161,7 @@ def examine(
             else predicted[["sd"]].to_numpy()
         )
         moved = np.sqrt(np.mean(np.var([means(each, rows) / scale for each in fits], axis=0, ddof=1)))
-        stated = np.mean([each._record.checks.convergence.rerun_error for each in fits])
+        stated = np.mean([each.record.checks.convergence.rerun_error for each in fits])
         row |= {
             "seeds agree": len({str(each.verdict) for each in fits}) == 1,
             "rerun error, stated over seen": stated / moved,

@@ -1,41 +1,29 @@
 """Predictions, scores and decisions, in the user's own columns, units and labels."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Question
-from ppl_models.answers.training_table import TrainingTable
+from ppl_models.answers.fitted_model import FittedModel
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number, warn_of_table
-from ppl_models.files.table import Reading, Table
-from ppl_models.files.text import listed
+from ppl_models.files.table import Reading
 from ppl_models.options.readers import as_names
 from ppl_models.posterior.functions import posterior_functions, prior_functions, widened
-from ppl_models.posterior.posterior import Posterior
-from ppl_models.rows import Rows
-from ppl_models.tables.summaries import without_totals
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-class HeldOutDensities(NamedTuple):
-    method: str
-    rows: Array  # Positions among the training rows.
-    log_density: Array
-    weights: Array
-
-
 class Predictions:
     """What a fitted model says of given rows."""
 
-    def __init__(self, training: TrainingTable, posterior: Posterior, rows: Rows | None) -> None:
-        self._training, self._encoder, self._posterior = training, training.encoder, posterior
-        self._rows = rows
+    def __init__(self, fitted: FittedModel) -> None:
+        self.fitted = fitted
+        self._training, self._encoder, self._posterior = fitted.training, fitted.encoder, fitted.posterior
 
     @property
     def targets(self) -> list[str]:
@@ -125,7 +113,7 @@ class Predictions:
         >>> result.score(table)["coverage"]
         """
         require_number("level", level, 0, 1)
-        observed = self._observed(rows, reading)[0]
+        observed = self.fitted.observed(rows, reading)[0]
         return self._answers(None).score(observed.take(observed.counts > 0), level)
 
     def log_density(self, rows: Any, *, reading: Reading | None = None) -> pd.Series:
@@ -142,7 +130,7 @@ class Predictions:
         --------
         >>> result.log_density(table).nsmallest(3)
         """
-        observed, table = self._observed(rows, reading)
+        observed, table = self.fitted.observed(rows, reading)
         return pd.Series(
             self._posterior.forecast(observed).row_log_density, table.frame.index, name="log_density"
         )
@@ -282,34 +270,15 @@ class Predictions:
         functions = functions if prior else widened(functions, x, self._posterior)
         targets = self._encoder.targets
         if kind == "function":
-            values, last, names = (
-                np.array([f.response(x, sizes).T for f in functions]),
-                targets.dimension,
-                targets.responses,
-            )
+            values = np.array([each.response(x, sizes).T for each in functions])
+            last, names = targets.dimension, targets.responses
         else:
-            values, last, names = (
-                targets.typed(np.array([f.observe(x, rng, sizes).T for f in functions])),
-                "target",
-                self.targets,
-            )
+            values = targets.typed(np.array([each.observe(x, rng, sizes).T for each in functions]))
+            last, names = "target", self.targets
         drawn = xr.DataArray(
             values, {"draw": np.arange(count), "row": index.to_numpy(), last: names}, ("draw", "row", last)
         )
         return drawn.squeeze(last, drop=True) if len(names) == 1 else drawn
-
-    def _held_out(self) -> HeldOutDensities | None:
-        """None if no training rows were held out."""
-        return None
-
-    def _evidence(self) -> tuple[float, float]:
-        """The log evidence at the fitted hyperparameters, and with them integrated out."""
-        return np.nan, np.nan
-
-    def _training_rows(self) -> Rows:
-        if self._rows is None:
-            raise self._training.lacking("This needs the training rows")
-        return self._rows
 
     def _answers(self, sizes: Array | None) -> NumberAnswers | ClassAnswers:
         return ANSWERS[self._posterior.outcome.kind](self._encoder.targets, self._posterior.sized(sizes))
@@ -322,15 +291,3 @@ class Predictions:
         x, unfamiliar = self._encoder.encode(table)
         warn_of_table(table.notes)
         return self._answers(self._encoder.observing.sizes(table)), x, unfamiliar, table.frame.index
-
-    def _observed(self, rows: Any, reading: Reading | None) -> tuple[Rows, Table]:
-        """The rows whose targets are known, as arrays and as they were given."""
-        table = without_totals(self._encoder.table(rows, reading, every_row=False), self.targets)
-        known = ~np.isnan(self._encoder.targets.read(table)).any(axis=0)
-        if not known.any():
-            raise InputError(f"No row has a value for {listed(self.targets)}, so there is nothing to score.")
-        observed = self._encoder.rows(table.at(np.flatnonzero(known)))
-        warn_of_table(table.notes)
-        if not observed.counts.any():
-            raise InputError("Every row has a weight of 0, so there is nothing to score.")
-        return replace(observed, numbers=table.row_numbers[known]), table.at(np.flatnonzero(known))

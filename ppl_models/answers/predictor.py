@@ -2,29 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ppl_models.answers import explanation
-from ppl_models.answers.contrasts import contrast, group_effects
+from ppl_models.answers.contrasts import contrast
 from ppl_models.answers.contributions import explain
-from ppl_models.answers.correction import Correction
 from ppl_models.answers.design_space import DesignSpace
 from ppl_models.answers.interactions import MOST_COLUMNS, interactions
-from ppl_models.answers.local_effects import local_effects
-from ppl_models.answers.one_step import correct
 from ppl_models.answers.predictions import Predictions
 from ppl_models.answers.suggestions import Chooser, Goal
 from ppl_models.errors import require_count, require_number, warn_of_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
-from ppl_models.posterior.functions import Function, posterior_functions
-from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Group, Number, shown_values
+from ppl_models.tables.columns import Group
 
 _INTERVAL_DRAWS = 400
 _ENTANGLED = "{!r} hardly varies apart from the other inputs, so its effect cannot be told from theirs."
@@ -54,7 +47,7 @@ class Predictor(Predictions):
         >>> result.relevance().head()
         """
         require_number("level", level, 0, 1)
-        return self._relevance.to_frame(level)
+        return self.fitted.relevance.to_frame(level)
 
     def effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
         """The average prediction as one input varies, with a band from `lower` to `upper`.
@@ -76,23 +69,7 @@ class Predictor(Predictions):
         name = self._encoder.find(column).name
         self._training.require_labels([name], "An effect")
         self._warn_if_understated([name])
-        return self._effect(column, level)
-
-    def _effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
-        found = self._encoder.find(column)
-        name, grid = found.name, found.grid()
-        if isinstance(found, Number) and name in self._encoder.relatives:
-            curves = local_effects(self._functions, self._encoder, self._training.reference, found)[0]
-        else:
-            curves = explanation.partial_dependence(
-                self._functions, self._encoder, self._training.reference, {name: grid}
-            )
-        lower, upper = np.quantile(curves, [(1 - level) / 2, (1 + level) / 2], axis=0)
-        index = pd.Index(shown_values(found, grid), name=name)
-        return pd.DataFrame(
-            self._encoder.targets.columns({"mean": curves.mean(axis=0), "lower": lower, "upper": upper}),
-            index,
-        )
+        return self.fitted.effect(column, level)
 
     def contrast(
         self,
@@ -128,7 +105,7 @@ class Predictor(Predictions):
         >>> result.contrast("bmi", 25, 30)
         """
         require_number("level", level, 0, 1)
-        name, correction = self._encoder.find(column).name, self._correction
+        name, correction = self._encoder.find(column).name, self.fitted.correction
         if rows is None:
             x, weights = self._training.reference, None
             sizes = None if correction is None else correction.sizes
@@ -137,7 +114,7 @@ class Predictor(Predictions):
             answers, x, _, _ = self._ask(table, reading)
             sizes, weights = answers.posterior.sizes, self._encoder.observing.weights(table)
         over = Rows(x, x[:0], weights=weights, sizes=sizes)
-        found = contrast(self._fullest, correction, self._encoder, over, name, (a, b), level)
+        found = contrast(self.fitted.fullest, correction, self._encoder, over, name, (a, b), level)
         if correction is None:
             warn_of_table([_UNCORRECTED])
         elif any(each.name == name for each in correction.entangled):
@@ -189,7 +166,9 @@ class Predictor(Predictions):
         """
         require_number("level", level, 0, 1)
         names, training = list(self.relevance().index[:MOST_COLUMNS]), self._training
-        return interactions(self._functions, self._encoder, training.reference, training.sd, names, level)
+        return interactions(
+            self.fitted.functions, self._encoder, training.reference, training.sd, names, level
+        )
 
     def suggest(
         self,
@@ -236,11 +215,13 @@ class Predictor(Predictions):
         """
         require_count("count", count, 1, 1000)
         encoder, role = self._encoder, self._encoder.observing.size_role
-        known = self._training.reference if self._rows is None else self._rows.sample(2000).x
+        known = self._training.reference if self.fitted.rows is None else self.fitted.rows.sample(2000).x
         aim = Goal.of(goal, target, limits, encoder.targets)
-        chooser = Chooser(self._posterior, self._every_function[::2], encoder, known, aim).minding(self._rows)
+        chooser = Chooser(self._posterior, self.fitted.many_functions[::2], encoder, known, aim).minding(
+            self.fitted.rows
+        )
         space = DesignSpace.of(encoder, bounds, fixed)
-        if self._rows is None:
+        if self.fitted.rows is None:
             warn_of_table([_UNSEEN_TRIES.format(self._training.rows_file or "its rows")])
         if candidates is None:
             named = {encoder.find(name).name for name in (*(bounds or ()), *(fixed or ()))}
@@ -283,44 +264,8 @@ class Predictor(Predictions):
         require_number("level", level, 0, 1)
         groups = [each.name for each in self._encoder.columns if isinstance(each, Group)]
         self._training.require_labels(groups, "group_effects")
-        return self._group_effects(level)
-
-    def _group_effects(self, level: float = 0.9) -> pd.DataFrame:
-        return group_effects(self._every_function, self._encoder, self._training.reference, level)
-
-    @property
-    def _fullest(self) -> Posterior:
-        """With every draw, since the ends of an interval need more of them than a mean does."""
-        return self._posterior
-
-    @property
-    def _correction(self) -> Correction | None:
-        """What contrasts are corrected by. A fit that kept none finds it from its rows, if it has those."""
-        return self._correction_of_rows
-
-    @cached_property
-    def _correction_of_rows(self) -> Correction | None:
-        return None if self._rows is None else correct(self._fullest, self._training, self._rows)
-
-    @property
-    def _understated(self) -> list[str]:
-        """The inputs whose effect the model itself shows as much smaller than their contrast does."""
-        return [] if self._correction is None else [each.name for each in self._correction.understated]
+        return self.fitted.group_effects(level)
 
     def _warn_if_understated(self, inputs: list[str]) -> None:
-        if names := [name for name in self._understated if name in inputs]:
+        if names := [name for name in self.fitted.understated if name in inputs]:
             warn_of_table([_UNDERSTATED.format(listed(names))])
-
-    @cached_property
-    def _every_function(self) -> list[Function]:
-        return posterior_functions(self._fullest, _INTERVAL_DRAWS, np.random.default_rng(0))
-
-    @cached_property
-    def _functions(self) -> list[Any]:
-        return explanation.functions_for(self._posterior, self._encoder)
-
-    @cached_property
-    def _relevance(self) -> explanation.Relevance:
-        return explanation.relevance(
-            self._posterior, self._encoder, self._training.reference, self._training.sd
-        )

@@ -17,7 +17,7 @@ _STEP = 1e-3  # Of a finite difference in the network's outputs.
 
 def links_for(outcome: Outcome, rows: Rows, responses: int) -> tuple[str, ...]:
     """The scale on which each response is corrected. Any removes the bias; a fitting one wastes least."""
-    if outcome.kind == "classes" or outcome.size_role == "trials":
+    if outcome.is_logistic:
         return (LOGIT,) * responses
     return tuple(LOG if outcome.is_logarithmic and values.min() >= 0 else IDENTITY for values in rows.y)
 
@@ -72,8 +72,8 @@ class Scores:
     def _censored(self, function: Function, means: Array) -> tuple[Array, Array]:
         """The likelihood's score and information, carried from the network's outputs to the linked means."""
         single, rows, targets = function.single, self.rows, len(self.links)
-        prepared = single.description.prepare(replace(rows, x=single.own(rows.x)))
-        likelihood, f = single.description.likelihood_of(prepared, single.hyper[0]), function.outputs(rows.x)
+        scaled = single.description.scaled(rows)
+        likelihood, f = single.description.likelihood_of(scaled, single.hyper[0]), function.outputs(rows.x)
         step = _STEP * (np.arange(len(f)) < targets)[:, None]
         moved = replace(function, added=step).response(rows.x, rows.sizes) / self._sizes
         rise = np.mean(linked(self.links, moved) - linked(self.links, means), axis=1, keepdims=True) / _STEP

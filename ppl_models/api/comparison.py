@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ppl_models.answers.correction import Correction
+from ppl_models.answers.fitted_model import FittedModel
 from ppl_models.answers.one_step import correct
 from ppl_models.answers.predictor import Predictor
 from ppl_models.answers.reference import reference_rows
@@ -41,22 +41,20 @@ class Average(Predictor):
     """
 
     def __init__(self, record: AverageRecord) -> None:
-        super().__init__(record.training, record.posterior, None)
-        self._record = record
+        super().__init__(
+            FittedModel(record.training, record.posterior, None, known_correction=record.correction)
+        )
+        self.record = record
 
     @property
     def weights(self) -> pd.Series:
         """Each fit's share."""
-        return pd.Series(self._record.weights, name="weight")
+        return pd.Series(self.record.weights, name="weight")
 
     @property
     def verdict(self) -> Verdict:
         """As for a `Result`, from the mixture of its fits' held-out predictions."""
-        return Verdict(self._record.findings)
-
-    @property
-    def _correction(self) -> Correction | None:
-        return self._record.correction
+        return Verdict(self.record.findings)
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
         """Write the model for `load`, and return its path. The file holds no rows, so it can be sent on.
@@ -72,52 +70,53 @@ class Average(Predictor):
         --------
         >>> pp.average([result, result.laplace], weights="equal").save("average.nc")
         """
-        return save_record(self._record, path, rows)
+        return save_record(self.record, path, rows)
 
     def __repr__(self) -> str:
-        shares = (f"  {weight:.3f}  {name}" for name, weight in self._record.weights.items())
+        shares = (f"  {weight:.3f}  {name}" for name, weight in self.record.weights.items())
         return "\n".join(["Average of", *shares, self.verdict.explain()])
 
 
 def _named(fits: Fits) -> dict[str, Predictor]:
-    listed = (
-        list(fits.values()) if isinstance(fits, Mapping) else list(fits) if isinstance(fits, Sequence) else []
-    )
-    if len(listed) < 2 or not all(isinstance(fit, Predictor) for fit in listed):
+    """Return the fits by name, once it is clear that they are of the same rows and targets."""
+    every = list(fits.values()) if isinstance(fits, Mapping) else fits
+    if (
+        not isinstance(every, Sequence)
+        or len(every) < 2
+        or not all(isinstance(fit, Predictor) for fit in every)
+    ):
         raise InputError("Give two or more fits, in a list or in a dict by name.")
-    titles = [fit._posterior.description.title for fit in listed]
-    numbered = [
-        f"{title} ({number})" if titles.count(title) > 1 else title for number, title in enumerate(titles, 1)
-    ]
-    named = dict(zip(map(str, fits) if isinstance(fits, Mapping) else numbered, listed, strict=True))
-    for name, fit in named.items():
-        if (fit._training.fingerprint, fit.targets, fit.classes) != (
-            listed[0]._training.fingerprint,
-            listed[0].targets,
-            listed[0].classes,
-        ):
-            raise InputError(
-                f"{name!r} was not fitted to the same rows and targets as {next(iter(named))!r}."
-            )
-    return named
+    if isinstance(fits, Mapping):
+        names = list(map(str, fits))
+    else:
+        titles = [fit.fitted.posterior.description.title for fit in every]
+        names = [
+            f"{title} ({number})" if titles.count(title) > 1 else title
+            for number, title in enumerate(titles, 1)
+        ]
+    tables = [(fit.fitted.training.fingerprint, fit.targets, fit.classes) for fit in every]
+    for name, table in zip(names, tables, strict=True):
+        if table != tables[0]:
+            raise InputError(f"{name!r} was not fitted to the same rows and targets as {names[0]!r}.")
+    return dict(zip(names, every, strict=True))
 
 
 def _held_out(
-    fits: dict[str, Predictor], test: Any, reading: Reading | None
+    fits: dict[str, FittedModel], test: Any, reading: Reading | None
 ) -> tuple[list[str], Array, Array]:
-    """How each model's rows were held out, their log densities as (model, row), and their weights."""
-    first = next(iter(fits.values()))
+    """Return how each model's rows were held out, their log densities as (model, row), and their weights."""
     if test is not None:
-        table = first._encoder.table(test, reading, every_row=False)
-        log_density = np.array([fit.log_density(table).to_numpy() for fit in fits.values()])
-        return ["test rows"] * len(fits), log_density.clip(-1e9), first._observed(table, None)[0].counts
+        table = next(iter(fits.values())).encoder.table(test, reading, every_row=False)
+        forecasts = [fit.posterior.forecast(fit.observed(table)[0]) for fit in fits.values()]
+        log_density = np.array([each.row_log_density for each in forecasts])
+        return ["test rows"] * len(fits), log_density.clip(-1e9), forecasts[0].row_weights
     own = []
     for name, fit in fits.items():
-        if (held_out := fit._held_out()) is None:
-            if fit._training.rows_file:
-                raise fit._training.lacking(f"Without test rows, {name!r} needs its held-out predictions")
+        if fit.held_out is None:
+            if fit.training.rows_file:
+                raise fit.training.lacking(f"Without test rows, {name!r} needs its held-out predictions")
             raise InputError(f"{name!r} has no held-out predictions of its own, so give test rows.")
-        own.append(held_out)
+        own.append(fit.held_out)
     shared = shared_positions([each.rows for each in own])
     if len(shared[0]) < 2:
         raise InputError("The fits held out different rows. Fit them with one seed, or give test rows.")
@@ -125,12 +124,12 @@ def _held_out(
     return [each.method for each in own], log_density.clip(-1e9), own[0].weights[shared[0]]
 
 
-def _require_like_scores(fits: dict[str, Predictor]) -> None:
+def _require_like_scores(fits: dict[str, FittedModel]) -> None:
     """A probability and a density differ by the target's units, unless those are far finer than the noise."""
-    outcomes = {name: fit._posterior.outcome for name, fit in fits.items()}
+    outcomes = {name: fit.posterior.outcome for name, fit in fits.items()}
     for (one, first), (other, second) in permutations(outcomes.items(), 2):
         if first.discrete and not second.discrete:
-            unlike = np.min(fits[other]._posterior.moments(fits[other]._training.reference)[1]) < 1 or bool(
+            unlike = np.min(fits[other].posterior.moments(fits[other].training.reference)[1]) < 1 or bool(
                 second.heaps
             )
         else:
@@ -162,10 +161,12 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
     >>> line = pp.fit(table, "progression", method="laplace", hidden=())
     >>> pp.compare({"network": result, "line": line})
     """
-    named = _named(fits)
+    named = {name: fit.fitted for name, fit in _named(fits).items()}
     _require_like_scores(named)
     methods, log_density, counts = _held_out(named, test, reading)
-    evidence, integrated = np.transpose([fit._evidence() for fit in named.values()])
+    evidence, integrated = np.transpose(
+        [(fit.log_evidence, fit.log_integrated_evidence) for fit in named.values()]
+    )
     pairs = np.array(
         [[mean_and_error(one - other, None, counts) for other in log_density] for one in log_density]
     )
@@ -206,10 +207,11 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
     >>> pp.average(fits).predict(table.head())
     """
     require_choice("weights", weights, ("equal", "evidence", "stacking"))
-    named = _named(fits)
-    if len({fit._posterior.outcome.discrete for fit in named.values()}) > 1:
+    given = _named(fits)
+    named = {name: fit.fitted for name, fit in given.items()}
+    if len({fit.posterior.outcome.discrete for fit in named.values()}) > 1:
         raise InputError("A model of counts cannot be averaged with a model of continuous numbers.")
-    if len({(fit._encoder.observing.trials, fit._encoder.observing.exposure) for fit in named.values()}) > 1:
+    if len({(fit.encoder.observing.trials, fit.encoder.observing.exposure) for fit in named.values()}) > 1:
         raise InputError("Models can be averaged only if they have the same trials or exposure.")
     if weights != "equal":
         _require_like_scores(named)
@@ -217,29 +219,29 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
         shares = stacking_weights(*_held_out(named, None, None)[1:])
     else:
         shares = special.softmax(
-            [fit._evidence()[1] if weights == "evidence" else 0.0 for fit in named.values()]
+            [fit.log_integrated_evidence if weights == "evidence" else 0.0 for fit in named.values()]
         )
     if not np.isfinite(shares).all():
         raise InputError("Evidence weights need fits that have an evidence, and an average has none.")
     training, posterior, rows = _mix(list(named.values()), shares)
     correction = None if rows is None else correct(posterior, training, rows)
-    records = {name: fit._record if isinstance(fit, Result) else None for name, fit in named.items()}
+    records = {name: fit.record if isinstance(fit, Result) else None for name, fit in given.items()}
     findings = judge_average(records, shares, posterior, training, rows, correction)
     named_shares = dict(zip(named, shares.tolist(), strict=True))
     return Average(AverageRecord(training, posterior, named_shares, findings, correction))
 
 
-def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior, Rows | None]:
+def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posterior, Rows | None]:
     """One encoder serves all: it has each way in which any of them encodes a column. The rows follow it."""
     samples: dict[Column, Array] = {}
-    first, whole = fits[0], all(fit._rows is not None for fit in fits)
+    first, whole = fits[0], all(fit.rows is not None for fit in fits)
     for fit in fits:
-        x = fit._training_rows().x if whole else fit._training.reference
-        for position, column in enumerate(fit._encoder.columns):
-            samples.setdefault(column, x[fit._encoder.column_of_feature == position])
+        x = fit.training_rows().x if whole else fit.training.reference
+        for position, column in enumerate(fit.encoder.columns):
+            samples.setdefault(column, x[fit.encoder.column_of_feature == position])
     x = np.vstack(list(samples.values()))
-    same = tuple(samples) == first._encoder.columns
-    encoder = first._encoder
+    same = tuple(samples) == first.encoder.columns
+    encoder = first.encoder
     if not same:
         encoder = replace(encoder, columns=tuple(samples), whitener=np.zeros((0, 0)), relatives={})
         encoder = encoder.with_familiar_region(x)
@@ -248,15 +250,15 @@ def _mix(fits: list[Predictor], shares: Array) -> tuple[TrainingTable, Posterior
         features = np.concatenate(
             [
                 np.flatnonzero(encoder.column_of_feature == encoder.columns.index(column))
-                for column in fit._encoder.columns
+                for column in fit.encoder.columns
             ]
         )
-        for ensemble in fit._posterior.ensembles if share > 1e-12 else ():
+        for ensemble in fit.posterior.ensembles if share > 1e-12 else ():
             read = features[list(ensemble.features)] if ensemble.features else features
             ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
-    rows = replace(first._training_rows(), x=x) if whole else None
+    rows = replace(first.training_rows(), x=x) if whole else None
     weighed = x if rows is None else rows.repeated().x
     training = replace(
-        first._training, encoder=encoder, reference=reference_rows(encoder, weighed), synthetic=True
+        first.training, encoder=encoder, reference=reference_rows(encoder, weighed), synthetic=True
     )
     return training, Posterior(tuple(ensembles)), rows

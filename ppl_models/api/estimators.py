@@ -101,7 +101,7 @@ class _Network(BaseEstimator):
             state["scheduler"] = state["scheduler"].scheduler.address
         if "result_" in state:
             with one_thread():
-                state["result_"] = to_bytes(state["result_"]._record)
+                state["result_"] = to_bytes(state["result_"].record)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -141,7 +141,7 @@ class _Network(BaseEstimator):
         check_is_fitted(self)
         if isinstance(X := as_pandas(X), pd.DataFrame) and hasattr(self, "feature_names_in_"):
             # Columns such as the event and the weights served only the fit.
-            spare = self.result_._encoder.observing.training_only - set(self.result_.inputs)
+            spare = self.result_.fitted.encoder.observing.training_only - set(self.result_.inputs)
             names = list(self.feature_names_in_)
             if list(X.columns) == [name for name in names if name in X or tidy(name) not in spare]:
                 X = X.reindex(columns=names)

@@ -1,6 +1,7 @@
 """A fit whose intervals are scaled to cover 90% of the held-out rows, and which is then judged again."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -25,16 +26,17 @@ def recalibrated(record: FitRecord) -> FitRecord:
     if record.widening:
         raise InputError("This fit has been recalibrated already.")
     held_out, unseen = checks.held_out, rows.take(checks.held_out.rows)
-    assert isinstance(held_out.forecast, NumberForecast)
-    widening = Widening(record.posterior, held_out.forecast)
+    widening = Widening(record.posterior, cast(NumberForecast, held_out.forecast))
     factors = widening.factors()
     widened, known = replace(record, widening=tuple(factors.tolist())), None
     with one_thread():
         forecast = widening.applied(widening.factors_by_others(unseen.clusters), widened.posterior, unseen)
-        if isinstance(held_out.known, NumberForecast) and held_out.known_rows is not None:
-            of_known = replace(widening, forecast=held_out.known)
+        if held_out.known is not None and held_out.known_rows is not None:
+            of_known = replace(widening, forecast=cast(NumberForecast, held_out.known))
             known = of_known.applied(
                 factors[:, np.newaxis], widened.posterior, rows.take(held_out.known_rows)
             )
-        checks = replace(checks, held_out=held_out.forecasting(forecast, known), correction=record.correction)
+        checks = replace(
+            checks, held_out=held_out.forecasting(forecast, known), correction=record.fitted.correction
+        )
         return replace(widened, checks=remeasured(checks, widened.posterior, record.training, rows)).judged()

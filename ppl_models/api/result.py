@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.answers.correction import Correction
-from ppl_models.answers.predictions import HeldOutDensities
 from ppl_models.answers.predictor import Predictor
 from ppl_models.api.plots import Plots
 from ppl_models.api.recalibration import recalibrated
@@ -22,7 +20,6 @@ from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.description import Description
-from ppl_models.posterior.posterior import Posterior
 from ppl_models.report import summary
 from ppl_models.report.fit_view import FitView
 from ppl_models.runtime.files import write_atomically
@@ -48,18 +45,18 @@ class Result(Predictor, Plots):
     """
 
     def __init__(self, record: FitRecord) -> None:
-        super().__init__(record.training, record.posterior, record.rows)
-        self._record = record
+        super().__init__(record.fitted)
+        self.record = record
 
     @property
     def verdict(self) -> Verdict:
         """`trust`, `caution` or `distrust`, with `reasons`, `next_steps`, `uses` and `explain()`."""
-        return self._record.verdict
+        return self.record.verdict
 
     @property
     def partial(self) -> bool:
         """Whether the fit was stopped before its checks had run."""
-        return self._record.checks is None
+        return self.record.checks is None
 
     @property
     def model(self) -> Description:
@@ -69,25 +66,25 @@ class Result(Predictor, Plots):
     @property
     def options(self) -> dict[str, Any]:
         """Those that repeat the fit, as `pp.fit(data, target, **result.options)`."""
-        return dict(self._record.options)
+        return dict(self.record.options)
 
     @property
     def inspection(self) -> Inspection:
         """How the table was read."""
-        return self._record.inspection
+        return self.record.inspection
 
     @cached_property
     def laplace(self) -> LaplaceFit:
         """The Laplace committee, which every fit has."""
-        return LaplaceFit(self._training, self._record.committee, self._rows)
+        return LaplaceFit(self._training, self.record.committee, self.fitted.rows)
 
     @cached_property
     def trace(self) -> "xr.DataTree | None":
         """The NUTS draws, for ArviZ; None for the Laplace method."""
         from ppl_models.sampling.trace import build_trace
 
-        draws = self._record.draws
-        return build_trace(draws, self._rows, self._encoder.targets.labels) if draws else None
+        draws = self.record.draws
+        return build_trace(draws, self.fitted.rows, self._encoder.targets.labels) if draws else None
 
     def candidates(self) -> pd.DataFrame:
         """The models that were tried, with their evidence beside their held-out score.
@@ -96,7 +93,7 @@ class Result(Predictor, Plots):
         --------
         >>> result.candidates()
         """
-        return pd.DataFrame([vars(candidate) for candidate in self._record.candidates]).set_index("title")
+        return pd.DataFrame([vars(candidate) for candidate in self.record.candidates]).set_index("title")
 
     def summary(self) -> dict[str, Any]:
         """The verdict and every figure behind it, as the plain values of `summary.json`.
@@ -129,12 +126,12 @@ class Result(Predictor, Plots):
             from ppl_models.api.sampled_checks import fixed_scale_cross_check
 
             return fixed_scale_cross_check(self.laplace, cores, seed)
-        if self._record.checks is None or self._record.checks.cross_check is None:
+        if self.record.checks is None or self.record.checks.cross_check is None:
             raise InputError(
                 "This fit has no whole NUTS run to compare with. Give fixed_scales=True, or fit with"
                 " method='nuts'."
             )
-        return self._record.checks.cross_check
+        return self.record.checks.cross_check
 
     def update(
         self,
@@ -163,7 +160,7 @@ class Result(Predictor, Plots):
         --------
         >>> result.update(table.head(20).assign(bmi=30.0)).verdict
         """
-        return Result(update(self._record, rows, reading, cores, scheduler, progress))
+        return Result(update(self.record, rows, reading, cores, scheduler, progress))
 
     def recalibrate(self) -> "Result":
         """A copy whose intervals are scaled to cover 90% of the held-out rows, and which is judged again.
@@ -173,7 +170,7 @@ class Result(Predictor, Plots):
         >>> line = pp.fit(table, "progression", method="laplace", hidden=(), likelihood="normal")
         >>> line.recalibrate().predict(table.head())
         """
-        return Result(recalibrated(self._record))
+        return Result(recalibrated(self.record))
 
     def pymc_model(self) -> "pm.Model":
         """The hierarchical `pm.Model` behind the fit, on encoded inputs and scaled targets.
@@ -184,7 +181,7 @@ class Result(Predictor, Plots):
         """
         from ppl_models.sampling.graph import build_model
 
-        return build_model(self.model, self._training_rows())
+        return build_model(self.model, self.fitted.training_rows())
 
     def pymc_data(self, rows: Any, *, reading: Reading | None = None) -> dict[str, Array]:
         """Rows encoded as `pymc_model()` takes them, for `pm.set_data`.
@@ -206,7 +203,7 @@ class Result(Predictor, Plots):
         from ppl_models.sampling.graph import data_for
 
         answers, x, _, _ = self._ask(rows, reading)
-        stand_ins = self._training_rows().take(np.zeros(x.shape[1], int))
+        stand_ins = self.fitted.training_rows().take(np.zeros(x.shape[1], int))
         return data_for(self.model, replace(stand_ins, x=x, sizes=answers.posterior.sizes))
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
@@ -225,7 +222,7 @@ class Result(Predictor, Plots):
         >>> result.save("model.nc")
         """
         with one_thread():
-            return save_record(self._record, path, rows)
+            return save_record(self.record, path, rows)
 
     def report(
         self,
@@ -259,26 +256,7 @@ class Result(Predictor, Plots):
 
     @property
     def _view(self) -> FitView:
-        return FitView(self._record, self, self.laplace if self._record.draws else self)
-
-    @property
-    def _fullest(self) -> Posterior:
-        return self._record.fullest
-
-    @property
-    def _correction(self) -> Correction | None:
-        return self._record.correction
-
-    def _held_out(self) -> HeldOutDensities | None:
-        held_out = self._record.held_out
-        if held_out is None or held_out.rows is None or (forecast := held_out.forecast) is None:
-            return None
-        return HeldOutDensities(
-            held_out.method, held_out.rows, forecast.row_log_density, forecast.row_weights
-        )
-
-    def _evidence(self) -> tuple[float, float]:
-        return self.laplace._evidence()
+        return FitView(self.record, self, (self.laplace if self.record.draws else self).fitted)
 
     def __repr__(self) -> str:
         return summary.as_text(self._view)

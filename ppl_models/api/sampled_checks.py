@@ -57,9 +57,9 @@ def sampled_evidence(
     require_count("runs", runs, 2, 1000)
     fit, shift = getattr(model, "laplace", model), 0.0
     if isinstance(fit, LaplaceFit):
-        description, rows = _with_fixed_scales(fit) if fixed_scales else fit.model, fit._training_rows()
+        description, rows = _with_fixed_scales(fit) if fixed_scales else fit.model, fit.fitted.training_rows()
         model = build_model(description, rows)
-        shift = float(description.log_jacobian(description.prepare(rows)).sum())
+        shift = float(description.log_jacobian(description.scaled(rows)).sum())
     with one_thread():
         evidence = anneal(tempered(model), particles, runs, seed)
     return replace(
@@ -69,7 +69,7 @@ def sampled_evidence(
 
 def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int) -> CrossCheck:
     best = committee.member(int(committee.members()["log_evidence"].argmax()))
-    rows, training, member = best._training_rows(), best._training, best._committee.ensemble
+    rows, training, member = best.fitted.training_rows(), best.fitted.training, best.committee.ensemble
     description = _with_fixed_scales(best)
     plans = [
         ChainPlan(description, rows, _CHAIN, (member.weights[0], member.hyper[0]), derive_seed(seed, chain))
@@ -79,8 +79,11 @@ def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int)
         draws = Draws.of(description, _CHAIN, run_chains(plans, workers, lambda steps: None, {}))
         ranked = (
             relevance(draws.posterior, training.encoder, training.reference, training.sd),
-            best._relevance,
+            best.fitted.relevance,
         )
         return cross_check(
-            draws, best._posterior, make_probes(rows.x, training.encoder.column_of_feature).fresh, ranked
+            draws,
+            best.fitted.posterior,
+            make_probes(rows.x, training.encoder.column_of_feature).fresh,
+            ranked,
         )

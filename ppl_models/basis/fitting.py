@@ -1,6 +1,7 @@
 """Bayesian interpolation (MacKay, 1992): models linear in their weights, whose evidence is exact."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from ppl_models.answers.predictions import HeldOutDensities
+from ppl_models.answers.fitted_model import HeldOutDensities
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import Array
 from ppl_models.basis.choosing import choose_basis
@@ -45,6 +46,9 @@ class BasisFit(LaplaceFit):
     ) -> None:
         super().__init__(training, committee, rows)
         self._index, self._tried, self._outcome = index, tried, cast(Continuous, self.model.outcome)
+        log_density = self.leave_one_out()["log_density"].to_numpy()
+        held_out = HeldOutDensities("exact-loo", np.arange(len(rows)), log_density, rows.counts)
+        self.fitted = replace(self.fitted, held_out=held_out)
 
     def candidates(self) -> pd.DataFrame:
         """The evidence of every degree, radius or number of segments that was tried.
@@ -114,20 +118,14 @@ class BasisFit(LaplaceFit):
         errors, totals = np.transpose(steps)
         return self._predictions(self._index[order], errors, totals, order)
 
-    def _held_out(self) -> HeldOutDensities:
-        log_density = self.leave_one_out()["log_density"].to_numpy()
-        return HeldOutDensities(
-            "exact-loo", np.arange(len(log_density)), log_density, np.ones(len(log_density))
-        )
-
     def _design(self, x: Array) -> Array:
-        return np.vstack([self.model.network.prepare(x), np.ones(x.shape[1])]).T
+        return np.vstack([self.model.network.prepare(x).dense, np.ones(x.shape[1])]).T
 
     @cached_property
     def _whitened(self) -> tuple[Array, Array, float]:
         """The design for weights of unit prior sd, the scaled target, and the noise variance."""
-        rows, model = self._training_rows(), self.model
-        scale, noise, _ = model.split(self._committee.ensemble.hyper[0])
+        rows, model = self.fitted.training_rows(), self.model
+        scale, noise, _ = model.split(self.committee.ensemble.hyper[0])
         return (
             self._design(rows.x) * model.network.prior_sd(scale),
             model.outcome.to_model(rows.y)[0],
@@ -144,7 +142,7 @@ class BasisFit(LaplaceFit):
     def _predictions(
         self, index: pd.Index, error: Array, variance: Array, order: Array | slice
     ) -> pd.DataFrame:
-        scale, observed = self._outcome.warps[0].scale, self._training_rows().y[0, order]
+        scale, observed = self._outcome.warps[0].scale, self.fitted.training_rows().y[0, order]
         log_density = -(error**2 / variance + np.log(2 * np.pi * variance)) / 2 - np.log(scale)
         return pd.DataFrame(
             {

@@ -9,7 +9,7 @@ import numpy as np
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.checks import rivals
 from ppl_models.outcomes import Outcome
-from ppl_models.outcomes.forecast import ClassForecast, Forecast
+from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.tables.encoder import Encoder
@@ -78,12 +78,3 @@ def _score(name: str, means: Array, network: Forecast, outcome: Outcome, cluster
     ratio, error = max(ratios)
     loss: dict[str, Any] = {"loss_ratio": float(ratio**power), "loss_error": error * power}
     return Baseline(name, float(network.average(log_density)), *lead, **plainest | loss)
-
-
-def plain_guess(forecast: Forecast, training: Rows, rows: Rows) -> Array:
-    """Like the forecast's means: the training rows' average, or their classes' shares."""
-    if isinstance(forecast, ClassForecast):
-        tallies = np.bincount(training.y[0].astype(int), training.counts, len(forecast.mean))
-        return np.outer(tallies / tallies.sum(), np.ones(len(rows)))
-    known, sizes = (np.ones(len(each)) if each.sizes is None else each.sizes for each in (training, rows))
-    return np.outer(training.y @ training.counts / (known @ training.counts), sizes)

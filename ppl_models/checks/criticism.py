@@ -8,7 +8,6 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.checks.convergence import predictive_scale
-from ppl_models.outcomes import Continuous
 from ppl_models.outcomes.calibration import normal_scores
 from ppl_models.outcomes.forecast import Forecast, NumberForecast
 from ppl_models.posterior.functions import posterior_functions
@@ -64,7 +63,7 @@ def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> 
     if not posterior.outcome.has_noise:
         return 1.0
     outcome, held_out = posterior.outcome, cast(NumberForecast, held_out)
-    if not isinstance(outcome, Continuous) or outcome.heaps or held_out.censoring is not None:
+    if not outcome.can_be_widened or outcome.heaps or held_out.censoring is not None:
         # Distances from the mean say little of lopsided noise, so errors are read from their quantiles.
         errors = np.quantile(np.abs(normal_scores(held_out.pit)), 0.68, axis=1) * np.median(
             held_out.sd, axis=1

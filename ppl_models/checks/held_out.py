@@ -21,7 +21,7 @@ _HORIZONS = 3
 
 @dataclass(frozen=True)
 class HeldOut:
-    method: str  # nuts-folds or laplace-folds; psis-loo in format 1
+    method: str  # nuts-folds or laplace-folds
     baselines: tuple[Baseline, ...]
     independent: bool  # False when folds follow groups, time or blocks.
     # The figures for single rows, which are dropped with the rows. Positions are among the training rows.
@@ -34,7 +34,6 @@ class HeldOut:
     scores: dict[str, float] = field(default_factory=dict)  # With groups, for new ones.
     error: float = np.nan  # Standard error of the log density.
     parts: dict[str, dict[str, float]] = field(default_factory=dict)  # By kind of group, or by horizon.
-    bad_k_share: float | None = None  # Rows whose Pareto k is too high, where leave-one-out was used.
 
     @property
     def gain_of_known_groups(self) -> float:

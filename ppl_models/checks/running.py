@@ -85,7 +85,7 @@ def run_checks(
             draws, probes, log_likelihood, encoder.masks[np.argsort(-effects)[:count]]
         )
         sensitivity = criticism.prior_sensitivity(draws, probes.fresh)
-    replications = criticism.replicate(posterior, rows, targets.labels or targets.names)
+    replications = criticism.replicate(posterior, rows, targets.response_names)
     correction = correct(posterior if draws is None else Posterior((draws.ensemble,)), training, rows)
     checks = Checks(
         convergence, held_out, Calibration(), 1.0, replications, compared, sensitivity, (), correction

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from ppl_models.arrays import Array, mean_and_error
-from ppl_models.outcomes.forecast import ClassForecast, Forecast, NumberForecast
+from ppl_models.outcomes.forecast import Forecast
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 
@@ -41,22 +40,10 @@ def _totals(
     return tuple(found)
 
 
-def _of_classes(
-    y: Array, probabilities: Array, weights: Array | None, clusters: Array | None
-) -> tuple[Total, ...]:
-    happened = 1.0 * (np.arange(len(probabilities))[:, None] == y)
-    return _totals(happened, probabilities, np.sqrt(probabilities * (1 - probabilities)), weights, clusters)
-
-
 def forecast_totals(forecast: Forecast, clusters: Array | None) -> tuple[Total, ...]:
-    """One for each response. A censored value counts as its mean beyond the limit, were the noise normal."""
-    if isinstance(forecast, ClassForecast):
-        return _of_classes(forecast.y, forecast.mean, forecast.weights, clusters)
-    assert isinstance(forecast, NumberForecast)
-    sides, sd = forecast.sides, np.maximum(forecast.sd, 1e-150)
-    hazard = np.sqrt(2 / np.pi) / special.erfcx(sides * (forecast.y - forecast.mean) / sd / np.sqrt(2))
-    y = np.where(sides == 0, forecast.y, forecast.mean + sides * sd * hazard)
-    return _totals(y, forecast.mean, forecast.sd, forecast.weights, clusters)
+    """Return how far the forecast misses each response's total."""
+    observed, sd = forecast.observed_and_sd()
+    return _totals(observed, forecast.mean, sd, forecast.weights, clusters)
 
 
 def training_totals(posterior: Posterior, rows: Rows) -> tuple[Total, ...]:
@@ -64,7 +51,6 @@ def training_totals(posterior: Posterior, rows: Rows) -> tuple[Total, ...]:
     if rows.censoring is not None:
         return ()
     rows = rows.people(_MOST_TRAINING_ROWS).sample(_MOST_TRAINING_ROWS)
-    mean, sd, _ = posterior.sized(rows.sizes).moments(rows.x)
-    if posterior.outcome.kind == "classes":
-        return _of_classes(rows.y, mean, rows.weights, None)
-    return _totals(rows.y, mean, sd, rows.weights, None)
+    moments = posterior.sized(rows.sizes).moments(rows.x)
+    observed, sd = posterior.outcome.observed_and_sd(rows.y, moments)
+    return _totals(observed, moments[0], sd, rows.weights, None)

@@ -6,6 +6,7 @@ noise, and is scaled about the middle of its interval.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -29,8 +30,7 @@ class Widening:
 
     @property
     def _outcome(self) -> Continuous:
-        assert isinstance(self.posterior.outcome, Continuous)
-        return self.posterior.outcome
+        return cast(Continuous, self.posterior.outcome)  # No other `can_be_widened`.
 
     @cached_property
     def _tail(self) -> Array:

@@ -48,7 +48,8 @@ def _flags_of(option: str) -> dict[str, Any]:
     if about["flag"] is None:
         return {}
     text = about["help"].replace("`", "") + ("" if default in (None, ()) else f" Default: {default}.")
-    return {option: Annotated[about["flag"] | None, typer.Option(help=text, metavar=about["metavar"])]}
+    kind = about["flag"] | None
+    return {option: Annotated[kind, typer.Option(help=text, metavar=about["metavar"])]}
 
 
 def with_flags(*options: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

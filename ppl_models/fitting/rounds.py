@@ -74,14 +74,10 @@ class Run:
     def restart_laggard(self) -> bool:
         if len(self.kept) < _FEWEST_TO_COMPARE:
             return False
-        rows = self.description.prepare(self.rows.sample(_COMPARED_ROWS))
-        fits = {
-            at: [
-                self.description.log_likelihood(*point, rows).sum() / rows.counts.sum()
-                for point in zip(each.weights[:, -1], each.hyper[:, -1], strict=True)
-            ]
-            for at, each in self.kept.items()
-        }
+        rows, fits = self.rows.sample(_COMPARED_ROWS), {}
+        for at, each in self.kept.items():
+            by_row = self.description.log_likelihood(each.weights[:, -1], each.hyper[:, -1], rows)
+            fits[at] = by_row.sum(axis=1) / rows.counts.sum()
         worst, next_worst, *_ = sorted(fits, key=lambda at: float(np.mean(fits[at])))
         if max(fits[worst]) > min(fits[next_worst]) - _FAR_BEHIND:
             return False

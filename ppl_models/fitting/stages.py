@@ -18,12 +18,12 @@ from ppl_models.laplace.member import Member, Training
 from ppl_models.model.assumptions import fullest_recipe, plain_recipe
 from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
+from ppl_models.outcomes.recognition import what_auto_chose, with_seen_bounds
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, underfits, winner
-from ppl_models.selection.recognition import what_auto_chose, with_seen_bounds
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import Fold, affordable
 

@@ -30,9 +30,9 @@ class Coupling:
     def of(cls, problem: Problem, weights: Array) -> "Coupling":
         network = problem.description.network
         size, prior = len(network.dense), np.delete(problem.precision(weights), network.dense)
-        moves, entries = np.zeros((len(prior), size), problem.rows.x.dtype), []
+        moves, entries = np.zeros((len(prior), size), problem.inputs.dense.dtype), []
         for chunk in row_chunks(len(problem.rows), 4 * network.rows_per_chunk):
-            own = network.own_weights(problem.rows.x[:, chunk])
+            own = network.own_weights(problem.inputs.take(chunk))
             read, local = np.unique(own, return_inverse=True)
             rows = np.broadcast_to(np.arange(own.shape[1]), own.shape).ravel()
             for block in problem.roots_at(weights, chunk):
@@ -54,7 +54,7 @@ class Coupling:
         else:
             moves /= diagonal[:, None]
         return cls(
-            moves, prior, diagonal, np.bincount(network.own_weights(problem.rows.x).ravel(), None, len(prior))
+            moves, prior, diagonal, np.bincount(network.own_weights(problem.inputs).ravel(), None, len(prior))
         )
 
     def residual(self, gradients: Array, own: Array) -> Array:
@@ -101,7 +101,8 @@ class BlockFactor:
         levels = 1 - self.coupling.prior * (1 / self.coupling.diagonal + shared)
         return self._joined(self.dense.determined(), levels)
 
-    def variance(self, gradients: Array, own: Array) -> Array:
+    def variance(self, gradients: Array, own: Array | None = None) -> Array:
+        assert own is not None
         alone = np.sum(gradients[len(self.positions) :] ** 2 / self.coupling.diagonal[own], axis=0)
         return self.dense.variance(self.coupling.residual(gradients, own)) + alone
 

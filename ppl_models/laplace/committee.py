@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ppl_models.answers.fitted_model import FittedModel
+from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import Array
 from ppl_models.laplace.evidence import Evidence
 from ppl_models.laplace.member import Member, Training, settle, train
@@ -45,6 +47,17 @@ class Committee:
     @property
     def best(self) -> Evidence:
         return max(self.evidences, key=lambda evidence: evidence.log_evidence)
+
+    def fitted(self, training: TrainingTable, rows: Rows | None) -> FittedModel:
+        """Return the committee as answers read it, with its best member's evidence."""
+        best = self.best
+        return FittedModel(
+            training,
+            self.posterior,
+            rows,
+            log_evidence=best.log_evidence,
+            log_integrated_evidence=best.log_integrated_evidence,
+        )
 
 
 def first_mode(

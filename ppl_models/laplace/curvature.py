@@ -22,7 +22,7 @@ def _root_blocks(problem: Problem, weights: Array, coupling: Coupling | None) ->
         if coupling is None:
             yield from problem.roots_at(weights, chunk)
             continue
-        own = network.own_weights(problem.rows.x[:, chunk])
+        own = network.own_weights(problem.inputs.take(chunk))
         yield from (coupling.residual(block, own) for block in problem.roots_at(weights, chunk))
         yield from coupling.prior_roots(own)
 

@@ -120,7 +120,10 @@ def weigh(
 
 def _live_units(problem: Problem, weights: Array) -> tuple[int, ...]:
     network = problem.description.network
-    run, layers = network.run(weights, problem.rows.sample(2000).x), network.layers
+    run, layers = (
+        network.run(weights, problem.inputs.take(random_rows(len(problem.rows), 2000))),
+        network.layers,
+    )
     hidden = run.values[list(network.parts).index(layers)][1:-1]
     return tuple(
         int(np.sum(values.std(axis=1) * np.linalg.norm(outgoing, axis=0) > _LIVE_EFFECT))

@@ -2,12 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy import linalg
 
 from ppl_models.arrays import Array
 from ppl_models.model.spread import NEGLIGIBLE_STRENGTH, Spread
+
+
+class Factor(Protocol):
+    """A factorisation of A, which is the posterior precision of the weights."""
+
+    @property
+    def log_determinant(self) -> float:
+        """The logarithm of det A."""
+
+    def solve(self, vector: Array) -> Array:
+        """Return A^-1 vector."""
+
+    def determined(self) -> Array:
+        """Return each weight's share of gamma, which is 1 - precision * diag(A^-1)."""
+
+    def variance(self, gradients: Array, own: Array | None = None) -> Array:
+        """Return g' A^-1 g for each column of (weight, row). `own` is from `Network.own_weights`."""
 
 
 def _cholesky(matrix: Array, diagonal: Array | float) -> Array:
@@ -33,7 +51,7 @@ class MatrixFactor:
         """Each weight's share of gamma."""
         return 1 - self.precision * np.einsum("ij,ij->j", self._inverse_root, self._inverse_root)
 
-    def variance(self, gradients: Array) -> Array:
+    def variance(self, gradients: Array, own: Array | None = None) -> Array:
         whitened = linalg.blas.dtrmm(1.0, self._inverse_root, gradients.T, side=1, lower=1, trans_a=1)
         return np.einsum("rk,rk->r", whitened, whitened)
 
@@ -60,7 +78,7 @@ class RootFactor:
         """A sketch's diagonal is left out. It overstates gamma, and the scales would then run away."""
         return np.minimum(np.einsum("rk,rk->k", self._learned, self._learned), 1)
 
-    def variance(self, gradients: Array) -> Array:
+    def variance(self, gradients: Array, own: Array | None = None) -> Array:
         whitened = gradients * self.sd.astype(gradients.dtype)[:, None]
         return np.maximum(
             np.square(whitened).sum(axis=0)
@@ -98,4 +116,3 @@ class RootCurvature:
 
 
 Curvature = MatrixCurvature | RootCurvature
-Factor = MatrixFactor | RootFactor

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ppl_models.answers.fitted_model import FittedModel
 from ppl_models.answers.predictor import Predictor
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import Array
@@ -31,18 +32,18 @@ class LaplaceFit(Predictor):
     """
 
     def __init__(self, training: TrainingTable, committee: Committee, rows: Rows | None) -> None:
-        super().__init__(training, committee.posterior, rows)
-        self._committee = committee
+        super().__init__(committee.fitted(training, rows))
+        self.committee = committee
 
     @property
     def model(self) -> Description:
         """Print it to see every prior."""
-        return self._committee.description
+        return self.committee.description
 
     @property
     def evidence(self) -> Evidence:
         """That of the member whose evidence is highest."""
-        return self._committee.best
+        return self.committee.best
 
     @property
     def log_evidence(self) -> float:
@@ -52,12 +53,12 @@ class LaplaceFit(Predictor):
     @property
     def converged(self) -> bool:
         """Whether every member's weights and hyperparameters settled."""
-        return all(evidence.converged for evidence in self._committee.evidences)
+        return all(evidence.converged for evidence in self.committee.evidences)
 
     @property
     def weights(self) -> Array:
         """(member, weight): the most probable weights, for scaled inputs and targets."""
-        return self._committee.ensemble.weights.copy()
+        return self.committee.ensemble.weights.copy()
 
     def members(self) -> pd.DataFrame:
         """The evidence's parts for each start.
@@ -66,9 +67,7 @@ class LaplaceFit(Predictor):
         --------
         >>> committee.members()["log_evidence"]
         """
-        return pd.DataFrame([evidence.parts() for evidence in self._committee.evidences]).rename_axis(
-            "member"
-        )
+        return pd.DataFrame([evidence.parts() for evidence in self.committee.evidences]).rename_axis("member")
 
     def member(self, number: int) -> "LaplaceFit":
         """One member, as a fit of its own.
@@ -82,12 +81,14 @@ class LaplaceFit(Predictor):
         --------
         >>> committee.member(0).predict(table.head())
         """
-        require_count("member", number, 0, len(self._committee.evidences) - 1)
-        whole = self._committee.ensemble
+        require_count("member", number, 0, len(self.committee.evidences) - 1)
+        whole = self.committee.ensemble
         single = whole.equal(
             whole.description, whole.weights[[number]], whole.hyper[[number]], (whole.spreads[number],)
         )
-        return LaplaceFit(self._training, Committee(single, (self._committee.evidences[number],)), self._rows)
+        return LaplaceFit(
+            self._training, Committee(single, (self.committee.evidences[number],)), self.fitted.rows
+        )
 
     def hyperparameters(self) -> pd.DataFrame:
         """Those of the member with the highest evidence. Values are sds in the model's scaled units.
@@ -151,15 +152,12 @@ class LaplaceFit(Predictor):
         require_count("count", count)
         with one_thread():
             drawn = perturbation_draws(
-                self._committee.ensemble, self._training_rows(), count, np.random.default_rng(seed)
+                self.committee.ensemble, self.fitted.training_rows(), count, np.random.default_rng(seed)
             )
-        return Predictor(self._training, Posterior((drawn,)), self._rows)
-
-    def _evidence(self) -> tuple[float, float]:
-        return self.evidence.log_evidence, self.evidence.log_integrated_evidence
+        return Predictor(FittedModel(self._training, Posterior((drawn,)), self.fitted.rows))
 
     def __repr__(self) -> str:
-        best, evidences = self.evidence, self._committee.evidences
+        best, evidences = self.evidence, self.committee.evidences
         values, count = [each.log_evidence for each in evidences], len(evidences)
         settled = sum(each.converged for each in evidences)
         rest = "; the rest ran out of rounds" if settled < count else ""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppl_models.arrays import Array, random_rows
-from ppl_models.laplace.blocks import BlockCurvature, BlockFactor
+from ppl_models.laplace.blocks import BlockCurvature
 from ppl_models.laplace.curvature import gauss_newton
 from ppl_models.laplace.factors import Curvature, Factor
 from ppl_models.laplace.problem import Problem
@@ -63,9 +63,7 @@ def descend(problem: Problem, position: Position, curvature: Curvature | BlockCu
     return Position(weights, min(damping, 1e12), start - value)
 
 
-def _apply_inverse(
-    factor: Factor | BlockFactor, history: list[tuple[Array, Array]], gradient: Array
-) -> Array:
+def _apply_inverse(factor: Factor, history: list[tuple[Array, Array]], gradient: Array) -> Array:
     shares = []
     for moved, turned in reversed(history):
         shares.append(moved @ gradient / (moved @ turned))

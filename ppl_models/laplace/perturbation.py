@@ -8,7 +8,7 @@ from ppl_models.errors import InputError
 from ppl_models.laplace.optimiser import Position, minimise
 from ppl_models.laplace.problem import Problem
 from ppl_models.outcomes import Continuous
-from ppl_models.outcomes.base import UNBOUNDED
+from ppl_models.outcomes.recogniser import UNBOUNDED
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.rows import Rows
 

@@ -9,6 +9,7 @@ import numpy as np
 from ppl_models.arrays import Array, row_chunks
 from ppl_models.model import heavy_tails
 from ppl_models.model.description import Description
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.network import Pass
 from ppl_models.outcomes.likelihood import Likelihood
 from ppl_models.rows import Rows
@@ -21,6 +22,7 @@ class Problem:
     """Training rows in the model's units, under one setting of the hyperparameters."""
 
     description: Description
+    inputs: Inputs
     rows: Rows
     hyper: Array
     blur: Array  # (target, row): posterior variance of the outputs, added to squared residuals.
@@ -29,13 +31,12 @@ class Problem:
     @classmethod
     def of(cls, description: Description, rows: Rows, hyper: Array, rough: bool = False) -> "Problem":
         """A `rough` problem runs the network in single precision, and may sketch its curvature."""
-        prepared = description.prepare(rows)
-        prepared = replace(prepared, x=prepared.x.astype(np.float32)) if rough else prepared
-        return cls(description, prepared, hyper, np.zeros(rows.y.shape))
+        inputs = description.network.prepare(rows.x).astype(np.float32 if rough else float)
+        return cls(description, inputs, description.scaled(rows), hyper, np.zeros(rows.y.shape))
 
     @property
     def rough(self) -> bool:
-        return self.rows.x.dtype == np.float32
+        return self.inputs.dense.dtype == np.float32
 
     @cached_property
     def _prior_sd(self) -> Array:
@@ -51,7 +52,7 @@ class Problem:
 
     def run(self, weights: Array, rows: Array | slice) -> Pass:
         return self.description.network.run(
-            weights.astype(np.float32) if self.rough else weights, self.rows.x[:, rows]
+            weights.astype(np.float32) if self.rough else weights, self.inputs.take(rows)
         )
 
     @cached_property
@@ -70,7 +71,9 @@ class Problem:
             yield self.description.network.pull_back(run, root, by_row=True)
 
     def take(self, indices: Array | slice) -> "Problem":
-        return replace(self, rows=self.rows.take(indices), blur=self.blur[:, indices])
+        return replace(
+            self, inputs=self.inputs.take(indices), rows=self.rows.take(indices), blur=self.blur[:, indices]
+        )
 
     def outputs(self, weights: Array) -> Array:
         chunks = row_chunks(len(self.rows), _CHUNK_ROWS)

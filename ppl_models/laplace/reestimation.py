@@ -8,7 +8,6 @@ import numpy as np
 from scipy import optimize
 
 from ppl_models.arrays import Array, row_chunks
-from ppl_models.laplace.blocks import BlockFactor
 from ppl_models.laplace.factors import Factor
 from ppl_models.laplace.problem import Problem
 from ppl_models.model import heavy_tails
@@ -39,12 +38,12 @@ class Tally:
         return self.squares - self.count
 
 
-def log_occam_factor(problem: Problem, weights: Array, factor: Factor | BlockFactor) -> float:
+def log_occam_factor(problem: Problem, weights: Array, factor: Factor) -> float:
     raw = problem.raw(weights)
     return float(np.log(problem.precision(weights)).sum() - raw @ raw - factor.log_determinant) / 2
 
 
-def tally(problem: Problem, weights: Array, factor: Factor | BlockFactor | None, rows: Array) -> Tally:
+def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) -> Tally:
     """Without a factor the weights count as known, which is joint maximisation."""
     description = problem.description
     network, outcome = description.network, description.outcome
@@ -70,19 +69,15 @@ def tally(problem: Problem, weights: Array, factor: Factor | BlockFactor | None,
     return Tally(np.concatenate(squares), np.concatenate(count), blur, gamma)
 
 
-def _output_variance(problem: Problem, weights: Array, factor: Factor | BlockFactor, rows: Array) -> Array:
+def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:
     """Exact at `rows`; the other rows of a long table get the mean."""
     network = problem.description.network
     exact = np.empty((len(problem.rows.y), len(rows)))
     for chunk in row_chunks(len(rows), network.rows_per_chunk):
         run = problem.run(weights, rows[chunk])
+        own = network.own_weights(problem.inputs.take(rows[chunk]))
         for target in range(len(exact)):
-            gradients = network.output_gradients(run, target)
-            if isinstance(factor, BlockFactor):
-                own = network.own_weights(problem.rows.x[:, rows[chunk]])
-                exact[target, chunk] = factor.variance(gradients, own)
-            else:
-                exact[target, chunk] = factor.variance(gradients)
+            exact[target, chunk] = factor.variance(network.output_gradients(run, target), own)
     variance = np.repeat(exact.mean(axis=1, keepdims=True), len(problem.rows), axis=1)
     variance[:, rows] = exact
     return variance

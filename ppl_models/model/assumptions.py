@@ -11,6 +11,7 @@ from ppl_models.errors import InputError
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
 from ppl_models.model.recipe import Layout, Recipe
 from ppl_models.options import Options
+from ppl_models.outcomes.recognition import with_most_hyperparameters
 from ppl_models.outcomes.requests import request_for_classes, request_for_numbers
 from ppl_models.rows import Rows
 
@@ -83,8 +84,4 @@ def fullest_recipe(options: Options, base: Recipe) -> Recipe:
     """Return the model with the most hyperparameters that `auto` could choose."""
     if options.widths is None and base.hidden:
         base = replace(base, hidden=(1, 1))
-    if base.outcome.noise_can_vary and options.likelihood == "auto":
-        base = replace(base, family="student")
-    if base.outcome.noise_can_vary and options.noise == "auto":
-        base = replace(base, noise="varying")
-    return base
+    return with_most_hyperparameters(options, base)

@@ -31,10 +31,6 @@ class Description:
     # Where targets share their noise, each one's likelihood is raised to a power below 1. Otherwise empty.
     target_weights: tuple[float, ...] = ()
 
-    # Users can reach these two names of release 0.1 through `result.model`.
-    likelihood = property(lambda self: self.outcome)
-    warps = property(lambda self: getattr(self.outcome, "warps", ()))
-
     @cached_property
     def hyper_names(self) -> list[str]:
         return hyperparameter_names(self.network, self.outcome, self.targets)
@@ -58,24 +54,32 @@ class Description:
         scale, noise, tail = (hyper[..., part] for part in self.hyper_slices.values())
         return scale, noise, tail if tail.size else np.zeros((*hyper.shape[:-1], len(self.targets)))
 
-    def prepare(self, rows: Rows) -> Rows:
-        """As the terms and the outcome's density take them."""
-        x, y = self.network.prepare(rows.x), self.outcome.to_model(rows.y)
-        return replace(rows, x=x, y=y, censoring=self.outcome.censoring(rows))
+    def scaled(self, rows: Rows) -> Rows:
+        """Return the rows as the outcome's density takes them: in the model's units, and with no features."""
+        return replace(
+            rows, x=rows.x[:0], y=self.outcome.to_model(rows.y), censoring=self.outcome.censoring(rows)
+        )
 
-    def likelihood_of(self, prepared: Rows, hyper: Array) -> Likelihood:
-        return Likelihood(self.outcome, prepared, *self.split(hyper)[1:], self.target_weights)
+    def likelihood_of(self, scaled: Rows, hyper: Array) -> Likelihood:
+        return Likelihood(self.outcome, scaled, *self.split(hyper)[1:], self.target_weights)
 
-    def log_likelihood(self, weights: Array, hyper: Array, prepared: Rows) -> Array:
-        """Each row's, in the model's units."""
-        f = self.network.run(weights, prepared.x).outputs
-        return self.likelihood_of(prepared, hyper).log_density(f).sum(axis=0)
+    def log_likelihood(self, weights: Array, hyper: Array, rows: Rows) -> Array:
+        """Return (point, row) log likelihoods in the model's units, for arrays that are (point, ...)."""
+        inputs, scaled = self.network.prepare(rows.x), self.scaled(rows)
+        return np.array(
+            [
+                self.likelihood_of(scaled, own_hyper)
+                .log_density(self.network.run(own, inputs).outputs)
+                .sum(axis=0)
+                for own, own_hyper in zip(weights, hyper, strict=True)
+            ]
+        )
 
-    def log_jacobian(self, prepared: Rows) -> Array:
+    def log_jacobian(self, scaled: Rows) -> Array:
         """For each row, what turns its log likelihood into one in the targets' own units."""
-        counted = 1 if prepared.censoring is None else prepared.censoring == 0
+        counted = 1 if scaled.censoring is None else scaled.censoring == 0
         counted = counted * np.array(self.target_weights or [1.0])[:, None]
-        return np.sum(counted * self.outcome.log_jacobian(prepared.y), axis=0) * prepared.counts
+        return np.sum(counted * self.outcome.log_jacobian(scaled.y), axis=0) * scaled.counts
 
     def draw_hyperparameters(self, rng: np.random.Generator) -> Array:
         return np.array([prior.quantile(rng.uniform(1e-9, 1 - 1e-9)) for prior in self.priors])

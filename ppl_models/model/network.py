@@ -9,6 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms import TERMS, Blueprint, Direct, Layers, Lookup, Term
 from ppl_models.options.readers import MOST_WEIGHTS
 
@@ -79,14 +80,14 @@ class Network:
         ends = pairwise(accumulate(sizes.values(), initial=0))
         return {term: slice(*span) for term, span in zip(sizes, ends, strict=True)}
 
-    def own_weights(self, x: Array) -> Array:
+    def own_weights(self, inputs: Inputs) -> Array:
         """(slot, row): which those are, as positions among the weights that are not dense."""
-        places, first, slots = self._split(x)[1], 0, []
+        first, slots = 0, []
         for term in self.blocked:
             starts = first + np.arange(0, term.size, term.size // term.width)
-            slots.append(starts[:, None] + term.cells(places[term])[0])
+            slots.append(starts[:, None] + term.cells(term.place_in(inputs))[0])
             first += term.size
-        return np.vstack(slots)
+        return np.vstack(slots) if slots else np.zeros((0, 0), int)
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -154,42 +155,41 @@ class Network:
         own, children = np.bincount(self.weight_class, values, len(self.classes)), self.parent >= 0
         return own + np.bincount(self.parent[children], own[children], len(own))
 
-    def prepare(self, x: Array) -> Array:
-        places = [term.place(x[term.feature]) for term in self.lookups]
+    def prepare(self, x: Array) -> Inputs:
+        """Return what the terms read of encoded rows, (feature, row). It needs no weights, so is done once."""
+        inputs = Inputs(x)
         for term in self.terms:
-            x = term.prepare(x)
-        if places:
-            x = np.vstack([x, *places])
-            x[[term.feature for term in self.lookups if term.takes_feature]] = 0
-        return x
+            inputs = term.prepare(inputs)
+        if taken := [term.feature for term in self.lookups if term.takes_feature]:
+            inputs = inputs.with_dense(inputs.dense.copy())
+            inputs.dense[taken] = 0
+        return inputs
 
-    def _split(self, x: Array) -> tuple[Array, dict[Lookup, Array]]:
-        seen = len(x) - len(self.lookups)
-        return x[:seen], {term: x[at] for at, term in enumerate(self.lookups, seen)}
-
-    def run(self, weights: Array, x: Array) -> Pass:
-        (x, places), values, added = self._split(x), [], []
+    def run(self, weights: Array, inputs: Inputs) -> Pass:
+        """Run the network forwards, and keep what its derivatives need."""
+        values, added = [], []
         for term, part in self.parts.items():
             if isinstance(term, Lookup):
-                values.append([places[term], self._looked_up(term, weights[part], places[term], x)])
+                place = term.place_in(inputs)
+                values.append([place, self._looked_up(term, weights[part], place, inputs.dense)])
             else:
-                values.append(term.values(weights[part], x))
+                values.append(term.values(weights[part], inputs))
             if term.shapes_inputs:
-                x = values[-1][-1]
+                inputs = inputs.with_dense(values[-1][-1])
             else:
                 added.append(values[-1][-1])
         return Pass(weights, values, sum(added[1:], added[0]))
 
-    def run_many(self, weights: Array, x: Array) -> Array:
-        """(component, output, row) from (component, weight)."""
-        (x, places), added = self._split(x), []
+    def run_many(self, weights: Array, inputs: Inputs) -> Array:
+        """Return the outputs, (component, output, row), for weights that are (component, weight)."""
+        added = []
         for term, part in self.parts.items():
             if isinstance(term, Lookup):
-                value = self._looked_up(term, weights[:, part], places[term], x)
+                value = self._looked_up(term, weights[:, part], term.place_in(inputs), inputs.dense)
             else:
-                value = term.many_values(weights[:, part], x)
+                value = term.many_values(weights[:, part], inputs)
             if term.shapes_inputs:
-                x = value
+                inputs = inputs.with_dense(value)
             else:
                 added.append(value)
         return sum(added[1:], added[0])

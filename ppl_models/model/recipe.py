@@ -68,11 +68,6 @@ class Recipe(Request):
         noise = "constant" if self.noise == "varying" else self.noise
         return replace(self, flexible=False, weight_power=2.0, noise=noise)
 
-    def asking(self, other: Request) -> "Recipe":
-        """With the other's kind of outcome."""
-        names = ("family", "logarithmic", "bounds", "heaps", "hurdled", "spikes", "knees")
-        return replace(self, **{name: getattr(other, name) for name in names})
-
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":
         return replace(self, floor=self.outcome.floor_for(self, y, typical))
 

@@ -46,7 +46,7 @@ class Spread:
     def _removed(self) -> Array:
         return 1 - 1 / np.sqrt(1 + self.strength)
 
-    def covariance(self, gradients: Array) -> Array:
+    def covariance(self, gradients: Array, own: Array | None = None) -> Array:
         """(output, output, row) from the outputs' gradients, (output, weight, row)."""
         scaled, directions = gradients * self.prior_sd[:, None], self.directions.astype(float, copy=False)
         along = directions.T @ scaled

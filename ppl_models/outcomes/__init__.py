@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ppl_models.outcomes.base import Components, Outcome, Request
+from ppl_models.outcomes.base import Outcome
 from ppl_models.outcomes.beta import Beta
 from ppl_models.outcomes.beta_binomial import BetaBinomial
 from ppl_models.outcomes.binomial import Binomial
@@ -13,6 +13,8 @@ from ppl_models.outcomes.counts import Counts
 from ppl_models.outcomes.gamma import Gamma
 from ppl_models.outcomes.hurdle import Hurdle
 from ppl_models.outcomes.ordinal import Ordinal
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.outcomes.skewed import Skewed
 from ppl_models.rows import Rows
 

@@ -8,9 +8,10 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components, Request
 from ppl_models.outcomes.numbers import Numbers, diagonal_roots, logit_link, output_nodes
 from ppl_models.outcomes.parts import Part
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.rows import Rows
 
 _MARGIN = 1e-15  # So that a value on an end which training never saw has a finite score.

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components
 from ppl_models.outcomes.binomial import Binomial, BinomialPart, log_ways
 from ppl_models.outcomes.numbers import diagonal_roots
+from ppl_models.outcomes.predictive import Components
 
 MOST_PRECISION = 1e10  # Beyond it, differences of log gamma functions are lost in rounding.
 _RAISED_BY = 8  # The distribution function is then within 2e-4, and mostly within 4e-5.

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components, Request
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.numbers import Numbers, diagonal_roots, logit_link, output_nodes, typical_size
 from ppl_models.outcomes.parts import Part
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.rows import Rows
 
 
@@ -29,7 +30,8 @@ class Binomial(Numbers):
     offsets: tuple[float, ...]  # For each target, the logit when its output is zero.
     size: Any = 1.0
 
-    family, size_role, discrete = "binomial", "trials", True
+    family, size_role = "binomial", "trials"
+    discrete = is_logistic = True
 
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:

@@ -9,8 +9,10 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components, Outcome, Request
+from ppl_models.outcomes.base import Outcome
 from ppl_models.outcomes.forecast import ClassForecast
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.rows import Rows
 
 MODERATIONS = ("standard", "base-rate", "none")
@@ -23,7 +25,7 @@ class Classes(Outcome):
     frequencies: tuple[float, ...]  # Each class's share of the training rows.
 
     kind = "classes"
-    discrete = saturates = True
+    discrete = saturates = is_logistic = True
     gap_unit, close_gap = "in probability", 0.1
 
     @classmethod
@@ -36,6 +38,10 @@ class Classes(Outcome):
     @property
     def outputs(self) -> int:
         return 1 if self.family == "bernoulli" else len(self.frequencies)
+
+    @property
+    def class_shares(self) -> tuple[float, ...]:
+        return self.frequencies
 
     @property
     def output_scales(self) -> Array:
@@ -110,6 +116,9 @@ class Classes(Outcome):
         self, mixture: Sequence[Components], rows: Rows, level: float, rng: np.random.Generator
     ) -> ClassForecast:
         return ClassForecast.of(rows.y, self.probabilities(mixture), rows.weights)
+
+    def observed_and_sd(self, y: Array, moments: Array) -> tuple[Array, Array]:
+        return ClassForecast.of(y, moments[0]).observed_and_sd()
 
     def locations(self, f: Array) -> Array:
         return f if self.family == "bernoulli" else f - f.mean(axis=-2, keepdims=True)

@@ -8,10 +8,11 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.outcomes.base import UNBOUNDED, Components, Request
 from ppl_models.outcomes.continuous_part import ContinuousPart
 from ppl_models.outcomes.numbers import Numbers
 from ppl_models.outcomes.parts import Blend
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import UNBOUNDED, Request
 from ppl_models.outcomes.shapes import SHAPES, Normal
 from ppl_models.outcomes.warp import Warp, learn_warp, rounding_sd
 from ppl_models.rows import Rows
@@ -173,15 +174,20 @@ class Continuous(Numbers):
 
     def part(self, components: Components, target: int) -> ContinuousPart | Blend:
         if components.unknown is None or self.family == "normal":
-            return ContinuousPart(self, components, target)
+            return self._plain_part(components, target)
         # Heavy-tailed noise plus a far wider normal effect is nearly normal.
         unknown, noise = components.unknown[:, target], self.noise_variance(components.f, components.noise)[0]
         normal = np.clip((unknown / (unknown + 2 * noise[:, target])) ** 2, 1e-12, 1 - 1e-3)
         parts = (
-            ContinuousPart(outcome, replace(components, share=components.share * share), target)
+            outcome._plain_part(replace(components, share=components.share * share), target)
             for outcome, share in ((self, 1 - normal), (replace(self, family="normal"), normal))
         )
         return Blend(components.share, normal, np.zeros((1, 1)), *parts)
+
+    def _plain_part(self, components: Components, target: int) -> ContinuousPart:
+        return ContinuousPart(
+            components, target, self.family, self.warps[target], self.bounds, self.noise_variance
+        )
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         standard = self.shape.draw(tail[:, None], (self.targets, f.shape[1]), rng)

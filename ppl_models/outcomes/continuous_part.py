@@ -1,17 +1,15 @@
 """One ensemble's predictive distribution of a continuous target, at a chunk of rows."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array, row_chunks
-from ppl_models.outcomes.base import Components
 from ppl_models.outcomes.parts import Part
+from ppl_models.outcomes.predictive import Components
 from ppl_models.outcomes.standard_noise import standard_noise
-
-if TYPE_CHECKING:
-    from ppl_models.outcomes.continuous import Continuous
+from ppl_models.outcomes.warp import Warp
 
 _THREE_NODES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
 _CELLS_AT_ONCE = 30_000  # These fit the cache.
@@ -22,25 +20,33 @@ _WIDEST_LOG_NOISE = 1.0  # Far from the data the linearised sd of log noise grow
 class ContinuousPart(Part):
     """Arrays are (node, component, row); nodes integrate over a Gaussian member's uncertain log noise."""
 
-    def __init__(self, outcome: "Continuous", components: Components, target: int) -> None:
-        f, covariance = components.f, components.covariance
-        self.warp, (self.low, self.high) = outcome.warps[target], outcome.bounds
+    def __init__(
+        self,
+        components: Components,
+        target: int,
+        family: str,
+        warp: Warp,
+        bounds: tuple[float, float],
+        noise_variance: Callable[[Array, Array], tuple[Array, Array]],
+    ) -> None:
+        f, covariance, targets = components.f, components.covariance, components.noise.shape[1]
+        self.warp, (self.low, self.high) = warp, bounds
         least = -np.inf if self.warp.knee is None else 0
-        self.atoms = tuple(bound for bound in outcome.bounds if least < bound < np.inf)
-        self.noise = standard_noise(outcome.family, tuple(components.tail[:, target].tolist()))
+        self.atoms = tuple(bound for bound in bounds if least < bound < np.inf)
+        self.noise = standard_noise(family, tuple(components.tail[:, target].tolist()))
         self.location, self.share = f[None, :, target], components.share[None]
         self.blur: Array = np.zeros((1, 1, 1))
         f = f[None]
         if covariance is not None:
             self.blur = np.maximum(covariance[None, :, target, target], 0)
-            if outcome.varying:
-                output = outcome.targets + target
+            if f.shape[2] > targets:  # The noise varies.
+                output = targets + target
                 log_sd = np.sqrt(np.clip(covariance[:, output, output], 0, _WIDEST_LOG_NOISE**2))
                 f = np.repeat(f, 3, axis=0)
                 f[:, :, output] += _THREE_NODES[:, None, None] * log_sd
                 self.share = self.share * _THREE_SHARES[:, None, None]
-        variance = outcome.noise_variance(f, components.noise[None])[0][:, :, target]
-        self.noise_variance = variance * outcome.shape.variance(self.noise.tail)
+        variance = noise_variance(f, components.noise[None])[0][:, :, target]
+        self.noise_variance = variance * self.noise.shape.variance(self.noise.tail)
         # Exact for normal noise. Other shapes are widened so as to match the Gaussian's 90% interval.
         widening = (special.ndtri(0.95) / self.noise.quantile(0.95)) ** 2
         self.scale = np.broadcast_to(

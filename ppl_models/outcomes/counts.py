@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components, Request
 from ppl_models.outcomes.numbers import (
     Numbers,
     diagonal_roots,
@@ -19,6 +18,8 @@ from ppl_models.outcomes.numbers import (
     typical_size,
 )
 from ppl_models.outcomes.parts import Part
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.rows import Rows
 
 _LEAST_TYPICAL = 1e-3

@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.outcomes.calibration import Calibration, coverage, neighbour_correlation, normal_scores
+from ppl_models.outcomes.density import Density
 from ppl_models.outcomes.ranking import concordance, ranking_scores
-
-if TYPE_CHECKING:
-    from ppl_models.outcomes.base import Outcome
+from ppl_models.rows import Rows
 
 _TRIMMED_TO = 0.9
 
@@ -28,6 +28,8 @@ class Forecast(ABC):
     log_density: Array  # (target, row)
     mean: Array  # (response, row)
     weights: Array | None = field(default=None, kw_only=True)
+
+    loss_name: ClassVar[str]  # What users call the average of `losses`.
 
     @staticmethod
     def joined[T: Forecast](pieces: Sequence[T]) -> T:
@@ -62,8 +64,24 @@ class Forecast(ABC):
     def scores(self, targets: Sequence[str]) -> dict[str, float]:
         return {"rows": self.y.shape[1], "log_density": float(self.average(self.row_log_density))}
 
+    def coverages(self) -> list[float]:
+        """Return the share of rows in each target's 90% interval, by the PIT. Classes have none."""
+        return []
+
+    def is_in_order(self) -> bool:
+        """Return whether the first target's predictions surely rank the rows, by Spearman's correlation."""
+        return False
+
     @abstractmethod
-    def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
+    def observed_and_sd(self) -> tuple[Array, Array]:
+        """Return the values whose means are the responses, and their predicted sds, each (response, row)."""
+
+    @abstractmethod
+    def plain_guess(self, training: Rows, rows: Rows) -> Array:
+        """Return the means for these rows of a model that knows the training targets and no input."""
+
+    @abstractmethod
+    def rival(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
         """For a baseline that predicts only `mean`: each row's log density, and its plainest score."""
 
     @abstractmethod
@@ -89,6 +107,8 @@ class NumberForecast(Forecast):
     upper: Array
     pit: Array
     censoring: Array | None = field(default=None, kw_only=True)
+
+    loss_name = "error"
 
     @property
     def sides(self) -> Array:
@@ -140,10 +160,27 @@ class NumberForecast(Forecast):
             summary |= {prefix + name: float(value) for name, value in own.items()}
         return summary
 
+    def coverages(self) -> list[float]:
+        return self.average(np.abs(self.pit - 0.5) <= 0.45).tolist()
+
+    def is_in_order(self) -> bool:
+        pairs = pd.DataFrame(np.column_stack([self.mean[0], self.y[0]]))
+        return bool(pairs.corr("spearman").iloc[0, 1] > 2.5 / len(pairs) ** 0.5)
+
+    def observed_and_sd(self) -> tuple[Array, Array]:
+        """A censored value counts as its mean beyond the limit, were the noise normal."""
+        sides, sd = self.sides, np.maximum(self.sd, 1e-150)
+        hazard = np.sqrt(2 / np.pi) / special.erfcx(sides * (self.y - self.mean) / sd / np.sqrt(2))
+        return np.where(sides == 0, self.y, self.mean + sides * sd * hazard), self.sd
+
+    def plain_guess(self, training: Rows, rows: Rows) -> Array:
+        known, sizes = (np.ones(len(each)) if each.sizes is None else each.sizes for each in (training, rows))
+        return np.outer(training.y @ training.counts / (known @ training.counts), sizes)
+
     def losses(self, mean: Array) -> tuple[Array, float]:
         return self.errors(mean) ** 2, 0.5
 
-    def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
+    def rival(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
         """Its noise is normal, with the sd of these very errors, which if anything flatters it."""
         rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
         sd, sides = np.maximum(rmse, 1e-150)[:, None], self.sides
@@ -204,6 +241,8 @@ class NumberForecast(Forecast):
 
 @dataclass(frozen=True)
 class ClassForecast(Forecast):
+    loss_name = "log loss"
+
     @classmethod
     def of(cls, y: Array, probabilities: Array, weights: Array | None = None) -> Self:
         observed = np.take_along_axis(probabilities, y.astype(int), axis=0)
@@ -239,10 +278,17 @@ class ClassForecast(Forecast):
         )
         return super().scores(targets) | {name: float(value) for name, value in own.items()}
 
+    def observed_and_sd(self) -> tuple[Array, Array]:
+        return 1.0 * self.happened, np.sqrt(self.mean * (1 - self.mean))
+
+    def plain_guess(self, training: Rows, rows: Rows) -> Array:
+        counts = np.bincount(training.y[0].astype(int), training.counts, len(self.mean))
+        return np.outer(counts / counts.sum(), np.ones(len(rows)))
+
     def losses(self, mean: Array) -> tuple[Array, float]:
         return -self.of(self.y, mean).log_density, 1.0
 
-    def rival(self, mean: Array, outcome: "Outcome") -> tuple[Array, dict[str, Any]]:
+    def rival(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
         other = self.of(self.y, mean, self.weights)
         scores = other.scores(())
         return other.row_log_density, {"accuracy": scores["accuracy"], "concordance": (scores["roc_auc"],)}

@@ -13,9 +13,11 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components, Outcome, Request
+from ppl_models.outcomes.base import Outcome
 from ppl_models.outcomes.numbers import Numbers, logit_link, typical_size
 from ppl_models.outcomes.parts import Atom, Blend, moderated_chance
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.rows import Rows
 
 MARKS = (0.0, 1.0)  # Stand for the heaps in the model's units, unless the inner outcome's values could.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Outcome
+from ppl_models.outcomes.density import Density
 from ppl_models.rows import Rows
 
 _STEP, _BEND_STEP, _LOG_STEP = 1e-6, 1e-4, 1e-2
@@ -16,14 +16,14 @@ _STEP, _BEND_STEP, _LOG_STEP = 1e-6, 1e-4, 1e-2
 class Likelihood:
     """`rows` are in the model's units. Derivatives at censored values are taken by differences."""
 
-    outcome: Outcome
+    outcome: Density
     rows: Rows
     noise: Array
     tail: Array
     target_weights: tuple[float, ...] = ()  # The power of each target's density, unless all are 1.
 
     @cached_property
-    def _sized(self) -> Outcome:
+    def _sized(self) -> Density:
         return self.outcome.sized(self.rows.sizes)
 
     @cached_property
@@ -45,7 +45,7 @@ class Likelihood:
 
     @cached_property
     def _censored_rows(self) -> Rows:
-        return replace(self.rows, x=self.rows.x[:0]).take(self._censored)
+        return self.rows.take(self._censored)
 
     def _merged(self, exact: Array, censored: Array) -> Array:
         """Outputs come in blocks, with one in each block for each target."""

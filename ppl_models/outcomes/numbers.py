@@ -9,10 +9,12 @@ from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.outcomes.base import Components, Outcome, Request
+from ppl_models.outcomes.base import Outcome
 from ppl_models.outcomes.count_mixture import CountMixture
 from ppl_models.outcomes.forecast import NumberForecast
 from ppl_models.outcomes.mixture import Mixture
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.rounding import coarse, rounded_range
 from ppl_models.rows import Rows
 
@@ -71,6 +73,9 @@ class Numbers(Outcome):
         return NumberForecast(
             rows.y, *np.stack(by_target, axis=1), weights=rows.weights, censoring=rows.censoring
         )
+
+    def observed_and_sd(self, y: Array, moments: Array) -> tuple[Array, Array]:
+        return y, moments[1]
 
     def statistics(self, tables: Array, responses: Sequence[str]) -> dict[str, Array]:
         return {

@@ -9,9 +9,9 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.options import Options
 from ppl_models.outcomes import CLASSES, LIKELIHOODS
-from ppl_models.outcomes.base import UNBOUNDED, Request
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.numbers import require_values
+from ppl_models.outcomes.recogniser import UNBOUNDED, Request
 from ppl_models.rows import Rows
 
 NEVER_NEGATIVE = (0.0, np.inf)

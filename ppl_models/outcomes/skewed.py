@@ -13,16 +13,30 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.outcomes.base import Components, Request
 from ppl_models.outcomes.continuous import Continuous
 from ppl_models.outcomes.numbers import Numbers, log_link, logit_link
 from ppl_models.outcomes.parts import Blend, moderated_chance
+from ppl_models.outcomes.predictive import Components
+from ppl_models.outcomes.recogniser import Request
 from ppl_models.outcomes.warp import learn_warp
 from ppl_models.rows import Rows
 
 _NODES = np.linspace(-4.5, 4.5, 25)
 _NODE_SHARES = np.exp(-(_NODES**2) / 2)
 _FAR = 3.0  # Robust standard deviations.
+BIASED = 3.0  # The `lopsidedness` that chance seldom reaches.
+
+
+def lopsidedness(misses: Array, weights: Array | float = 1.0) -> float:
+    """How far the misses add up to one side, in standard errors.
+
+    The error comes from the misses on the other side, so a missed tail cannot widen it. The largest miss
+    counts only as much as the next, since one wild value is no tail.
+    """
+    outward = misses * np.sign(np.sum(weights * misses))
+    outward = weights * np.minimum(outward, np.sort(outward)[-2:].min())
+    error = np.sqrt(2 * np.sum(np.minimum(outward, 0) ** 2))
+    return float(max(outward.sum(), 0) / (error + 1e-150))
 
 
 def far_residuals(residuals: Array) -> Array:

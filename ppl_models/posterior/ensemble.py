@@ -6,6 +6,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.model.description import Description
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.spread import BlockSpread, Spread
 from ppl_models.outcomes import Components
 from ppl_models.posterior.unknowns import Unknowns
@@ -65,7 +66,7 @@ class Ensemble:
     def own(self, x: Array) -> Array:
         return x[list(self.features)] if self.features else x
 
-    def inputs(self, x: Array) -> Array:
+    def inputs(self, x: Array) -> Inputs:
         return self.description.network.prepare(self.own(x))
 
     def unknowns(self, x: Array) -> Unknowns:
@@ -97,10 +98,7 @@ class Ensemble:
         for weights, spread in zip(self.weights, self.spreads, strict=True):
             run = network.run(weights, inputs)
             gradients = np.array([network.output_gradients(run, output) for output in range(network.outputs)])
-            if isinstance(spread, BlockSpread):
-                matrices.append(spread.covariance(gradients, network.own_weights(inputs)))
-            else:
-                matrices.append(spread.covariance(gradients))
+            matrices.append(spread.covariance(gradients, network.own_weights(inputs)))
         covariance = np.array(matrices)
         if network.layers.flexible and network.hidden and self.description.outcome.has_noise:
             # Sharp units' linearised doubt grows without end where the real network levels off.

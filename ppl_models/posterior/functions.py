@@ -29,7 +29,7 @@ class Function:
     def outputs(self, x: Array) -> Array:
         network, weights = self.single.description.network, self.single.weights[0]
         pieces = (self.single.inputs(x[:, chunk]) for chunk in row_chunks(x.shape[1], 4096))
-        runs = (network.run(weights, inputs.astype(weights.dtype, copy=False)) for inputs in pieces)
+        runs = (network.run(weights, inputs.astype(weights.dtype)) for inputs in pieces)
         return self.added + np.hstack(
             [run.outputs if self.step is None else network.linearised(run, self.step) for run in runs],
             dtype=float,

@@ -56,13 +56,10 @@ class Posterior:
         """(3, response, row): the mean, the sd of a new observation, and the sd of the function alone."""
         return self.collect(x, self.outcome.moments)
 
-    def forecast(self, rows: Rows, level: float = 0.9, row_shares: Array | None = None) -> Forecast:
-        """`row_shares` is (component, row): each row's own weights, as in leave-one-out."""
+    def forecast(self, rows: Rows, level: float = 0.9) -> Forecast:
         rng, pieces = np.random.default_rng(0), []
         for chunk in self._chunks(rows.x):
             mixture = self.sized(rows.sizes)._mixture(rows.x, chunk)
-            if row_shares is not None:
-                mixture = [replace(each, share=row_shares[:, chunk]) for each in mixture]
             pieces.append(self.outcome.forecast(mixture, rows.take(chunk), level, rng))
         return Forecast.joined(pieces)
 

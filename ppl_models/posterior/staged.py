@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.network import Network
 from ppl_models.posterior.functions import Function
 
@@ -71,9 +72,13 @@ class Staged:
         flat, rest, step = shaped.reshape(len(shaped), -1), self._rest, self.function.step
         if not self._shapes:
             return self.function.outputs(flat)
-        moves = 0 if step is None else rest.layers.sizes[0]
-        run = rest.run(self._of_rest(self.function.single.weights[0]), flat[moves:])
-        outputs = run.outputs if step is None else rest.linearised(run, self._of_rest(step), flat[:moves])
+        width = rest.layers.sizes[0]
+        moves, dense, places = np.split(flat, [0, width] if step is None else [width, 2 * width])
+        inputs = Inputs(dense)
+        for term, place in zip(rest.lookups, places, strict=True):
+            inputs = term.with_place(inputs, place)
+        run = rest.run(self._of_rest(self.function.single.weights[0]), inputs)
+        outputs = run.outputs if step is None else rest.linearised(run, self._of_rest(step), moves)
         return outputs.astype(float)
 
     def response(self, shaped: Array) -> Array:

@@ -94,12 +94,12 @@ class Unknowns:
 
     def _shifted(self, term: GroupEffect, rows: Array) -> _NewLevel:
         """By quadrature. A row is given the first level, whose weight is set to each node in turn."""
-        x, weights = self.network.prepare(self.x[:, rows]), self.weights.astype(float)
-        x[len(x) - len(self.network.lookups) + self.network.lookups.index(term)] = 0
+        inputs = term.with_place(self.network.prepare(self.x[:, rows]), np.zeros(len(rows)))
+        weights = self.weights.astype(float)
         outputs = []
         for node in _NODES:
             weights[:, self.network.parts[term].start] = node * self._scales(term, "shift")[:, 0]
-            outputs.append(self.network.run_many(weights, x))
+            outputs.append(self.network.run_many(weights, inputs))
         shares = (_NODE_SHARES / _NODE_SHARES.sum())[:, None, None]
         mean = np.sum(shares * (each := np.stack(outputs, axis=1)), axis=1)
         return _NewLevel(

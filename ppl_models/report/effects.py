@@ -26,7 +26,7 @@ def relevance(view: FitView) -> Panel:
     )
     methods = [("Laplace", top, MAIN)]
     if view.record.draws is not None:
-        methods = [("NUTS", top, MAIN), ("Laplace", view.laplace.relevance().loc[top.index], SECOND)]
+        methods = [("NUTS", top, MAIN), ("Laplace", view.laplace.relevance.to_frame().loc[top.index], SECOND)]
     entries = []
     for number, (name, table, colour) in enumerate(methods):
         heights = np.arange(len(top)) + 0.3 * (number - (len(methods) - 1) / 2)
@@ -110,7 +110,7 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
         else f"By small steps, since it goes closely with {relative}"
     )
     flatter = ""
-    if table.index.name in view.fit._understated:
+    if table.index.name in view.fit.fitted.understated:
         flatter = " This is much flatter than the corrected effect, which contrast gives."
     low, high = as_text(means.idxmin()), as_text(means.idxmax())
     return Panel(

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from ppl_models.answers.fitted_model import FittedModel
 from ppl_models.answers.predictor import Predictor
 from ppl_models.arrays import Array
 from ppl_models.checks.baselines import Baseline, score_baselines
@@ -18,7 +18,7 @@ from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
 from ppl_models.findings.finding import Finding
-from ppl_models.outcomes.forecast import Forecast, NumberForecast
+from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
@@ -36,12 +36,12 @@ class NothingToShow(InputError):
 class FitView:
     record: FitRecord
     fit: Predictor
-    laplace: Predictor
+    laplace: FittedModel
     test: tuple[Forecast, Rows] | None = None
     _effects: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
-        observed, table = self.fit._observed(rows, reading)
+        observed, table = self.fit.fitted.observed(rows, reading)
         observed = with_structure(self.record.training.encoder, table, observed, self.record.rows or observed)
         return replace(self, test=(self.record.posterior.forecast(observed), observed))
 
@@ -88,10 +88,7 @@ class FitView:
         if self.test is None:
             checks = self.record.checks
             return [] if checks is None else [each.coverage for each in checks.calibration.overall]
-        forecast = self._judged_test_rows.forecast
-        if not isinstance(forecast, NumberForecast):
-            return []
-        return forecast.average(np.abs(forecast.pit - 0.5) <= 0.45).tolist()
+        return self._judged_test_rows.forecast.coverages()
 
     @cached_property
     def shifted(self) -> list[str]:
@@ -138,7 +135,7 @@ class FitView:
 
     def effect(self, column: str) -> pd.DataFrame:
         if column not in self._effects:
-            self._effects[column] = self.fit._effect(column)
+            self._effects[column] = self.fit.fitted.effect(column)
         return self._effects[column]
 
     @cached_property

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
-from ppl_models.checks.baselines import TREES, plain_guess
+from ppl_models.checks.baselines import TREES
 from ppl_models.checks.held_out import KNOWN_GROUPS
-from ppl_models.outcomes import Classes
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.report.effects import as_text
 from ppl_models.report.fit_view import FitView
@@ -74,8 +73,7 @@ def closeness(view: FitView, summary: dict[str, Any]) -> list[Closeness]:
 
 
 def _class_shares(view: FitView) -> Array:
-    outcome = view.record.posterior.outcome
-    return np.array(outcome.frequencies if isinstance(outcome, Classes) else [])
+    return np.array(view.record.posterior.outcome.class_shares)
 
 
 def _has_usual_class(view: FitView) -> bool:
@@ -96,7 +94,7 @@ def _guess(view: FitView) -> dict[str, Any]:
     if view.record.rows is None:
         return {}
     forecast, rows = view.unseen
-    return forecast.rival(plain_guess(forecast, view.record.rows, rows), view.record.posterior.outcome)[1]
+    return forecast.rival(forecast.plain_guess(view.record.rows, rows), view.record.posterior.outcome)[1]
 
 
 def influences(view: FitView) -> list[Influence]:
@@ -106,7 +104,7 @@ def influences(view: FitView) -> list[Influence]:
         effects = effects / np.sqrt(np.mean(shares * (1 - shares)))
     found = []
     for column, effect in zip(view.ranked_columns[:_MOST_INPUTS], effects, strict=False):
-        if column.name in view.fit._understated:
+        if column.name in view.fit.fitted.understated:
             direction = "more than the model shows"
         elif effect < _NOTHING:
             direction = "no effect found"

@@ -61,9 +61,9 @@ def interaction(
         levels = np.unique(np.nanquantile(seen, [0.1, 0.5, 0.9], method="nearest"))
     at, title = next(iter(view.plotted(target).items()))
     both = {across.name: np.tile(grid, len(levels)), other.name: np.repeat(levels, len(grid))}
-    curves = partial_dependence(view.fit._functions[:30], training.encoder, training.reference[:, :50], both)[
-        :, at
-    ]
+    curves = partial_dependence(
+        view.fit.fitted.functions[:30], training.encoder, training.reference[:, :50], both
+    )[:, at]
     curves = curves.reshape(len(curves), len(levels), len(grid))
     figure, axes = canvas(label(across.name), label(title, 36))
     x, entries = name_the_steps(axes, shown_values(across, grid)), []

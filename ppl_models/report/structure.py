@@ -18,7 +18,7 @@ _MOST_NAMED, _MOST_LEVELS, _MOST_TIMES = 25, 200, 260
 
 
 def groups(view: FitView, column: str | None = None) -> Panel:
-    effects = view.fit._group_effects()
+    effects = view.fit.fitted.group_effects()
     name = effects["group"].iloc[0] if column is None else view.record.training.encoder.find(column).name
     effects = effects[effects["group"] == name]
     if effects.empty:

@@ -25,7 +25,6 @@ _CHECKS = (
 )
 _NEW_LEVELS = 8
 HELD_OUT_METHODS = {
-    "psis-loo": "leave-one-out, by Pareto-smoothed importance sampling of the NUTS draws",
     "nuts-folds": "refitting the same model on folds, with less work, which undersells the whole fit",
     "laplace-folds": "refitting on folds with a smaller committee, which undersells the whole fit",
 }
@@ -82,7 +81,7 @@ def summarise(view: FitView) -> dict[str, Any]:
                 "converged_members": sum(evidence.converged for evidence in evidences),
                 "log_evidences": [evidence.log_evidence for evidence in evidences],
                 "best": record.committee.best.parts(),
-                "relevance": view.laplace.relevance().reset_index().to_dict("records"),
+                "relevance": view.laplace.relevance.to_frame().reset_index().to_dict("records"),
             },
             "candidates": record.candidates,
             "table": asdict(record.inspection)
@@ -103,7 +102,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 def _groups(view: FitView) -> list[dict[str, Any]]:
     """A spread is the sd that not knowing a row's level adds to its prediction, or to the first of them."""
-    x, functions, found = view.record.training.reference[:, :30], view.fit._functions, []
+    x, functions, found = view.record.training.reference[:, :30], view.fit.fitted.functions, []
     for name, (feature, group) in view.groups.items():
         unknown = np.where(np.arange(len(x))[:, None] == feature, 0, x)
         new = np.repeat(unknown, _NEW_LEVELS, axis=1)
@@ -119,8 +118,7 @@ def _checks(checks: Checks | None) -> dict[str, Any]:
         return dict.fromkeys(_CHECKS)
     held_out = checks.held_out
     values = (
-        held_out.scores
-        | {name: getattr(held_out, name) for name in ("error", "method", "bad_k_share", "parts")},
+        held_out.scores | {name: getattr(held_out, name) for name in ("error", "method", "parts")},
         [vars(baseline) | {"wins": baseline.wins} for baseline in held_out.baselines],
         checks.convergence,
         vars(checks.calibration) | {"error_over_claim": checks.error_over_claim},

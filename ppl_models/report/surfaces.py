@@ -25,7 +25,7 @@ def training_points(view: FitView, columns: list[Number]) -> tuple[Array, Array]
 
 def surface(view: FitView, columns: list[Number]) -> tuple[Array, Array, Array]:
     """A grid over two columns, and the average responses on it as (response, up, across)."""
-    training, functions = view.record.training, view.fit._functions
+    training, functions = view.record.training, view.fit.fitted.functions
     across, up = np.meshgrid(*(column.grid() for column in columns))
     kept = [
         functions[index] for index in evenly_spaced(len(functions), 100 if len(view.fit.inputs) == 2 else 12)
@@ -48,7 +48,7 @@ def prior(view: FitView, target: str | None = None) -> Panel:
     functions = prior_functions(view.record.posterior, 25, np.random.default_rng(0))
     drawn, learned = (
         partial_dependence(each, training.encoder, training.reference[:, :1], {column.name: grid})[:, at]
-        for each in (functions, view.fit._functions)
+        for each in (functions, view.fit.fitted.functions)
     )
     figure, axes = canvas(label(column.name), label(title, 36))
     x = name_the_steps(axes, shown_values(column, grid))

@@ -92,17 +92,15 @@ class Draws:
 
     def log_likelihood(self, rows: Rows) -> Array:
         """(chain, draw, row), in the targets' own units."""
-        description, prepared = self.description, self.description.prepare(rows)
-        points = zip(self.ensemble.weights, self.ensemble.hyper, strict=True)
-        scaled = np.array([description.log_likelihood(*point, prepared) for point in points])
-        return self.by_chain(scaled) + description.log_jacobian(prepared)
+        description, ensemble = self.description, self.ensemble
+        scaled = description.log_likelihood(ensemble.weights, ensemble.hyper, rows)
+        return self.by_chain(scaled) + description.log_jacobian(description.scaled(rows))
 
     def log_hyperprior(self) -> Array:
         """(chain, draw): the log density of the variables on which the hyperpriors are placed."""
         total = np.zeros(self.shape)
         for prior, values in zip(self.description.priors, np.moveaxis(self.hyper, -1, 0), strict=True):
             total += np.vectorize(prior.log_density, otypes=[float])(values)
-            # Power scaling wants no Jacobian. Format 1, which counted no gradients, keeps its trace.
-            if self.gradients is not None and prior.family != "fixed":
+            if prior.family != "fixed":  # Power scaling wants no Jacobian.
                 total -= np.log(2 / values**2 if prior.family == "gamma_precision" else values)
         return total

@@ -12,7 +12,6 @@ from ppl_models.model.description import Description
 from ppl_models.outcomes import Outcome
 from ppl_models.rows import Rows
 from ppl_models.sampling import outcomes, priors, terms
-from ppl_models.sampling.censoring import log_beyond
 from ppl_models.sampling.distributions import Law
 from ppl_models.sampling.outcomes import Given
 from ppl_models.sampling.wiring import wire, worth_indexing
@@ -21,7 +20,8 @@ from ppl_models.sampling.wiring import wire, worth_indexing
 def build_model(description: Description, rows: Rows, tuned: bool = True, summed: bool = False) -> pm.Model:
     """`summed` is for a sampler: it allows indexed inputs, and one potential for the observed variable."""
     network, outcome, parts = description.network, description.outcome, description.hyper_slices
-    prepared, coords = description.prepare(rows), {"target": description.targets}
+    scaled, coords = description.scaled(rows), {"target": description.targets}
+    twin = outcomes.twin_of(outcome)
     with double_precision(), pm.Model(coords=coords, check_bounds=False, model=None) as model:
         model.add_coord("row", length=len(rows))
         weights = priors.weights(network, description.priors[parts["scale"]], description.weight_power)
@@ -31,8 +31,9 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             priors.hyperparameters(name, group, dim) if (group := description.priors[parts[name]]) else None
             for name, dim in (("noise", "target"), ("tail", outcome.tail_dimension))
         )
-        y = pm.Data("y_data", prepared.y.astype(int if outcome.discrete else float), dims=("target", "row"))
-        x, places = np.split(prepared.x, [len(prepared.x) - len(network.lookups)])
+        y = pm.Data("y_data", scaled.y.astype(int if outcome.discrete else float), dims=("target", "row"))
+        inputs = network.prepare(rows.x)
+        x, places = inputs.stacked(), [term.place_in(inputs) for term in network.lookups]
         wiring, indexed = None, np.zeros(0, int)
         alone = tuned and summed and terms.is_wired(network)
         if alone:
@@ -44,15 +45,15 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             x = _single_precision_data("x", np.delete(x, indexed, axis=0))
         else:
             x = pm.Data("x", x, dims=("feature", "row"))
-        plain = prepared.weights is None and prepared.censoring is None and not description.target_weights
+        plain = scaled.weights is None and scaled.censoring is None and not description.target_weights
         if wiring and alone and plain and outcome.family in outcomes.FUSED:
             outcomes.FUSED[outcome.family](outcome, weights, noise, tail, y, x, *wiring)
         else:
             f = terms.outputs(network, weights, x, wiring, places=places)
-            _observe(outcome, Given(y, f, noise, tail), prepared, description.target_weights)
+            _observe(outcome, Given(y, f, noise, tail), scaled, description.target_weights)
             if not summed and model.observed_RVs:
                 pm.Deterministic(
-                    "observation", outcomes.in_own_units(outcome, model["y"]), dims=("target", "row")
+                    "observation", twin.in_own_units(outcome, model["y"]), dims=("target", "row")
                 )
     return model
 
@@ -68,15 +69,16 @@ def data_for(description: Description, rows: Rows) -> dict[str, Array]:
 
 def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[float, ...]) -> None:
     """Adds `y`: an observed variable where PyMC has the distribution, and otherwise a potential."""
+    twin = outcomes.twin_of(outcome)
     if rows.sizes is not None:
         sizes = rows.sizes.astype(int if outcome.size_role == "trials" else float)
         at = at._replace(size=pm.Data(outcome.size_role, sizes, dims="row"))
     if rows.weights is None and rows.censoring is None and not target_weights:
-        twin = outcomes.TWINS[type(outcome)](outcome, at)
-        if isinstance(twin, Law):
-            twin.variable("y", observed=at.y, dims=("target", "row"))
+        density = twin.density(outcome, at)
+        if isinstance(density, Law):
+            density.variable("y", observed=at.y, dims=("target", "row"))
         else:
-            pm.Potential("y", twin.sum())
+            pm.Potential("y", density.sum())
         return
     sides = np.zeros(rows.y.shape) if rows.censoring is None else rows.censoring.astype(float)
     counts = np.outer(target_weights or [1.0], rows.counts)
@@ -86,7 +88,8 @@ def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[floa
         there = at._replace(
             y=at.y[:, which], f=at.f[:, which], size=1.0 if rows.sizes is None else at.size[which]
         )
-        beyond = log_beyond(outcome, there, pm.Data("censored_sides", sides))
+        assert twin.log_beyond is not None  # The request refuses censored values for other outcomes.
+        beyond = twin.log_beyond(outcome, there, pm.Data("censored_sides", sides))
         total += pt.sum(pm.Data("censored_weights", counts[:, censored] * (sides != 0)) * beyond)
     pm.Potential("y", total)
 

@@ -28,6 +28,8 @@ from ppl_models.sampling.ops import FusedLikelihood
 
 _LEAST_TAIL = 1e-7
 _OUTER_CUT = 1e4
+_GRID = 3e-4
+_FARTHEST = -30.0  # Standard deviations, beyond which a normal tail is as good as its density.
 
 
 class Given(NamedTuple):
@@ -154,8 +156,8 @@ def _skewed(outcome: Skewed, at: Given) -> Any:
 
 
 def log_density(outcome: Outcome, at: Given) -> Any:
-    twin = TWINS[type(outcome)](outcome, at)
-    return twin.log_density(at.y) if isinstance(twin, Law) else twin
+    density = twin_of(outcome).density(outcome, at)
+    return density.log_density(at.y) if isinstance(density, Law) else density
 
 
 def _fused_continuous(outcome: Continuous, weights: Any, noise: Any, tail: Any, y: Any, *layers: Any) -> Any:
@@ -174,18 +176,66 @@ def _fused_classes(outcome: Classes, weights: Any, noise: Any, tail: Any, y: Any
     return pm.Potential("y", FusedLikelihood("classes")(weights, y, *layers)[0])  # type: ignore[index]
 
 
-# Each gives a Law, or where PyMC has none, the log density of each value.
-TWINS: dict[type[Outcome], Callable[..., Any]] = {
-    Classes: _classes,
-    Continuous: _continuous,
-    Counts: _counts,
-    Gamma: _gamma,
-    Beta: _beta,
-    Binomial: _binomial,
-    BetaBinomial: _beta_binomial,
-    Hurdle: _hurdle,
-    Ordinal: _ordinal,
-    Skewed: _skewed,
+def _gamma_beyond(outcome: Gamma, at: Given, side: Any) -> Any:
+    ratio = at.y / (at.size * log_link(at.f))
+
+    def chance(shape: Any) -> Any:
+        return pt.switch(side > 0, pt.gammaincc(shape, shape * ratio), pt.gammainc(shape, shape * ratio))
+
+    return _log_chance(chance, at.noise[:, None] ** -2)
+
+
+def _continuous_beyond(outcome: Continuous, at: Given, side: Any) -> Any:
+    mean, scale = location_and_scale(outcome, at)
+    z = side * (mean - at.y) / scale
+    if outcome.family == "normal":
+        near = pt.maximum(z, _FARTHEST)
+        return pt.log(pt.erfc(-near / np.sqrt(2)) / 2) - (z**2 - near**2) / 2
+    square = z**2 + 1e-12
+
+    def below(both_tails: Any) -> Any:
+        return pt.switch(z < 0, both_tails / 2, 1 - both_tails / 2)
+
+    if outcome.family == "student":
+        freedom = pt.minimum(freedom_of(at.tail)[:, None], 1e3)
+        return _log_chance(lambda nu: below(pt.betainc(nu / 2, 0.5, nu / (nu + square))), freedom)
+    power = pt.ones(1) if outcome.family == "laplace" else 1 + 1 / (1 + at.tail[:, None])
+    return _log_chance(lambda p: below(pt.gammaincc(1 / p, square ** (p / 2) / p)), power)
+
+
+def _log_chance(chance: Callable[[Any], Any], shape: Any) -> Any:
+    """Interpolated on a fine grid of the shape, since the exact gradient in a shape is a slow series."""
+    position = pt.log(shape) / _GRID
+    step = pt.floor(position).astype("int64")
+    low, high = (pt.log(pt.maximum(chance(pt.exp(_GRID * each)), 1e-300)) for each in (step, step + 1))
+    return low + (position - step) * (high - low)
+
+
+def _continuous_units(outcome: Continuous, y: Any) -> Any:
+    scaled = [(warp, warp.centre + warp.scale * y[at]) for at, warp in enumerate(outcome.warps)]
+    values = [z if warp.knee is None else warp.knee * pt.softplus(z) for warp, z in scaled]
+    return pt.clip(pt.stack(values), *outcome.bounds)
+
+
+class Twin(NamedTuple):
+    """An outcome's density in PyMC. Each function takes the outcome first."""
+
+    density: Callable[..., Any]  # It gives a Law, or where PyMC has none, each value's log density.
+    log_beyond: Callable[..., Any] | None = None  # As in `Density`, if it can be censored.
+    in_own_units: Callable[..., Any] = lambda outcome, y: y  # The inverse of `to_model`.
+
+
+TWINS: dict[type[Outcome], Twin] = {
+    Classes: Twin(_classes),
+    Continuous: Twin(_continuous, _continuous_beyond, _continuous_units),
+    Counts: Twin(_counts),
+    Gamma: Twin(_gamma, _gamma_beyond, lambda outcome, y: y * np.array(outcome.typical)[:, None]),
+    Beta: Twin(_beta, None, lambda outcome, y: outcome.low + outcome.width * y),
+    Binomial: Twin(_binomial),
+    BetaBinomial: Twin(_beta_binomial),
+    Hurdle: Twin(_hurdle),
+    Ordinal: Twin(_ordinal),
+    Skewed: Twin(_skewed),
 }
 # By family: one potential that also does the layers, given their inputs and wiring.
 FUSED: dict[str, Callable[..., Any]] = {
@@ -194,16 +244,11 @@ FUSED: dict[str, Callable[..., Any]] = {
 }
 
 
-def in_own_units(outcome: Outcome, y: Any) -> Any:
-    """The twin of undoing `Outcome.to_model`."""
-    if isinstance(outcome, Gamma):
-        return y * np.array(outcome.typical)[:, None]
-    if isinstance(outcome, Beta):
-        return outcome.low + outcome.width * y
-    if not isinstance(outcome, Continuous):
-        return y
-    scaled = [(warp, warp.centre + warp.scale * y[at]) for at, warp in enumerate(outcome.warps)]
-    return pt.clip(
-        pt.stack([z if warp.knee is None else warp.knee * pt.softplus(z) for warp, z in scaled]),
-        *outcome.bounds,
-    )
+def twin_of(outcome: Outcome) -> Twin:
+    """Return the twin of this very class. That of a class which it extends would sample another model."""
+    twin, name = TWINS.get(type(outcome)), type(outcome).__name__
+    if twin is None:
+        raise NotImplementedError(f"The outcome {name} has no PyMC twin in TWINS.")
+    if outcome.can_be_censored and twin.log_beyond is None:
+        raise NotImplementedError(f"The outcome {name} can be censored, but its PyMC twin has no log_beyond.")
+    return twin

@@ -104,9 +104,8 @@ def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, x
     log_likelihood = xr.Dataset(
         {"y": ((*_SAMPLE, "row"), draws.log_likelihood(rows))}, sample | {"row": kept}
     )
-    network = draws.description.network
-    x = network.prepare(rows.x).astype(np.float32)
-    constant = xr.Dataset({"x": (("feature", "row"), x[: len(x) - len(network.lookups)])}, {"row": kept})
+    x = draws.description.network.prepare(rows.x).stacked().astype(np.float32)
+    constant = xr.Dataset({"x": (("feature", "row"), x)}, {"row": kept})
     if rows.sizes is not None:
         constant[draws.description.outcome.size_role] = "row", rows.sizes
     return {

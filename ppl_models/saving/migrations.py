@@ -108,17 +108,23 @@ def _from_version_2(record: Json, kind: str) -> None:
     encoder["observing"]["seen"] = None
     record["setting"]["synthetic"] = False
     for column in encoder["columns"]:
+        if column["type"] == "number" or column["type"] == "date":
+            number = column.get("trend", column)
+            number["mark"] = number["mark"] or ""  # It was null if the model began in format 1.
         if column["type"] == "date":
+            column["century"] = column["century"] or 1969
             column["holidays"] = [*days_of(column.pop("special_days"), column["trend"]), *column["holidays"]]
             column["zone"] = "UTC" if column["zone"] == "0" else column["zone"]
         elif "levels" in column:
             column |= {"salt": "", "hashes": []}
-    if encoder["targets"]["type"] == "classes":
-        encoder["targets"]["positive"] = int(len(encoder["targets"]["labels"]) == 2)
+    targets = encoder["targets"]
+    targets["marks"] = targets["marks"] or [""] * len(targets["units"])
+    if targets["type"] == "classes":
+        targets["positive"] = int(len(targets["labels"]) == 2)
     for holder in _holders(record, kind):
         holder["description"]["target_weights"] = []
     if kind == "average":
-        record |= {"findings": [], "correction": None}
+        record |= {"findings": _note_of_unchecked([]), "correction": None}
         return
     for doubt in record["inspection"]["doubts"]:
         serious, effects_only = doubt.pop("serious"), doubt.pop("effects_only")
@@ -126,12 +132,23 @@ def _from_version_2(record: Json, kind: str) -> None:
         _keep_sentences(doubt, measured=())
     for finding in record["findings"]:
         _keep_sentences(finding, measured=("predictions", "intervals"))
+    record["findings"] += _note_of_unchecked(record["findings"])
     if record["rows"]:
         record["rows"]["blocks"] = None
     if checks := record["checks"]:
-        del checks["training_bias"]
+        del checks["training_bias"], checks["held_out"]["bad_k_share"]
+        if checks["held_out"]["method"] == "psis-loo":
+            checks["held_out"]["method"] = "approximate leave-one-out"
         checks |= {"training_totals": [], "correction": None}
         checks["held_out"] |= dict.fromkeys(("known_rows", "known", "ahead"))
+
+
+def _note_of_unchecked(findings: list[Json]) -> list[Json]:
+    """Return a note that names the uses on which no finding bears, if there are any."""
+    unchecked = [use for use in _USES if not any(use in each["uses"] for each in findings)]
+    text = f"The release that saved this model did not check its {', '.join(unchecked)}."
+    note: Json = {"code": "recorded", "level": "trust", "uses": [], "figures": {"text": text}, "remedy": None}
+    return [note] if unchecked else []
 
 
 def _keep_sentences(finding: Json, measured: tuple[str, ...]) -> None:

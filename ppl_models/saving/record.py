@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ppl_models.answers.correction import Correction
-from ppl_models.answers.one_step import correct
+from ppl_models.answers.fitted_model import FittedModel, HeldOutDensities
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.held_out import HeldOut
@@ -51,17 +51,21 @@ class FitRecord:
     def held_out(self) -> HeldOut | None:
         return self.checks.held_out if self.checks else None
 
-    @property
-    def fullest(self) -> Posterior:
-        """With every draw, since the ends of an interval need more of them than a mean does."""
-        return self.committee.posterior if self.draws is None else Posterior((self.draws.ensemble,))
-
     @cached_property
-    def correction(self) -> Correction | None:
-        """The one that its checks found, or else that of its rows, if it has them."""
-        if self.checks is not None and self.checks.correction is not None:
-            return self.checks.correction
-        return None if self.rows is None else correct(self.fullest, self.training, self.rows)
+    def fitted(self) -> FittedModel:
+        """The fit as answers and comparisons read it."""
+        held_out, densities = self.held_out, None
+        if held_out is not None and held_out.rows is not None and (forecast := held_out.forecast) is not None:
+            densities = HeldOutDensities(
+                held_out.method, held_out.rows, forecast.row_log_density, forecast.row_weights
+            )
+        return replace(
+            self.committee.fitted(self.training, self.rows),
+            posterior=self.posterior,
+            unthinned=self.committee.posterior if self.draws is None else Posterior((self.draws.ensemble,)),
+            known_correction=self.checks.correction if self.checks else None,
+            held_out=densities,
+        )
 
     def judged(self) -> "FitRecord":
         """With the findings that its checks call for. Whatever makes or changes a fit ends here."""

@@ -58,7 +58,10 @@ def split(record: AnyRecord) -> tuple[AnyRecord, Withheld]:
             calibration, worst_region=replace(worst, region=_renaming(worst.region, renamed))
         )
     public = replace(
-        checks, held_out=checks.held_out.without_rows(), calibration=calibration, correction=record.correction
+        checks,
+        held_out=checks.held_out.without_rows(),
+        calibration=calibration,
+        correction=record.fitted.correction,
     )
     withheld = replace(withheld, held_out=checks.held_out, calibration=checks.calibration)
     return replace(alone, checks=public), withheld

@@ -9,14 +9,20 @@ from ppl_models.arrays import Array, mean_and_error, shared_positions
 from ppl_models.laplace.member import Training
 from ppl_models.model.recipe import Recipe, describe
 from ppl_models.options import Options
-from ppl_models.selection.recognition import first_candidates, keeping_the_mean, with_one_sided_tails
+from ppl_models.outcomes.recognition import (
+    first_candidates,
+    is_coarsely_rounded,
+    keeping_the_mean,
+    with_one_sided_tails,
+    without_heavy_tails,
+)
+from ppl_models.outcomes.skewed import BIASED
 from ppl_models.selection.related import target_weights
-from ppl_models.selection.trials import BIASED, Trial, Trials
+from ppl_models.selection.trials import Trial, Trials
 
 PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
 _PROBE_UNITS, _PROBE_WEIGHTS = 8, 320
-_FEW_COUNTS, _FEW_LEVELS = 20, 7
-_COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
+_FEW_COUNTS = 20
 _MOST_TIGHT_WEIGHTS = 1200
 _CHEAP_WORK = 3e7  # Multiplications in a round, under which tight members are always tried.
 # A probe's residuals, in sds of the target, under which tight starts are tried: up to so many rows; beyond.
@@ -75,8 +81,8 @@ def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
 def lines(options: Options, recipe: Recipe, y: Array) -> list[Recipe]:
     """Linear models of the recipe's outcome, the plainest first."""
     line = replace(recipe.plain(), hidden=(), flexible=recipe.flexible and not recipe.hidden)
-    if options.likelihood == "auto" and line.family == "student":
-        line = replace(line, family="normal").floored(y)
+    if options.likelihood == "auto" and (light := without_heavy_tails(line)) != line:
+        line = light.floored(y)
     own_scales = any(name.startswith("input:") for name in line.priors)
     if options.widths is None and line.basis is None and line.regularisation == "ard" and not own_scales:
         return [replace(line, regularisation="layer"), line]
@@ -94,7 +100,7 @@ def choose(options: Options, base: Recipe, trials: Trials, training: Training, t
         if len(probed) > 1 or best.recipe.family != base.family:
             best, more = _keep_the_mean(options, best, probed, trials)
             tried += more
-        recipe = base.asking(best.recipe)
+        recipe = base.with_outcome_of(best.recipe)
         recipe = replace(recipe, target_weights=target_weights(best))
     starter, plain = None, _hierarchy(options, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
@@ -125,7 +131,7 @@ def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
         return []
     units = int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())
-    return [each.floored(y) for each in first_candidates(options, probe, trials.rows)]
+    return [each.floored(y) for each in first_candidates(options, probe, trials.rows, probe.fixes_noise)]
 
 
 def _best_outcome(probed: list[Trial], y: Array) -> Trial:
@@ -143,7 +149,9 @@ def _keep_the_mean(
         return best, []
     y, known = trials.rows.y, [trial.description.title for trial in probed]
     recipes = keeping_the_mean(options, best.recipe, trials.rows) if best.bias >= BIASED else []
-    recipes += with_one_sided_tails(best, trials.rows)
+    posterior, repeated = best.fits[-1][0], trials.rows.repeated()
+    f = posterior.ensembles[0].outputs(repeated.x).mean(axis=0)
+    recipes += with_one_sided_tails(best.recipe, posterior.outcome, f, repeated.y, best.bias)
     more = [
         each
         for each in trials.run([(each.floored(y), PROBING) for each in recipes])
@@ -168,13 +176,8 @@ def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -
     recipe = replace(recipe, noise="varying" if options.noise == "auto" else options.noise).floored(
         y, typical
     )
-    # On a few whole-number levels, heavy tails let the noise shrink onto the commonest.
-    if (
-        options.likelihood == "auto"
-        and recipe.family == "student"
-        and (np.any(np.array(recipe.floor) > _COARSE * typical) or len(np.unique(y)) <= _FEW_LEVELS)
-    ):
-        return replace(recipe, family="normal").floored(y, typical)
+    if options.likelihood == "auto" and is_coarsely_rounded(recipe, y, typical):
+        return without_heavy_tails(recipe).floored(y, typical)
     return recipe
 
 

@@ -4,6 +4,8 @@ The likelihood takes the targets' noise as independent. Hidden layers that they 
 row's common noise as signal, and be rewarded once for each target, until the noise collapses.
 """
 
+from typing import cast
+
 import numpy as np
 from scipy import special, stats
 
@@ -20,10 +22,10 @@ _NEARLY_WHOLE = 0.85  # So slight a change is not worth the slower, weighted lik
 
 def target_weights(probe: Trial) -> tuple[float, ...]:
     """From the probe's held-out errors. Those of known groups are used if any, since they are the noise."""
-    if not isinstance(probe.forecast, NumberForecast):
+    if len(probe.forecast.y) == 1:
         return ()
-    known = probe.rows < 0
-    return weights_of(probe.forecast.pit[:, known] if known.any() else probe.forecast.pit)
+    known, pit = probe.rows < 0, cast(NumberForecast, probe.forecast).pit  # Several targets are numbers.
+    return weights_of(pit[:, known] if known.any() else pit)
 
 
 def weights_of(pit: Array) -> tuple[float, ...]:

@@ -14,6 +14,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.outcomes.counts import is_count
 from ppl_models.outcomes.forecast import Forecast
+from ppl_models.outcomes.skewed import lopsidedness
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
@@ -21,19 +22,6 @@ from ppl_models.tables.folds import Fold, are_known
 
 _LEAST_MASS = 1e-4  # Below it, a difference of distribution functions is mostly rounding.
 _SLIGHT = 0.025  # Of the target's mean absolute deviation.
-BIASED = 3.0  # The `lopsidedness` that chance seldom reaches.
-
-
-def lopsidedness(misses: Array, weights: Array | float = 1.0) -> float:
-    """How far the misses add up to one side, in standard errors.
-
-    The error comes from the misses on the other side, so a missed tail cannot widen it. The largest miss
-    counts only as much as the next, since one wild value is no tail.
-    """
-    outward = misses * np.sign(np.sum(weights * misses))
-    outward = weights * np.minimum(outward, np.sort(outward)[-2:].min())
-    error = np.sqrt(2 * np.sum(np.minimum(outward, 0) ** 2))
-    return float(max(outward.sum(), 0) / (error + 1e-150))
 
 
 class MissedTotal(NamedTuple):
@@ -62,13 +50,13 @@ class Trial:
         """(target, held-out row), in the units of the noise; NaN where a value says nothing of it."""
         pieces = []
         for posterior, _, test in self.fits:
-            prepared, f = (
-                posterior.description.prepare(test),
+            scaled, f = (
+                posterior.description.scaled(test),
                 posterior.ensembles[0].outputs(test.x).mean(axis=0),
             )
-            residuals = posterior.outcome.sized(test.sizes).residuals(f, prepared.y)
+            residuals = posterior.outcome.sized(test.sizes).residuals(f, scaled.y)
             pieces.append(
-                residuals if prepared.censoring is None else np.where(prepared.censoring, np.nan, residuals)
+                residuals if scaled.censoring is None else np.where(scaled.censoring, np.nan, residuals)
             )
         return np.hstack(pieces)
 

@@ -51,7 +51,7 @@ class Number:
     knee: float | None = None  # Skewed values are taken through asinh((value - low) / knee).
     gaps: tuple[tuple[float, float], ...] = ()
     unit: str = ""
-    mark: str | None = ""  # As in a Style.
+    mark: str = ""  # As in a Style.
     steps: tuple[float, ...] = ()  # Its values, if it has only a few.
     whole: bool = False
     missing: tuple[float, ...] = ()  # Values that mark a blank.
@@ -88,7 +88,7 @@ class Number:
         return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
 
     def read(self, table: Table) -> Array:
-        strays = 0 if self.mark is None else limits.strays_allowed(len(table.frame), training=False)
+        strays = limits.strays_allowed(len(table.frame), training=False)
         style = Style(self.unit, self.mark, self.low, self.high)
         return blanked(read_numbers(table, table.find(self.name), style, strays)[0], self.missing)
 
@@ -136,7 +136,7 @@ class Date:
     order: str | None = None
     holidays: tuple[tuple[int, ...], ...] = ()  # Sets of days, each of which gets an indicator.
     zone: str | None = None
-    century: int | None = None  # As in a dates.Style.
+    century: int = dates.USUAL_CENTURY  # As in a dates.Style.
     role: ClassVar[str] = "date"
 
     @classmethod
@@ -152,7 +152,7 @@ class Date:
         return self.trend.blanks
 
     def read(self, table: Table) -> Array:
-        strays = 0 if self.century is None else limits.strays_allowed(len(table.frame), training=False)
+        strays = limits.strays_allowed(len(table.frame), training=False)
         return dates.read_days(
             table, table.find(self.name), dates.Style(self.order, self.zone, self.century), strays
         )[0]

@@ -18,7 +18,7 @@ _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)\b")
 _SHORT_YEAR = re.compile(rf"(\d{{1,2}}(?:[/.-]\d{{1,2}}[/.-]|[ -]{_MONTH}[ -]))(?P<year>\d\d)\b")
 _DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d")
 _SERIAL = re.compile(r"[2-5]\d{4}(\.\d+)?")  # A spreadsheet's count of days, from 1954 to 2064.
-_SERIAL_OF_1970, _USUAL_CENTURY = 25_569, 1969
+_SERIAL_OF_1970, USUAL_CENTURY = 25_569, 1969
 # The ways to write a day, with their fields in strptime's letters. The column's order decides `12`.
 _LAYOUTS = {
     r"\d{4}[/.-]\d{1,2}[/.-]\d{1,2}": "Ymd",
@@ -39,7 +39,7 @@ _OFFSETS = re.compile(r"[-\d ]+")
 class Style(NamedTuple):
     order: str | None = None  # day-first or month-first; or clock, for times such as 18.30.00
     zone: str | None = None  # Its name, or the minutes by which the cells were ahead of UTC, commonest first.
-    century: int | None = None  # The first year that two digits can mean. None in models of format 1.
+    century: int = USUAL_CENTURY  # The first year that two digits can mean.
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
@@ -63,7 +63,7 @@ def read_days(
 ) -> tuple[np.ndarray, Style]:
     """Days since 1970, NaN where missing, by the style of training or else by the column's own."""
     cells, order, named = table.frame[column], None, None
-    century = (style.century or _USUAL_CENTURY) if style else None
+    century = style.century if style else None
     if cells.dtype.kind == "M":
         stored = pyarrow.array(cells)
         moments, named = stored.to_pandas(date_as_object=False), getattr(stored.type, "tz", None)
@@ -73,7 +73,7 @@ def read_days(
         codes, texts = distinct_texts(cells)
         texts = list(map(str.lower, texts))
         order, century = _order(table, column, codes, texts, style), century or _century(texts)
-        parsed = _parse(texts, order, century or _USUAL_CENTURY)
+        parsed = _parse(texts, order, century or USUAL_CENTURY)
         days, offsets = (spread_over_rows(codes, each, np.nan) for each in parsed)
         problem = (
             "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
@@ -187,7 +187,7 @@ def _century(texts: list[str]) -> int | None:
 def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], style: Style | None) -> str | None:
     split = {code: parts for code, text in enumerate(texts) if (parts := _DAY_AND_MONTH.match(text))}
     first, second = (np.array([int(parts[at]) for parts in split.values()], int) for at in (1, 3))
-    settled = style.order if style and style.century else None
+    settled = style.order if style else None
     clocks = sum(bool(_DOTTED_CLOCK.fullmatch(text)) for text in texts) > 0.9 * len(texts)
     if settled == "clock" or (
         not style and clocks and np.mean((first == 0) | (second == 0) | (second > 12)) > 0.1
@@ -212,9 +212,9 @@ def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], style
         return max(proofs, key=lambda order: proofs[order].sum())
     if any(parts[2] == "." for parts in split.values()):
         return "day-first"
-    if np.any(first != second) and not (style and style.order):
+    if np.any(first != second):
         raise fault(first != second, "could be read two ways. Give --dates day-first or --dates month-first.")
-    return style.order if style else None
+    return None
 
 
 def as_timestamps(days: np.ndarray) -> pd.DatetimeIndex:

@@ -39,7 +39,7 @@ class Style(NamedTuple):
     """How a column's numbers were written in training, and where they lay."""
 
     unit: str = ""
-    mark: str | None = ""  # Empty if training showed none. None in models of format 1, which kept none.
+    mark: str = ""  # The decimal mark; empty if training showed none.
     low: float = -np.inf
     high: float = np.inf
 
@@ -128,7 +128,7 @@ def read_numbers(
         raise table.fault(
             column, too_large.argmax(), "is infinite or too large. Correct it or leave it blank."
         )
-    if style and style.mark is not None and style.unit in ("%", FRACTION) and found.unit == "":
+    if style and style.unit in ("%", FRACTION) and found.unit == "":
         other = values * (100 if style.unit == "%" else 0.01)
         if (wrong := style.holds(other) & ~style.holds(values)).any() or (
             style.unit == "%"
@@ -188,9 +188,11 @@ def _written_numbers(table: Table, column: str, style: Style | None, strays: int
     units[percent] = FRACTION
     seen = pd.Series(units[((codes >= 0) & ~unread) | stored]).mode()
     unit = style.unit if style else str(seen.iloc[0]) if len(seen) else ""
-    allowed = {unit, "", FRACTION, *"%" * (unit == FRACTION)} | (
-        set(seen[:1]) & set(CURRENCIES) if not unit else set()
-    )
+    allowed = {unit, "", FRACTION}
+    if unit == FRACTION:
+        allowed.add("%")
+    if not unit:  # Amounts that were plain in training may come with a currency's sign.
+        allowed |= set(seen[:1]) & set(CURRENCIES)
     foreign = ~np.isin(units, list(allowed))
     table.set_aside(
         column, foreign, f"is not in the column's unit ({unit or 'plain numbers'}). Correct it.", strays
@@ -208,7 +210,7 @@ def _written_numbers(table: Table, column: str, style: Style | None, strays: int
     table.set_aside(column, misfits, f"does not fit the decimal mark {mark!r}. See --decimal.", strays)
     table.decimal_marks[column] = mark
     values[stored] = cells[stored].to_numpy(float)
-    values[percent] *= 100 if unit == "%" and not (style and style.mark is None) else 1
+    values[percent] *= 100 if unit == "%" else 1
     values[units == "%"] /= 100 if unit == FRACTION else 1
     return values, Style(unit if any(units) else "", mark)
 
@@ -222,7 +224,7 @@ def _decimal_mark(table: Table, column: str, readings: Array, style: Style | Non
     mark = ".,"[proven.argmax()] if proven.any() else ""
     if not doubtful.any():
         return mark
-    if style and style.mark is not None:
+    if style:
         # A reading a thousand times too large or too small shows itself.
         plausible = style.holds(readings[:, doubtful]).all(axis=1)
         if plausible.sum() == 1 and mark in ("", ".,"[plausible.argmax()]):

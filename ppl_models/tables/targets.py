@@ -41,6 +41,11 @@ class Targets:
         return list(self.names)
 
     @property
+    def response_names(self) -> tuple[str, ...]:
+        """The responses as text: the classes' labels, or the targets' names."""
+        return self.labels or self.names
+
+    @property
     def heads(self) -> list[str]:
         """What each response's columns of output begin with."""
         return prefixes(self.names)
@@ -64,9 +69,9 @@ class Targets:
         """Of a target or a class. By default the first, or the positive one of two classes."""
         if response is None:
             return self.positive
-        (found,) = match_labels([tidy(response)], self.labels or self.names)
+        (found,) = match_labels([tidy(response)], self.response_names)
         if found < 0:
-            raise InputError(f"{response!r} is not one of {listed(self.labels or self.names)}.")
+            raise InputError(f"{response!r} is not one of {listed(self.response_names)}.")
         return found
 
     def plotted(self, target: int) -> dict[int, str]:
@@ -92,7 +97,7 @@ class Targets:
 
     def read(self, table: Table) -> Array:
         """(target, row), NaN where blank."""
-        styles = map(Style, self.units, self.marks or [None] * len(self.names))
+        styles = map(Style, self.units, self.marks)
         named = zip(map(table.find, self.names), styles, strict=True)
         values = [read_numbers(split_limits(table, name)[0], name, style)[0] for name, style in named]
         return np.array(list(map(blanked, values, self.missing)) if self.missing else values)
@@ -254,7 +259,7 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
                     f"{name!r} has only {len(levels)} whole-number values and is fitted as a number. "
                     "If they are class codes, give --task classification."
                 )
-            return Targets((name,), (style.unit,), marks=(style.mark or "",))
+            return Targets((name,), (style.unit,), marks=(style.mark,))
         return _classes(name, [tidy(level) for level in levels], "number")
     if task == "auto" and dates.looks_like_dates(cells):
         raise InputError(f"The target {name!r} holds dates. Turn them into a number, such as days elapsed.")

@@ -37,7 +37,9 @@ def test_contributions_match_exact_enumeration_on_eight_inputs(friedmans):
     x = friedman(200).drop(columns="y")
     row, coalitions = x.iloc[3].to_numpy(), np.array(list(product([False, True], repeat=8)))
     mixed = pd.DataFrame(np.where(coalitions[:, None], row, x.to_numpy()).reshape(-1, 8), columns=x.columns)
-    worth = friedmans._posterior.moments(friedmans._ask(mixed, None)[1])[0, 0].reshape(256, -1).mean(axis=1)
+    worth = (
+        friedmans.fitted.posterior.moments(friedmans._ask(mixed, None)[1])[0, 0].reshape(256, -1).mean(axis=1)
+    )
     exact = [
         sum(
             (1 if members[at] else -1) * value / 8 / math.comb(7, members.sum() - members[at])

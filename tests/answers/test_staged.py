@@ -14,11 +14,11 @@ def fit():
 
 @pytest.mark.parametrize("stepped", [False, True])
 def test_mixing_shaped_rows_gives_what_the_whole_network_makes_of_mixed_rows(fit, stepped):
-    (drawn,) = posterior_functions(fit._posterior, 1, np.random.default_rng(0))
+    (drawn,) = posterior_functions(fit.fitted.posterior, 1, np.random.default_rng(0))
     function = drawn if stepped else Function(drawn.single)
-    staged, (x, donor) = Staged(function), np.split(fit._training.reference[:, :40], 2, axis=1)
-    for column in range(len(fit._encoder.columns)):
-        features = fit._encoder.column_of_feature == column
+    staged, (x, donor) = Staged(function), np.split(fit.fitted.training.reference[:, :40], 2, axis=1)
+    for column in range(len(fit.fitted.encoder.columns)):
+        features = fit.fitted.encoder.column_of_feature == column
         mixed = staged.mixed(features, staged.shaped(donor), staged.shaped(x))
         whole = function.per_unit(np.where(features[:, None], donor, x))
         np.testing.assert_allclose(staged.per_unit(mixed), whole, rtol=1e-4)

@@ -37,7 +37,10 @@ def test_it_gives_the_encoding_and_the_outcome_of_a_fresh_fit(tmp_path_factory, 
     table, path = changing_table(seed, classes), tmp_path_factory.mktemp("update") / "model.nc"
     updated = pp.load(pp.fit(table[:cut], "y", **LINE).save(path)).update(table[cut:])
     fresh = pp.fit(table, "y", **LINE)
-    assert (updated._encoder.columns, updated.model.outcome) == (fresh._encoder.columns, fresh.model.outcome)
+    assert (updated.fitted.encoder.columns, updated.model.outcome) == (
+        fresh.fitted.encoder.columns,
+        fresh.model.outcome,
+    )
     pd.testing.assert_frame_equal(updated.predict(table), fresh.predict(table))
 
 
@@ -49,9 +52,9 @@ def test_further_rows_may_be_written_another_way(tmp_path):
     )
     further.rename(columns=str.upper).to_csv(tmp_path / "new.csv", **german)
     table[:70].to_csv(tmp_path / "old.csv", index=False)
-    expected = pp.fit(table, "price", **LINE)._rows
+    expected = pp.fit(table, "price", **LINE).fitted.rows
     for old in (table[:70], tmp_path / "old.csv"):
-        found = pp.fit(old, "price", **LINE).update(tmp_path / "new.csv")._rows
+        found = pp.fit(old, "price", **LINE).update(tmp_path / "new.csv").fitted.rows
         np.testing.assert_allclose(np.vstack([found.x, found.y]), np.vstack([expected.x, expected.y]))
 
 
@@ -68,4 +71,4 @@ def test_a_released_model_updates_within_its_encoding_and_says_so():
     with pytest.warns(pp.TableWarning, match="stays within that encoding"):
         updated = old.update(rows, cores=1)
     assert updated.inspection.rows == old.inspection.rows + len(rows)
-    assert updated._encoder.columns[0].centre == old._encoder.columns[0].centre
+    assert updated.fitted.encoder.columns[0].centre == old.fitted.encoder.columns[0].centre

@@ -10,7 +10,7 @@ from tests.samples import SMALL_NUTS, base_table, judged
 
 
 def diagnose(result, change=lambda draws, weights: None, count=None):
-    draws, rows, encoder = result._record.draws, result._rows, result._encoder
+    draws, rows, encoder = result.record.draws, result.fitted.rows, result.fitted.encoder
     weights = draws.weights.copy()
     change(draws, weights)
     draws = replace(draws, weights=weights[:, :count], hyper=draws.hyper[:, :count])

@@ -85,7 +85,7 @@ def sound_fit(outcome, structure):
 
 def with_forecast(fit, spoil):
     """The verdict, had the folds made other forecasts of the held-out rows."""
-    record, held_out = fit._record, fit._record.held_out
+    record, held_out = fit.record, fit.record.held_out
     checks = replace(record.checks, held_out=held_out.forecasting(spoil(held_out.forecast), held_out.known))
     return judged(fit, **vars(remeasured(checks, record.posterior, record.training, record.rows)))
 
@@ -135,7 +135,7 @@ def test_each_use_is_measured_and_a_planted_error_lowers_its_word(outcome, struc
         assert Verdict(tuple(each for each in fit.verdict.findings if each.code != code)).uses[use] != "trust"
     for use, spoil in (("predictions", shuffled), ("intervals", too_sure), ("totals", short)):
         assert lowered(with_forecast(fit, spoil), fit, use), use
-    correction = fit._record.checks.correction
+    correction = fit.record.checks.correction
     first, *others = correction.inputs
     for error in ({"effect": 0.0, "move": correction.largest, "chance": 1e-6}, {"apart": 0.01}):
         verdict = judged(fit, correction=replace(correction, inputs=(replace(first, **error), *others)))
@@ -145,7 +145,7 @@ def test_each_use_is_measured_and_a_planted_error_lowers_its_word(outcome, struc
 
 def test_unchecked_predictions_or_intervals_make_the_verdict_caution(laplace_fit):
     assert (Verdict(()), Verdict(()).uses) == ("caution", dict.fromkeys(USES, "unchecked"))
-    no_baselines = judged(laplace_fit, held_out=replace(laplace_fit._record.held_out, baselines=()))
+    no_baselines = judged(laplace_fit, held_out=replace(laplace_fit.record.held_out, baselines=()))
     assert (no_baselines, no_baselines.uses["predictions"]) == ("caution", "unchecked")
     uncorrected = judged(laplace_fit, correction=None)
     assert (uncorrected, uncorrected.uses["effects"]) == ("trust", "unchecked")

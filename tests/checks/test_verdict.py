@@ -23,7 +23,7 @@ def test_sound_fits_are_trusted(either_fit, classifier):
 
 
 def test_folds_of_a_linear_model_are_near_its_exact_leave_one_out(linear, linear_nuts):
-    held_out = linear_nuts._record.held_out
+    held_out = linear_nuts.record.held_out
     assert held_out.method == "nuts-folds"
     assert np.corrcoef(held_out.forecast.row_log_density, linear.leave_one_out()[held_out.rows])[0, 1] > 0.85
 
@@ -51,9 +51,9 @@ def test_a_region_of_poor_coverage_is_named():
 
 
 def test_collapsed_noise_is_distrusted(nuts_fit):
-    checks, ensemble = nuts_fit._record.checks, nuts_fit._posterior.ensembles[0].component(0)
+    checks, ensemble = nuts_fit.record.checks, nuts_fit.fitted.posterior.ensembles[0].component(0)
     ensemble.hyper[:, ensemble.description.hyper_slices["noise"]] /= 20
-    ratio = error_over_claim(Posterior((ensemble,)), nuts_fit._rows.x, checks.held_out.forecast)
+    ratio = error_over_claim(Posterior((ensemble,)), nuts_fit.fitted.rows.x, checks.held_out.forecast)
     assert judged(nuts_fit, error_over_claim=ratio) == "distrust"
 
 
@@ -62,7 +62,7 @@ def test_differing_chains_can_be_trusted_but_more_of_them_buy_nothing(nuts_fit):
         changes = {"rerun_error": apart / starts**0.5, "starts": starts, "rhat": {"training rows": rhat}}
         return judged(
             nuts_fit,
-            convergence=replace(nuts_fit._record.checks.convergence, state="chains-differ", **changes),
+            convergence=replace(nuts_fit.record.checks.convergence, state="chains-differ", **changes),
         )
 
     assert verdict(0.2) == "trust"

@@ -28,7 +28,7 @@ def test_what_a_fit_replaces_is_kept(folder):
     command(f"{FIT} --no-rows")
     mine, first = sorted((folder / "earlier").iterdir())
     assert [path.read_text() for path in (*mine.iterdir(), folder / "notes.txt")] == ["mine", "mine"]
-    assert len(pp.load(first)._rows) == json.loads((first / "summary.json").read_text())["rows"] == 120
+    assert len(pp.load(first).fitted.rows) == json.loads((first / "summary.json").read_text())["rows"] == 120
     assert (pp.load(folder).inspection.rows, (folder / "report.html").read_text()) == (80, "80 rows")
     assert not (folder / "model.rows.nc").exists()
 

@@ -237,9 +237,9 @@ def test_limits_hold_for_the_unpacked_size(file, monkeypatch):
 
 def test_models_of_format_1_still_read_each_file_afresh():
     model = pp.load(ROOT / "tests" / "saved" / "regression-1.nc")
-    column = next(each for each in model._encoder.columns if each.role == "number")
+    column = next(each for each in model.fitted.encoder.columns if each.role == "number")
     with pytest.raises(pp.InputError, match="not a number"):
-        column.read(model._encoder.table({column.name: ["1"] * 30 + ["x"]}))
+        column.read(model.fitted.encoder.table({column.name: ["1"] * 30 + ["x"]}))
 
 
 @given(

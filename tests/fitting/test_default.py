@@ -93,5 +93,5 @@ def test_with_time_the_held_out_rows_are_a_forecast():
     shuffled, forecast = (
         pp.fit(table, "y", effort="quick", hidden=(8,), time=time) for time in (None, "day")
     )
-    assert table["day"][forecast._record.held_out.rows].min() >= 100
+    assert table["day"][forecast.record.held_out.rows].min() >= 100
     assert forecast.summary()["held_out"]["rmse"] > 1.3 * shuffled.summary()["held_out"]["rmse"]

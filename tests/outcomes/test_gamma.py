@@ -5,8 +5,8 @@ from scipy import stats
 from sklearn.linear_model import GammaRegressor
 
 import ppl_models as pp
-from ppl_models.outcomes.base import Components
 from ppl_models.outcomes.gamma import Gamma
+from ppl_models.outcomes.predictive import Components
 
 SHAPE = 6.0
 

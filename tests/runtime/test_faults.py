@@ -145,7 +145,7 @@ def test_output_is_written_through_with_its_mode_and_in_its_format(laplace_fit, 
 
 
 def test_no_flipped_bit_changes_a_model_silently(nuts_fit):
-    content, rng, refused = store.to_bytes(nuts_fit._record), np.random.default_rng(0), 0
+    content, rng, refused = store.to_bytes(nuts_fit.record), np.random.default_rng(0), 0
     for position in [*rng.integers(len(content), size=200), len(content) - 20]:
         flipped = bytearray(content)
         flipped[position] ^= 1 << rng.integers(8)
@@ -154,7 +154,7 @@ def test_no_flipped_bit_changes_a_model_silently(nuts_fit):
         except pp.InputError:
             refused += 1
         else:
-            np.testing.assert_array_equal(record.draws.weights, nuts_fit._record.draws.weights)
+            np.testing.assert_array_equal(record.draws.weights, nuts_fit.record.draws.weights)
     assert refused == 200
 
 

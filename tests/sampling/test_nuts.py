@@ -38,7 +38,7 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
     for seed in (1, 2):
         seen.clear()
         start = prior_start(description, seed)
-        run_chain(ChainPlan(description, nuts_fit._rows, Nuts(2, 2, 2), start, seed))
+        run_chain(ChainPlan(description, nuts_fit.fitted.rows, Nuts(2, 2, 2), start, seed))
         np.testing.assert_array_equal(seen[0], density.Coordinates(description).flatten(*start))
 
 
@@ -57,7 +57,7 @@ def test_arviz_takes_the_trace_as_it_is(nuts_fit):
     trace = nuts_fit.trace
     assert list(trace["posterior"]["weight_class"].values[:2]) == ["input:x1", "input:x2"]
     assert az.summary(trace, var_names=["prediction"], round_to="none")["r_hat"].median() < 1.1
-    held_out = nuts_fit._record.held_out
+    held_out = nuts_fit.record.held_out
     assert held_out.method == "nuts-folds"
     left_out = az.loo(trace, reff=1.0, pointwise=True).elpd_i[held_out.rows]
     assert np.corrcoef(left_out, held_out.forecast.row_log_density)[0, 1] > 0.6  # Folds train on fewer rows.

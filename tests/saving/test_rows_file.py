@@ -57,9 +57,9 @@ def assert_holds_no_row(content, fit, table):
     stored = np.concatenate([written, *(each.ravel() for each in arrays if each.dtype != np.float32)])
     # Each value that one row alone has, in its own units and in the model's.
     secrets = [table["y"].to_numpy(), fit.model.outcome.to_model(table[["y"]].to_numpy().T)[0]]
-    for column in fit._encoder.columns:
+    for column in fit.fitted.encoder.columns:
         if isinstance(column, Number | Date):
-            values, counts = np.unique(column.read(fit._encoder.table(table)), return_counts=True)
+            values, counts = np.unique(column.read(fit.fitted.encoder.table(table)), return_counts=True)
             secrets += [values[counts == 1], column.encode(values[counts == 1])[0]]
     secrets = np.concatenate(secrets)
     assert not np.isclose(stored[:, None], secrets, rtol=1e-11, atol=0).any()
@@ -128,7 +128,7 @@ def test_with_its_rows_it_is_whole(fit, tmp_path):
     whole = pp.load(tmp_path)
     assert whole.summary() == fit.summary()
     pd.testing.assert_frame_equal(whole.group_effects(), fit.group_effects())
-    pd.testing.assert_frame_equal(whole._record.table.frame, planted_table())
+    pd.testing.assert_frame_equal(whole.record.table.frame, planted_table())
     with az.from_netcdf(tmp_path / "model.rows.nc") as opened:
         np.testing.assert_array_equal(opened["log_likelihood"]["y"], fit.trace["log_likelihood"]["y"])
 
@@ -153,7 +153,7 @@ def test_a_table_of_awkward_columns_comes_back(tmp_path):
         unused=np.arange(90) * 1j,
     )
     fit = pp.fit(table, "price", ignore="unused", **SMALL | {"hidden": ()})
-    back = pp.load(fit.save(tmp_path / "model.nc"))._record.table
+    back = pp.load(fit.save(tmp_path / "model.nc")).record.table
     assert back.frame["mixed"].tolist() == table["mixed"].tolist()
     assert pp.inspect(back, "price", ignore="unused") == pp.inspect(table, "price", ignore="unused")
 
@@ -165,7 +165,7 @@ def test_a_released_model_keeps_its_rows_and_sheds_them_when_saved_again(tmp_pat
     )
     alone = store.from_bytes(old.save(tmp_path / "model.nc").read_bytes(), "model")
     assert alone.rows is None
-    real, synthetic = ({row.tobytes() for row in x.T} for x in (old._rows.x, alone.training.reference))
+    real, synthetic = ({row.tobytes() for row in x.T} for x in (old.fitted.rows.x, alone.training.reference))
     assert real.isdisjoint(synthetic)
     again = pp.load(tmp_path / "model.nc")
     pd.testing.assert_frame_equal(again.predict(rows), old.predict(rows))
@@ -179,7 +179,7 @@ def test_reference_rows_keep_the_tables_means_and_dependence():
         {"a": a, "twin": a + rng.normal(0, 0.2, 500), "square": a**2, "y": a + rng.normal(size=500)}
     )
     fit = pp.laplace.fit(table, "y", hidden=())
-    reference, x = fit._training.reference, fit._rows.x
+    reference, x = fit.fitted.training.reference, fit.fitted.rows.x
     np.testing.assert_allclose(reference.mean(axis=1), x.mean(axis=1), atol=0.02)
     assert np.corrcoef(reference[0], reference[1])[0, 1] > 0.95
     assert np.corrcoef(reference[0] ** 2, reference[2])[0, 1] > 0.85

@@ -118,7 +118,7 @@ def test_weights_that_are_not_whole_give_the_same_fit_at_any_scale():
     updates = [
         fit.update(more.assign(w=1.25 * scale), cores=1) for fit, scale in ((first, 1), (others[0], 2400))
     ]
-    np.testing.assert_allclose(updates[0]._rows.weights, updates[1]._rows.weights, rtol=1e-6)
+    np.testing.assert_allclose(updates[0].fitted.rows.weights, updates[1].fitted.rows.weights, rtol=1e-6)
 
 
 def test_equal_shares_are_no_weights_to_an_estimator():
@@ -133,4 +133,4 @@ def test_large_whole_weights_may_be_a_surveys():
     (finding,) = (each for each in fit.verdict.findings if each.code == "survey-weights")
     assert (finding.level, finding.uses) == ("caution", ("intervals", "effects"))
     assert "divide 'w' by its mean" in fit.verdict.explain()
-    assert fit._rows.weights.sum() == table["w"].sum()
+    assert fit.fitted.rows.weights.sum() == table["w"].sum()

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from ppl_models.checks.advice import Advice
-from ppl_models.checks.baselines import TREES, Baseline, plain_guess
+from ppl_models.checks.baselines import TREES, Baseline
 from ppl_models.checks.rules.unseen import ONE_SIDED, Unseen
 from ppl_models.checks.running import Checks
 from ppl_models.findings.finding import (
@@ -20,7 +19,6 @@ from ppl_models.findings.finding import (
     Finding,
     Remedy,
 )
-from ppl_models.outcomes.forecast import NumberForecast
 
 _LARGE_LEAD, _DISTRUSTED_LOSS = 0.25, 0.5  # Nats a row.
 # Of the network's error over a baseline's. Well-tuned trees are a few percent better than ours.
@@ -69,7 +67,7 @@ def against_baselines(unseen: Unseen, baselines: Sequence[Baseline], advice: Adv
     figures = {
         "rows": unseen.name,
         "baseline": best.name,
-        "loss": "log loss" if unseen.targets.labels else "error",
+        "loss": unseen.forecast.loss_name,
         "ratio": best.loss_ratio,
         "gain": best.gain,
         "error": best.error,
@@ -90,16 +88,14 @@ def against_a_guess(unseen: Unseen, gain_of_known_groups: float, advice: Advice)
     forecast, training = unseen.forecast, unseen.training
     if training.censoring is not None:  # A plain guess has no mean to go by.
         return
-    guess = plain_guess(forecast, training, unseen.rows)
+    guess = forecast.plain_guess(training, unseen.rows)
     ours, plain = (forecast.losses(each)[0] for each in (forecast.mean, guess))
     skill, error = max(
         unseen.mean((other - own) / (forecast.average(other) + 1e-300))
         for own, other in zip(ours, plain, strict=True)
     )
     # A few wild values can swamp the squared errors of a model that puts the rest in order.
-    pairs = pd.DataFrame(np.column_stack([forecast.mean[0], forecast.y[0]]))
-    plain_rows = isinstance(forecast, NumberForecast) and unseen.rows.sizes is None
-    in_order = plain_rows and pairs.corr("spearman").iloc[0, 1] > 2.5 / len(pairs) ** 0.5
+    in_order = unseen.rows.sizes is None and forecast.is_in_order()
     if skill < min(_LEAST_SKILL, 2 * error) and gain_of_known_groups < _SKILL_IN_GROUPS and not in_order:
         remedy = Remedy("better-inputs")
         if skill < -2 * error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -98,8 +99,7 @@ def _region(calibration: Calibration, name: str, advice: Advice) -> Iterator[Fin
 
 
 def _confidence(unseen: Unseen, advice: Advice) -> Finding:
-    forecast = unseen.forecast
-    assert isinstance(forecast, ClassForecast)
+    forecast = cast(ClassForecast, unseen.forecast)
     stated = forecast.mean.max(axis=0)
     excess, error = unseen.mean(stated - forecast.right)
     # Rows that are all right by luck have no scatter, so the stated probabilities set the least error.
@@ -122,11 +122,11 @@ def _confidence(unseen: Unseen, advice: Advice) -> Finding:
 def known_groups(known: Unseen, advice: Advice) -> Iterator[Finding]:
     """These rows are few, so they can lower the word for intervals but not earn it."""
     forecast, rows = known.forecast, len(known.rows)
-    if not isinstance(forecast, NumberForecast):
+    if not (coverages := forecast.coverages()):
         if (finding := _confidence(known, advice)).code == "confidence":
             yield replace(finding, uses=()) if finding.level == TRUST else finding
         return
-    least = float(forecast.average(np.abs(forecast.pit - 0.5) < 0.45).min())
+    least = min(coverages)
     if least < _DOUBTFUL_COVERAGE and special.bdtr(round(least * rows), rows, 0.88) < _IN_REGION:
         yield Finding("known-groups", CAUTION, _ONLY, {"coverage": least, "count": rows}, advice.noise)
     else:

@@ -49,7 +49,7 @@ def all_rules(unseen: Unseen, in_training: Sequence[Total], advice: Advice) -> I
         share = {"share": float(np.mean(sides != 0))}
         yield Finding("censored-totals", UNCHECKED, (TOTALS,), share, Remedy("use-medians"))
         return
-    names = unseen.targets.labels or unseen.targets.names
+    names = unseen.targets.response_names
     measured = {
         unseen.name: forecast_totals(unseen.forecast, unseen.rows.clusters),
         "training rows": in_training,

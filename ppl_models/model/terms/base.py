@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 
 NOISE_CLASS = "noise_variation"
 
@@ -72,9 +73,9 @@ class Term:
     def passes_on(self, blueprint: Blueprint) -> Blueprint:
         return blueprint
 
-    def prepare(self, x: Array) -> Array:
-        """Whatever needs no weights, which is done once for a set of rows."""
-        return x
+    def prepare(self, inputs: Inputs) -> Inputs:
+        """Return the inputs with whatever it can work out of them without weights."""
+        return inputs
 
     @property
     def size(self) -> int:
@@ -105,14 +106,16 @@ class Term:
         """Of the random weights from which optimisation begins."""
         return np.full(self.size, 0.1)
 
-    def values(self, weights: Array, x: Array) -> list[Array]:
-        """`x`, whatever the derivatives will need, and last the term's value."""
+    def values(self, weights: Array, inputs: Inputs) -> list[Array]:
+        """Return the input that it reads, whatever its derivatives will need, and last its value."""
         raise NotImplementedError
 
-    def many_values(self, weights: Array, x: Array) -> Array:
-        """The value for each of (component, weight). `x` may have that first axis too."""
-        inputs = np.broadcast_to(x, (len(weights), *x.shape[-2:]))
-        return np.array([self.values(*each)[-1] for each in zip(weights, inputs, strict=True)])
+    def many_values(self, weights: Array, inputs: Inputs) -> Array:
+        """Return the value for each of (component, weight). Dense inputs may have that first axis too."""
+        dense = np.broadcast_to(inputs.dense, (len(weights), *inputs.dense.shape[-2:]))
+        return np.array(
+            [self.values(own, inputs.with_dense(x))[-1] for own, x in zip(weights, dense, strict=True)]
+        )
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
         """Fill in the gradient of sum(cotangent * value): (weight,), or (weight, row) to keep rows apart.

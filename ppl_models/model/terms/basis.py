@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import Blueprint, Term
 
 
@@ -32,7 +33,10 @@ class Basis(Term):
         """What the evidence chooses: the degree, the radius or the number of segments."""
         return {"polynomial": self.count, "radial": self.radius, "spline": self.segments}[self.family]
 
-    def prepare(self, x: Array) -> Array:
+    def prepare(self, inputs: Inputs) -> Inputs:
+        return inputs.with_dense(self._functions(inputs.dense))
+
+    def _functions(self, x: Array) -> Array:
         low, high = np.array(self.low)[:, None], np.array(self.high)[:, None]
         across = (x - low) / (high - low)
         if self.family == "polynomial":

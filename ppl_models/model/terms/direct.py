@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import Blueprint, Term, outer
 from ppl_models.model.terms.layers import Layers
 
@@ -38,8 +39,8 @@ class Direct(Term):
     def unit(self) -> Array:
         return self.line.unit()[: self.size]
 
-    def values(self, weights: Array, x: Array) -> list[Array]:
-        return [x, self.matrix(weights) @ x]
+    def values(self, weights: Array, inputs: Inputs) -> list[Array]:
+        return [inputs.dense, self.matrix(weights) @ inputs.dense]
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
         outer(cotangent, values[0], self.matrix(gradient))

@@ -1,11 +1,12 @@
 """Partially pooled effects of a column's levels, on the outputs and on the first layer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from ppl_models.arrays import Array, levels_of
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import Blueprint
 from ppl_models.model.terms.lookup import Lookup
 
@@ -56,8 +57,14 @@ class GroupEffect(Lookup):
         position = np.searchsorted(self.seen, levels).clip(max=len(self.seen) - 1)
         return np.where(self.seen[position] == levels, position, -1)
 
+    def place_in(self, inputs: Inputs) -> Array:
+        return inputs.levels[self.key]
+
+    def with_place(self, inputs: Inputs, place: Array) -> Inputs:
+        return replace(inputs, levels={**inputs.levels, self.key: place.astype(int)})
+
     def cells(self, place: Array) -> tuple[Array, Array]:
-        return np.maximum(place, 0).astype(int)[None], (place >= 0)[None]
+        return np.maximum(place, 0)[None], (place >= 0)[None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,13 @@
 """A learned, piecewise linear warp of each numeric input: the thresholds that trees find so easily."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ppl_models.arrays import Array, random_rows
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import Blueprint, Term
 from ppl_models.rounding import rounded_knots
 
@@ -72,12 +73,10 @@ class InputWarp(Term):
         shared = f" * {ALL_WARPS}" if self.shared_scale else ""
         return [f"a warp adds {RAMPS} ramps to its input, each with sd = {_UNIT} * scale{shared}"]
 
-    def prepare(self, x: Array) -> Array:
-        places = np.arange(RAMPS + 1)
-        positions = [
-            np.interp(x[at], knots, places) for at, knots in zip(self.features, self.knots, strict=True)
-        ]
-        return np.vstack([x, *positions])
+    def prepare(self, inputs: Inputs) -> Inputs:
+        pairs = zip(inputs.dense[self._warped], self.knots, strict=True)
+        positions = [np.interp(values, knots, np.arange(RAMPS + 1)) for values, knots in pairs]
+        return replace(inputs, positions=np.array(positions))
 
     @property
     def size(self) -> int:
@@ -99,24 +98,25 @@ class InputWarp(Term):
     def _warped(self) -> Array:
         return np.array(self.features)
 
-    def _basis(self, x: Array) -> Array:
+    def _basis(self, inputs: Inputs) -> Array:
         """(warp, ramp, row)."""
-        ramps = _ramps(x[-len(self.features) :])
-        ramps -= self.means.astype(x.dtype)[:, :, None]
-        ramps *= self.gains.astype(x.dtype)[:, None, None]
+        assert inputs.positions is not None
+        ramps = _ramps(inputs.positions)
+        ramps -= self.means.astype(ramps.dtype)[:, :, None]
+        ramps *= self.gains.astype(ramps.dtype)[:, None, None]
         return ramps
 
     def _bends(self, weights: Array, basis: Array) -> Array:
         return (weights.reshape(len(basis), 1, RAMPS) @ basis)[:, 0]
 
-    def values(self, weights: Array, x: Array) -> list[Array]:
-        basis, warped = self._basis(x), x[: -len(self.features)].astype(np.result_type(weights, x))
+    def values(self, weights: Array, inputs: Inputs) -> list[Array]:
+        basis, warped = self._basis(inputs), inputs.dense.astype(np.result_type(weights, inputs.dense))
         warped[self._warped] += self._bends(weights, basis)
-        return [x, basis, warped]
+        return [inputs.dense, basis, warped]
 
-    def many_values(self, weights: Array, x: Array) -> Array:
-        warped = np.repeat(x[None, : -len(self.features)], len(weights), axis=0)
-        bends = weights.reshape(len(weights), -1, RAMPS).swapaxes(0, 1) @ self._basis(x)
+    def many_values(self, weights: Array, inputs: Inputs) -> Array:
+        warped = np.repeat(inputs.dense[None], len(weights), axis=0)
+        bends = weights.reshape(len(weights), -1, RAMPS).swapaxes(0, 1) @ self._basis(inputs)
         warped[:, self._warped] += bends.swapaxes(0, 1)
         return warped
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import NOISE_CLASS, Blueprint, Term, input_class, outer
 
 ALL_INPUTS = "all_inputs"
@@ -111,15 +112,16 @@ class Layers(Term):
             block *= 0.1
         return sd
 
-    def values(self, weights: Array, x: Array) -> list[Array]:
-        values = [x]
+    def values(self, weights: Array, inputs: Inputs) -> list[Array]:
+        values = [inputs.dense]
         for depth, (matrix, biases) in enumerate(self.split(weights)):
             summed = matrix @ values[-1]
             summed += biases[:, None]
             values.append(np.tanh(summed, out=summed) if depth < len(self.hidden) else summed)
         return values
 
-    def many_values(self, weights: Array, x: Array) -> Array:
+    def many_values(self, weights: Array, inputs: Inputs) -> Array:
+        x = inputs.dense
         for depth, (matrices, biases) in enumerate(self.split(weights.T)):
             x = matrices.transpose(2, 0, 1) @ x
             x += biases.T[:, :, None]

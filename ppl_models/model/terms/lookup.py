@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import Term
 
 
@@ -40,7 +41,19 @@ class Lookup(Term, ABC):
         return None
 
     @abstractmethod
-    def place(self, values: Array) -> Array: ...
+    def place(self, values: Array) -> Array:
+        """Return each row's place in the table, from its encoded feature."""
+
+    @abstractmethod
+    def place_in(self, inputs: Inputs) -> Array:
+        """Return the places that the inputs hold for this term."""
+
+    @abstractmethod
+    def with_place(self, inputs: Inputs, place: Array) -> Inputs:
+        """Return the inputs with these places for this term."""
+
+    def prepare(self, inputs: Inputs) -> Inputs:
+        return self.with_place(inputs, self.place(inputs.dense[self.feature]))
 
     @abstractmethod
     def cells(self, place: Array) -> tuple[Array, Array]:

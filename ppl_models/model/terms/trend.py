@@ -5,7 +5,7 @@ orthogonal there, and so easy to sample. Past the data the line goes on, the wal
 wobbles fade, and `variance_beyond` gives what new steps and wobbles add.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from ppl_models.arrays import Array
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import Blueprint
 from ppl_models.model.terms.lookup import Lookup
 
@@ -83,6 +84,13 @@ class Trend(Lookup):
 
     def place(self, values: Array) -> Array:
         return (values - self.start) / self.span
+
+    def place_in(self, inputs: Inputs) -> Array:
+        assert inputs.time is not None
+        return inputs.time
+
+    def with_place(self, inputs: Inputs, place: Array) -> Inputs:
+        return replace(inputs, time=place)
 
     def horizon(self, place: Array) -> Array:
         return np.abs(place - place.clip(0, 1))

@@ -5,26 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.model.recipe import Recipe
 from ppl_models.options import Options
-from ppl_models.outcomes import Continuous, Hurdle, Request
-from ppl_models.outcomes.base import UNBOUNDED
+from ppl_models.outcomes import OUTCOMES, Continuous, Hurdle, Outcome, Request
 from ppl_models.outcomes.counts import is_count
+from ppl_models.outcomes.recogniser import UNBOUNDED
 from ppl_models.outcomes.requests import beta_request, has_values_inside, heaps_in, hurdle_request
-from ppl_models.outcomes.skewed import far_residuals, find_spike
+from ppl_models.outcomes.skewed import BIASED, far_residuals, find_spike, lopsidedness
 from ppl_models.outcomes.warp import is_skewed_positive
 from ppl_models.rows import Rows
-from ppl_models.selection.trials import BIASED, Trial, lopsidedness
 
+_FEW_LEVELS = 7
+_COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
 _NEAR = 0.5  # Standard deviations. A bound that is further from every value changes nothing.
 _HEAP, _COUNT_HEAP = 0.02, 0.2  # Shares of the rows.
 
 
-def with_seen_bounds(options: Options, base: Recipe, rows: Rows) -> Recipe:
+def with_seen_bounds[R: Request](options: Options, base: R, rows: Rows) -> R:
     """Zero, for values that come near it but are never below; and 1 or 100 likewise, for shares."""
     y = rows.y
-    free = options.likelihood == "auto" and options.bounds is None and base.outcome.noise_can_vary
-    if not free or base.basis is not None or rows.censoring is not None or y.min() < 0:
+    free = options.likelihood == "auto" and options.bounds is None and OUTCOMES[base.family].noise_can_vary
+    if not free or options.basis is not None or rows.censoring is not None or y.min() < 0:
         return base
     near, high = _NEAR * y.std(axis=1), np.inf
     if y.max() <= 1 and np.any(1 - y.max(axis=1) < near):
@@ -40,22 +40,22 @@ def _skewed_targets(y: Array | list[Array]) -> tuple[int, ...]:
     return tuple(at for at, values in enumerate(y) if np.ptp(values) and is_skewed_positive(values))
 
 
-def _logarithmic_hurdle(probe: Recipe, y: Array) -> Recipe:
-    return replace(probe.asking(hurdle_request("normal")), logarithmic=tuple(range(len(y))))
+def _logarithmic_hurdle[R: Request](probe: R, y: Array) -> R:
+    return replace(probe.with_outcome_of(hurdle_request("normal")), logarithmic=tuple(range(len(y))))
 
 
-def first_candidates(options: Options, probe: Recipe, rows: Rows) -> list[Recipe]:
+def first_candidates[R: Request](options: Options, probe: R, rows: Rows, fixes_noise: bool) -> list[R]:
     """The plainest first. `probe` has the plainest outcome."""
     y, (low, high) = rows.y, probe.bounds
-    if options.likelihood == "hurdle" and probe.hidden and rows.sizes is None:
+    if options.likelihood == "hurdle" and not options.is_linear and rows.sizes is None:
         return [probe, _logarithmic_hurdle(probe, y)]
-    if options.likelihood != "auto" or probe.fixes_noise or rows.sizes is not None:
+    if options.likelihood != "auto" or fixes_noise or rows.sizes is not None:
         return [probe]
     free, every = options.noise == "auto", tuple(range(len(y)))
     if rows.censoring is not None:  # Nothing shows how heavy a tail is beyond the limits.
-        positive = [replace(probe, logarithmic=every), probe.asking(Request("gamma"))][
-            : 1 + (free and high == np.inf)
-        ]
+        positive = [replace(probe, logarithmic=every)]
+        if free and high == np.inf:
+            positive.append(probe.with_outcome_of(Request("gamma")))
         return [probe, *positive] if y.min() > 0 and low <= 0 else [probe]
     found = [probe if probe.heaps else replace(probe, family="student")]
     if skewed := _skewed_targets(y):
@@ -70,39 +70,39 @@ def first_candidates(options: Options, probe: Recipe, rows: Rows) -> list[Recipe
             others += [hurdle_request("negative-binomial")] if zeros > _COUNT_HEAP else []
         if probe.heaps and zeros > _HEAP and (not is_count(y).all() or y.max() > 100):
             others += [hurdle_request("gamma"), _logarithmic_hurdle(probe, y)]
-    return found + [probe.asking(each) for each in others if free and has_values_inside(each, y)]
+    return found + [probe.with_outcome_of(each) for each in others if free and has_values_inside(each, y)]
 
 
-def keeping_the_mean(options: Options, biased: Recipe, rows: Rows) -> list[Recipe]:
+def keeping_the_mean[R: Request](options: Options, biased: R, rows: Rows) -> list[R]:
     """Outcomes with light tails, whose fit is drawn to the mean whatever the shape of the noise."""
-    if biased.hurdled or not biased.outcome.noise_can_vary:
+    if biased.hurdled or not OUTCOMES[biased.family].noise_can_vary:
         return []
     normal, free = replace(biased, family="normal"), options.noise == "auto"
     found = [normal, *([replace(normal, logarithmic=())] if biased.logarithmic else [])]
     if rows.y.min() > 0 and biased.bounds[0] <= 0 and biased.bounds[1] == np.inf and free:
-        found.append(biased.asking(Request("gamma")))
+        found.append(biased.with_outcome_of(Request("gamma")))
     return found
 
 
-def with_one_sided_tails(trial: Trial, rows: Rows) -> list[Recipe]:
-    """The trial's outcome with a further step in some rows, if it misses the total or shows such a tail."""
-    recipe, posterior = trial.recipe, trial.fits[-1][0]
-    core = posterior.outcome.inner if isinstance(posterior.outcome, Hurdle) else posterior.outcome
+def with_one_sided_tails[R: Request](recipe: R, outcome: Outcome, f: Array, y: Array, lean: float) -> list[R]:
+    """Return the request with a further step in some rows, if its fit misses the total or shows such a tail.
+
+    `outcome` is the fitted one, `f` its mean outputs for the targets `y`, and `lean` its misses' `lopsidedness`.
+    """
+    core = outcome.inner if isinstance(outcome, Hurdle) else outcome
     if not isinstance(core, Continuous) or core.heaps:
         return []
-    rows, lean = rows.repeated(), trial.bias
-    locations = posterior.ensembles[0].outputs(rows.x).mean(axis=0)[: core.targets]
     targets = []
-    for y, location, warp in zip(rows.y, locations, core.warps, strict=True):
-        inside = ~np.isin(y, recipe.heaps)
-        far = far_residuals(warp.to_model(y[inside]) - location[inside])
+    for values, location, warp in zip(y, f[: core.targets], core.warps, strict=True):
+        inside = ~np.isin(values, recipe.heaps)
+        far = far_residuals(warp.to_model(values[inside]) - location[inside])
         lean = max(lean, lopsidedness(far))
-        targets.append((y[inside], warp.to_user(location[inside]), far))
+        targets.append((values[inside], warp.to_user(location[inside]), far))
     if lean < BIASED:
         return []
     scales = [recipe.logarithmic]
     if recipe.bounds[0] == 0:  # On a linear scale, the bound would cut off the steps that pass it.
-        scales.insert(0, tuple(at for at, (y, _, _) in enumerate(targets) if y.min() > 0))
+        scales.insert(0, tuple(at for at, (values, _, _) in enumerate(targets) if values.min() > 0))
     found = []
     for logarithmic in dict.fromkeys(scales):
         guesses = [find_spike(*target, at in logarithmic) for at, target in enumerate(targets)]
@@ -111,7 +111,25 @@ def with_one_sided_tails(trial: Trial, rows: Rows) -> list[Recipe]:
     return found
 
 
-def what_auto_chose(options: Options, recipe: Recipe) -> tuple[str, ...]:
+def without_heavy_tails[R: Request](request: R) -> R:
+    """Return the request with normal noise in place of Student's t."""
+    return replace(request, family="normal") if request.family == "student" else request
+
+
+def is_coarsely_rounded(request: Request, y: Array, typical: Array) -> bool:
+    """Return whether the targets lie on so few levels that heavy tails would shrink onto the commonest."""
+    return bool(np.any(np.array(request.floor) > _COARSE * typical) or len(np.unique(y)) <= _FEW_LEVELS)
+
+
+def with_most_hyperparameters[R: Request](options: Options, request: R) -> R:
+    """Return the fullest outcome that `auto` could choose in place of this one."""
+    if not OUTCOMES[request.family].noise_can_vary:
+        return request
+    family = "student" if options.likelihood == "auto" else request.family
+    return replace(request, family=family, noise="varying" if options.noise == "auto" else request.noise)
+
+
+def what_auto_chose(options: Options, recipe: Request) -> tuple[str, ...]:
     if options.likelihood != "auto":
         return ()
     low, high = recipe.bounds
