@@ -57,13 +57,17 @@ class Rows:
         return self.groups is None and self.times is None and self.blocks is None
 
     @property
-    def tallied(self) -> bool:
+    def is_frequency_table(self) -> bool:
         """Whether each row counts people who have nothing more in common, and so may be split among folds."""
         return self.counted and self.independent and self.copies is None
 
     def people(self, most: int) -> "Rows":
         """A tally's rows, once for each person or for a sample of them. Any other rows stay as they are."""
-        return replace(self.take(people_of(self.counts, most)), weights=None) if self.tallied else self
+        return (
+            replace(self.take(people_of(self.counts, most)), weights=None)
+            if self.is_frequency_table
+            else self
+        )
 
     def repeated(self) -> "Rows":
         return self if self.weights is None else replace(self.take(repeats(self.weights)), weights=None)

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import special
 
 import ppl_models as pp
-from ppl_models.checks import rivals
+from ppl_models.checks import baseline_models
 from ppl_models.findings.finding import LEVELS, Remedy
 from workflows.benchmarks.everyday_tables import Task, catboost
 from workflows.reporting import Report, side_by_side
@@ -102,7 +102,7 @@ def baseline_loss(fit: pp.Result, problem: Problem) -> float:
     fresh = fit.fitted.observed(problem.fresh)[0]
     forecast, trees = (
         fit.fitted.posterior.forecast(fresh),
-        rivals.predict(fit.model.outcome, fit.fitted.encoder, fit.fitted.rows, fresh)[1],
+        baseline_models.predict(fit.model.outcome, fit.fitted.encoder, fit.fitted.rows, fresh)[1],
     )
     (theirs, power), (ours, _) = forecast.losses(trees), forecast.losses(forecast.mean)
     return float((theirs.mean() / ours.mean()) ** power)

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from ppl_models.answers.scores import Scores
+from ppl_models.answers.score_residuals import ScoreResiduals
 from ppl_models.arrays import Array
 
 _FEW = 10  # Degrees of freedom, under which an input's own rows say too little of their noise.
@@ -41,7 +41,7 @@ class Design:
 class Bootstrap:
     """For the inputs that vary within groups, or for those that are constant within one grouping's levels."""
 
-    scores: Scores
+    scores: ScoreResiduals
     grouping: int | None
     replicates: int  # A multiple of the number of draws.
 

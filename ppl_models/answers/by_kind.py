@@ -23,7 +23,7 @@ type Columns = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Question:
+class DecisionOptions:
     """The options of `predict` and `decide`."""
 
     moderation: str = "standard"
@@ -38,11 +38,8 @@ class Question:
     def refuse(self, options: tuple[str, ...], cause: str) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if (
-                field.name in options
-                and value is not None
-                and (field.default is None or value != field.default)
-            ):
+            is_given = value is not None and (field.default is None or value != field.default)
+            if field.name in options and is_given:
                 raise InputError(f"{field.name} {cause}")
 
 
@@ -51,8 +48,8 @@ class NumberAnswers:
     targets: Targets
     posterior: Posterior
 
-    def predict(self, x: Array, unfamiliar: Array, level: float, question: Question) -> Columns:
-        self._require_numbers(question)
+    def predict(self, x: Array, unfamiliar: Array, level: float, options: DecisionOptions) -> Columns:
+        self._require_numbers(options)
         return self._columns(self.posterior.summary(x, level), unfamiliar)
 
     def score(self, rows: Rows, level: float) -> dict[str, float]:
@@ -77,10 +74,10 @@ class NumberAnswers:
 
         return self.targets.columns({"p_above": self.posterior.per_target(x, above)})
 
-    def decide(self, x: Array, unfamiliar: Array, question: Question) -> Columns:
-        self._require_numbers(question)
+    def decide(self, x: Array, unfamiliar: Array, options: DecisionOptions) -> Columns:
+        self._require_numbers(options)
         rule = decisions.number_rule(
-            question.costs, question.over, question.under, question.actions, question.risk_aversion
+            options.costs, options.over, options.under, options.actions, options.risk_aversion
         )
         chosen = self.posterior.per_target(x, rule)
         return self._columns({"action": chosen[:, 0], "expected_cost": chosen[:, 1]}, unfamiliar)
@@ -88,8 +85,8 @@ class NumberAnswers:
     def _columns(self, values: Columns, unfamiliar: Array) -> Columns:
         return self.targets.columns(values | {"unfamiliar": [unfamiliar] * len(self.targets.names)})
 
-    def _require_numbers(self, question: Question) -> None:
-        question.refuse(
+    def _require_numbers(self, options: DecisionOptions) -> None:
+        options.refuse(
             ("moderation", "base_rates", "refer"), "applies to classes, and this model predicts numbers."
         )
 
@@ -101,8 +98,8 @@ class ClassAnswers:
 
     _FOR_NUMBERS = "applies to numbers, and this model predicts classes."
 
-    def predict(self, x: Array, unfamiliar: Array, level: float, question: Question) -> Columns:
-        probabilities = self._probabilities(x, question)
+    def predict(self, x: Array, unfamiliar: Array, level: float, options: DecisionOptions) -> Columns:
+        probabilities = self._probabilities(x, options)
         return {
             "prediction": self.targets.typed(probabilities.argmax(axis=0)),
             **{f"p_{label}": row for label, row in zip(self.targets.labels, probabilities, strict=True)},
@@ -128,29 +125,29 @@ class ClassAnswers:
             raise InputError(f"{option} {self._FOR_NUMBERS} If they have an order, fit with order.")
         return self.posterior.probabilities(x)
 
-    def decide(self, x: Array, unfamiliar: Array, question: Question) -> Columns:
-        question.refuse(("over", "under", "actions"), self._FOR_NUMBERS)
-        if question.refer is not None:
-            require_number("refer", question.refer)
+    def decide(self, x: Array, unfamiliar: Array, options: DecisionOptions) -> Columns:
+        options.refuse(("over", "under", "actions"), self._FOR_NUMBERS)
+        if options.refer is not None:
+            require_number("refer", options.refer)
         names, matrix = decisions.cost_matrix(
-            question.costs, self.targets.labels, self.targets.typed_labels(), question.refer
+            options.costs, self.targets.labels, self.targets.typed_labels(), options.refer
         )
         best, cost = decisions.choose_class_action(
-            matrix, self._probabilities(x, question), question.risk_aversion
+            matrix, self._probabilities(x, options), options.risk_aversion
         )
         return {"action": pd.Series(names).to_numpy()[best], "expected_cost": cost, "unfamiliar": unfamiliar}
 
-    def _probabilities(self, x: Array, question: Question) -> Array:
-        require_choice("moderation", question.moderation, MODERATIONS)
-        if question.moderation == "none" and not all(each.spreads for each in self.posterior.ensembles):
+    def _probabilities(self, x: Array, options: DecisionOptions) -> Array:
+        require_choice("moderation", options.moderation, MODERATIONS)
+        if options.moderation == "none" and not all(each.covariances for each in self.posterior.ensembles):
             raise InputError("NUTS has no most probable weights. Use result.laplace for moderation='none'.")
-        rates = None if question.base_rates is None else self._rates(question.base_rates)
-        return self.posterior.probabilities(x, question.moderation, rates)
+        rates = None if options.base_rates is None else self._rates(options.base_rates)
+        return self.posterior.probabilities(x, options.moderation, rates)
 
     def _rates(self, shares: Mapping[Any, float]) -> Array:
         labels = self.targets.labels
-        rates = np.full(len(labels), np.nan)
-        for label, rate in shares.items() if hasattr(shares, "items") else ():
+        rates, given = np.full(len(labels), np.nan), shares if hasattr(shares, "items") else {}
+        for label, rate in given.items():
             (position,) = match_labels([tidy(label)], labels)
             if position < 0:
                 raise InputError(

@@ -9,7 +9,7 @@ from ppl_models.answers.correction import Correction, effect_draws
 from ppl_models.answers.design_space import read_values
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Group
@@ -69,7 +69,7 @@ def _as_changes_of_probability(changes: Array, probabilities: Array) -> Array:
 
 
 def group_effects(
-    functions: list[Function], encoder: Encoder, reference: Array, level: float
+    functions: list[FunctionDraw], encoder: Encoder, reference: Array, level: float
 ) -> pd.DataFrame:
     groups = [(feature, each) for feature, each in encoder.first_features if isinstance(each, Group)]
     if not groups:

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ppl_models.arrays import Array, row_chunks
-from ppl_models.posterior.functions import Function, posterior_functions
+from ppl_models.posterior.functions import FunctionDraw, posterior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.posterior.staged import Staged
 from ppl_models.tables.encoder import Encoder
@@ -48,7 +48,7 @@ def _correction(staged: Staged, masks: Array, reference: Array, chosen: Array) -
     return np.transpose(shifts)
 
 
-def _by_draw(functions: list[Function], masks: Array, x: Array, reference: Array) -> tuple[Array, Array]:
+def _by_draw(functions: list[FunctionDraw], masks: Array, x: Array, reference: Array) -> tuple[Array, Array]:
     count, rows = min(np.clip(_STEPS // len(masks), *_BACKGROUNDS), reference.shape[1]), reference.shape[1]
     rng = np.random.default_rng(0)
     each = [

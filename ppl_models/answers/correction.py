@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.posterior import Posterior
 
 LINKS = IDENTITY, LOG, LOGIT = "identity", "log", "logit"
@@ -74,7 +74,7 @@ class Correction:
         return np.sum(self.slopes[..., features] * levers, axis=-1)
 
 
-def effect_draws(posterior: Posterior, count: int) -> list[Function]:
+def effect_draws(posterior: Posterior, count: int) -> list[FunctionDraw]:
     """The draws to which a correction's slopes belong. Saved slopes rely on their never changing."""
     components = [(each, index) for each in posterior.ensembles for index in range(len(each.share))]
     cumulative = np.concatenate([each.share for each in posterior.ensembles]).cumsum()
@@ -83,7 +83,9 @@ def effect_draws(posterior: Posterior, count: int) -> list[Function]:
     # NumPy has frozen only this generator's stream.
     rng = cast(np.random.Generator, np.random.RandomState(0))
     return [
-        Function(ensemble.component(index), ensemble.spreads[index].draw(rng) if ensemble.spreads else None)
+        FunctionDraw(
+            ensemble.component(index), ensemble.covariances[index].draw(rng) if ensemble.covariances else None
+        )
         for ensemble, index in (components[number] for number in chosen)
     ]
 

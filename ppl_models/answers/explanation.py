@@ -8,7 +8,7 @@ import pandas as pd
 from ppl_models.answers.local_effects import local_effects
 from ppl_models.arrays import Array
 from ppl_models.model.terms.base import input_class
-from ppl_models.posterior.functions import Function, posterior_functions
+from ppl_models.posterior.functions import FunctionDraw, posterior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.posterior.staged import Staged
 from ppl_models.tables.columns import Date, Number
@@ -35,7 +35,7 @@ class Relevance:
         return frame.sort_values("effect", ascending=False, kind="stable")
 
 
-def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Array) -> Array:
+def shuffle_effects(function: FunctionDraw, masks: Array, reference: Array, sd: Array) -> Array:
     """For each column, as a mask over features, the sd that it adds to predictions, in units of `sd`.
 
     Half the mean squared change when the column is taken from another row: Sobol's total effect.
@@ -52,7 +52,7 @@ def shuffle_effects(function: Function, masks: Array, reference: Array, sd: Arra
     return np.concatenate(effects)
 
 
-def functions_for(posterior: Posterior, encoder: Encoder) -> list[Function]:
+def functions_for(posterior: Posterior, encoder: Encoder) -> list[FunctionDraw]:
     count = _FUNCTIONS if len(encoder.columns) <= _WIDE else _FUNCTIONS // 3
     return posterior_functions(posterior, count, np.random.default_rng(0))
 
@@ -83,7 +83,7 @@ def relevance(
 
 
 def partial_dependence(
-    functions: list[Function], encoder: Encoder, reference: Array, grid: dict[str, Array]
+    functions: list[FunctionDraw], encoder: Encoder, reference: Array, grid: dict[str, Array]
 ) -> Array:
     """(draw, target or class, point): the average prediction with some columns set to the grid's values."""
     points = len(next(iter(grid.values())))

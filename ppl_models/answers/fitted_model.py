@@ -17,7 +17,7 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError, warn_of_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
-from ppl_models.posterior.functions import Function, posterior_functions
+from ppl_models.posterior.functions import FunctionDraw, posterior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Number, shown_values
@@ -72,12 +72,12 @@ class FittedModel:
         return [] if self.correction is None else [each.name for each in self.correction.understated]
 
     @cached_property
-    def functions(self) -> list[Function]:
+    def functions(self) -> list[FunctionDraw]:
         """Enough draws of the function for curves and relevance."""
         return explanation.functions_for(self.posterior, self.encoder)
 
     @cached_property
-    def many_functions(self) -> list[Function]:
+    def many_functions(self) -> list[FunctionDraw]:
         """Enough draws of the function for the ends of intervals."""
         return posterior_functions(self.fullest, _INTERVAL_DRAWS, np.random.default_rng(0))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.staged import Staged
 from ppl_models.tables.encoder import Encoder
 
@@ -39,7 +39,12 @@ def _interval(differences: Array, level: float) -> tuple[float, float, float]:
 
 
 def interactions(
-    functions: list[Function], encoder: Encoder, reference: Array, sd: Array, names: list[str], level: float
+    functions: list[FunctionDraw],
+    encoder: Encoder,
+    reference: Array,
+    sd: Array,
+    names: list[str],
+    level: float,
 ) -> pd.DataFrame:
     """A strength is the sd that a pair adds beyond its two separate effects, in units of `sd`."""
     rng, masks = np.random.default_rng(0), encoder.features_by_name

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.staged import Staged
 from ppl_models.tables.columns import Number
 from ppl_models.tables.encoder import Encoder
@@ -12,7 +12,7 @@ _NEAREST = 12
 
 
 def local_effects(
-    functions: list[Function], encoder: Encoder, reference: Array, column: Number
+    functions: list[FunctionDraw], encoder: Encoder, reference: Array, column: Number
 ) -> tuple[Array, Array]:
     """Curves on the column's grid, (draw, response, point), and the sd that it adds, (draw, response).
 

@@ -9,7 +9,7 @@ from scipy import special
 from ppl_models.answers.bootstrap import Bootstrap, Design
 from ppl_models.answers.correction import Correction, InputEffect, effect_draws, mean_slope
 from ppl_models.answers.partialling import Regressors, level_means, unexplained, within_levels
-from ppl_models.answers.scores import Scores, links_for
+from ppl_models.answers.score_residuals import ScoreResiduals, links_for
 from ppl_models.answers.training_table import TrainingTable, rough_relevance
 from ppl_models.arrays import Array, levels_of
 from ppl_models.posterior.posterior import Posterior
@@ -39,7 +39,7 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
     affordable = _MOST_SLOPES // (responses * len(rows.x) * draws)
     replicates = draws * int(np.clip(affordable, 1, _REPLICATES // draws))
     links = links_for(posterior.outcome, rows, responses)
-    scores = Scores(effect_draws(posterior, draws), links, rows, _groupings(encoder, rows))
+    scores = ScoreResiduals(effect_draws(posterior, draws), links, rows, _groupings(encoder, rows))
     own_effects = np.median(rough_relevance(posterior, training).effect, axis=0)
     effects = dict(zip(encoder.inputs, own_effects, strict=True))
     # In the units of `relevance`, which is taken at a typical size.
@@ -82,7 +82,7 @@ def _groupings(encoder: Encoder, rows: Rows) -> dict[int, Array]:
     }
 
 
-def _designs(encoder: Encoder, scores: Scores, effects: dict[str, float]) -> Iterator[Design]:
+def _designs(encoder: Encoder, scores: ScoreResiduals, effects: dict[str, float]) -> Iterator[Design]:
     """An input is compared within the levels of groups if it varies there, and otherwise between them."""
     rows, weights = scores.rows, scores.weights
     x = rows.x.copy()
@@ -129,7 +129,7 @@ def _containing(features: Array, groupings: dict[int, Array], weights: Array) ->
     return None
 
 
-def _time_waves(x: Array, scores: Scores) -> Array:
+def _time_waves(x: Array, scores: ScoreResiduals) -> Array:
     """(wave, row): as many cosines of time as the target follows, by the Bayesian information criterion."""
     times = scores.rows.times
     if times is None:

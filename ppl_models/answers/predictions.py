@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, NumberAnswers, Question
+from ppl_models.answers.by_kind import ANSWERS, ClassAnswers, DecisionOptions, NumberAnswers
 from ppl_models.answers.fitted_model import FittedModel
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError, require_choice, require_count, require_number, warn_of_table
@@ -86,10 +86,12 @@ class Predictions:
         carried = table.passed_on(dict.fromkeys(map(table.find, as_names(carry))))
         answers, x, unfamiliar, index = self._ask(table, reading)
         predicted = pd.DataFrame(
-            answers.predict(x, unfamiliar, level, Question(moderation, base_rates)), index
+            answers.predict(x, unfamiliar, level, DecisionOptions(moderation, base_rates)), index
         )
-        for name in carried.columns.intersection(predicted.columns):
-            raise InputError(f"{name!r} cannot be carried, since the predictions have a column of that name.")
+        if len(taken := carried.columns.intersection(predicted.columns)):
+            raise InputError(
+                f"{taken[0]!r} cannot be carried, since the predictions have a column of that name."
+            )
         return pd.concat([carried, predicted], axis=1) if carried.shape[1] else predicted
 
     def score(self, rows: Any, level: float = 0.9, *, reading: Reading | None = None) -> dict[str, float]:
@@ -221,8 +223,8 @@ class Predictions:
         if risk_aversion not in (0, np.inf):
             require_number("risk_aversion", risk_aversion, 0)
         answers, x, unfamiliar, index = self._ask(rows, reading)
-        question = Question(moderation, base_rates, costs, refer, over, under, actions, risk_aversion)
-        return pd.DataFrame(answers.decide(x, unfamiliar, question), index)
+        options = DecisionOptions(moderation, base_rates, costs, refer, over, under, actions, risk_aversion)
+        return pd.DataFrame(answers.decide(x, unfamiliar, options), index)
 
     def draws(
         self,
@@ -266,7 +268,7 @@ class Predictions:
         rng, sizes = np.random.default_rng(seed), answers.posterior.sizes
         functions = (prior_functions if prior else posterior_functions)(self._posterior, count, rng)
         identities = self._encoder.identities(table)
-        functions = [function.meeting(x, identities, rng) for function in functions]
+        functions = [function.with_unseen_effects(x, identities, rng) for function in functions]
         functions = functions if prior else widened(functions, x, self._posterior)
         targets = self._encoder.targets
         if kind == "function":

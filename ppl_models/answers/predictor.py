@@ -12,7 +12,7 @@ from ppl_models.answers.contributions import explain
 from ppl_models.answers.design_space import DesignSpace
 from ppl_models.answers.interactions import MOST_COLUMNS, interactions
 from ppl_models.answers.predictions import Predictions
-from ppl_models.answers.suggestions import Chooser, Goal
+from ppl_models.answers.suggestions import BatchSelector, Goal
 from ppl_models.errors import require_count, require_number, warn_of_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
@@ -217,16 +217,16 @@ class Predictor(Predictions):
         encoder, role = self._encoder, self._encoder.observing.size_role
         known = self._training.reference if self.fitted.rows is None else self.fitted.rows.sample(2000).x
         aim = Goal.of(goal, target, limits, encoder.targets)
-        chooser = Chooser(self._posterior, self.fitted.many_functions[::2], encoder, known, aim).minding(
-            self.fitted.rows
-        )
+        selector = BatchSelector(
+            self._posterior, self.fitted.many_functions[::2], encoder, known, aim
+        ).given_training_rows(self.fitted.rows)
         space = DesignSpace.of(encoder, bounds, fixed)
         if self.fitted.rows is None:
             warn_of_table([_UNSEEN_TRIES.format(self._training.rows_file or "its rows")])
         if candidates is None:
             named = {encoder.find(name).name for name in (*(bounds or ()), *(fixed or ()))}
             self._training.require_labels(encoder.inputs.keys() - named, "A search")
-            rows = chooser.within(space, count, np.random.default_rng(seed))
+            rows = selector.within(space, count, np.random.default_rng(seed))
         else:
             table = encoder.table(candidates, reading)
             absent = {
@@ -236,12 +236,12 @@ class Predictor(Predictions):
             }
             given = {encoder.find(name).name for name in (*(bounds or ()), *(fixed or ()))}
             space = replace(space, ranges={name: space.ranges[name] for name in given})
-            rows = chooser.among(replace(table, frame=table.frame.assign(**absent)), space, count)
+            rows = selector.among(replace(table, frame=table.frame.assign(**absent)), space, count)
         if role and not Table(rows).matches(column := getattr(encoder.observing, role)):
             rows = rows.assign(**{column: self._posterior.outcome.size})
         table = Table(rows, reading or Reading())
         predicted = self.predict(table)
-        warn_of_table(chooser.unmet_limits(encoder.encode(table)[0]))
+        warn_of_table(selector.unmet_limits(encoder.encode(table)[0]))
         while len(taken := predicted.columns.intersection(rows.columns)):
             predicted = predicted.rename(columns={name: f"predicted_{name}" for name in taken})
         return pd.concat([rows, predicted], axis=1)

@@ -6,7 +6,7 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.rounding import common_values
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.encoder import Encoder
-from ppl_models.tables.synthetic import blurred, donors
+from ppl_models.tables.synthetic import donors, jittered
 
 REFERENCE_ROWS = 200
 _POOL, _MOST_MATCHED = 2000, 100_000
@@ -43,7 +43,7 @@ def _disguised(column: Column, features: Array, rows: Array, rng: np.random.Gene
         return features[:, rows]
     number, real = column.trend if isinstance(column, Date) else column, column.decode(features)
     if not number.steps:
-        return column.encode(blurred(real[rows], real, rng).clip(number.low, number.high))
+        return column.encode(jittered(real[rows], real, rng).clip(number.low, number.high))
     nearest = np.array(number.steps)[np.abs(real[rows, None] - number.steps).argmin(axis=1)]
     return column.encode(np.where(np.isnan(real[rows]), np.nan, nearest))
 

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers.design_space import DesignSpace
-from ppl_models.answers.leftovers import Leftovers
+from ppl_models.answers.residual_process import ResidualProcess
 from ppl_models.arrays import Array, random_rows
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
 from ppl_models.files.text import listed
 from ppl_models.options import readers
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Number
@@ -68,13 +68,9 @@ class Goal:
     def merit(self, values: Array) -> Array:
         """(draw, row) from (draw, response, row)."""
         own = values[:, self.response]
-        return (
-            own
-            if self.aim == "maximise"
-            else -own
-            if self.aim == "minimise"
-            else -np.abs(own - float(self.aim))
-        )
+        if self.aim == "maximise":
+            return own
+        return -own if self.aim == "minimise" else -np.abs(own - float(self.aim))
 
     def allowed(self, values: Array) -> Array:
         """(draw, row): whether every limit is met."""
@@ -90,19 +86,19 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Chooser:
+class BatchSelector:
     posterior: Posterior
-    functions: list[Function]
+    functions: list[FunctionDraw]
     encoder: Encoder
     known: Array  # The training rows, or some of them.
     goal: Goal
-    leftovers: Leftovers | None = None
+    residual_process: ResidualProcess | None = None
     exhausted: Array | None = None  # (feature, row): rows of which another try would tell nothing.
 
-    def minding(self, rows: Rows | None) -> Self:
+    def given_training_rows(self, rows: Rows | None) -> Self:
         """With what the training rows add: their residuals, and themselves if they need no second try."""
-        chooser = self._with_leftovers(rows)
-        return replace(chooser, exhausted=rows.x) if rows and not self._is_noisy(rows) else chooser
+        selector = self._with_residual_process(rows)
+        return replace(selector, exhausted=rows.x) if rows and not self._is_noisy(rows) else selector
 
     def _is_noisy(self, rows: Rows) -> bool:
         """By repeated rows if there are any. A fit to very few rows cannot tell noise from its own doubt."""
@@ -120,19 +116,16 @@ class Chooser:
         at = self.goal.response
         return bool(variance[at] > _NEGLIGIBLE_NOISE**2 * y[at].var())
 
-    def _with_leftovers(self, rows: Rows | None) -> Self:
+    def _with_residual_process(self, rows: Rows | None) -> Self:
         """With the residuals of the training rows, if those are a few plain numbers."""
-        plain = rows is not None and rows.censoring is None and rows.sizes is None and rows.weights is None
-        if (
-            rows is None
-            or not plain
-            or len(rows) > _FEW_ROWS
-            or self.encoder.targets.labels
-            or self.goal.aim == "learn"
-        ):
+        if rows is None or len(rows) > _FEW_ROWS or self.goal.aim == "learn" or self.encoder.targets.labels:
+            return self
+        if any(each is not None for each in (rows.censoring, rows.sizes, rows.weights)):
             return self
         at = self.goal.response
-        return replace(self, leftovers=Leftovers.of(rows.x, rows.y[at] - self._values(rows.x)[:, at]))
+        return replace(
+            self, residual_process=ResidualProcess.of(rows.x, rows.y[at] - self._values(rows.x)[:, at])
+        )
 
     def _held_near(self, x: Array) -> tuple[Array, Array]:
         """The rows moved back to the margin, since tanh levels off, and how far that is."""
@@ -145,8 +138,8 @@ class Chooser:
 
     def _values(self, x: Array) -> Array:
         values = np.array([function.per_unit(x) for function in self.functions])
-        if self.leftovers is not None:
-            values[:, self.goal.response] += self.leftovers.at(x)
+        if self.residual_process is not None:
+            values[:, self.goal.response] += self.residual_process.at(x)
         return values
 
     def choose(self, x: Array, count: int) -> Array:
@@ -170,7 +163,7 @@ class Chooser:
         if allowed.max() < _HOPELESS:
             return positions[np.argsort(self.goal.excess(values).mean(axis=0), kind="stable")[:count]]
         if self.goal.aim == "learn":
-            return positions[self._most_telling(held, values, count, discount * allowed)]
+            return positions[self._most_informative(held, values, count, discount * allowed)]
         return positions[self._most_promising(values, count, discount)]
 
     def unmet_limits(self, x: Array) -> list[str]:
@@ -200,9 +193,9 @@ class Chooser:
             best = np.where(allowed[:, chosen[-1]], np.maximum(best, merit[:, chosen[-1]] + softness), best)
         return chosen
 
-    def _most_telling(self, x: Array, values: Array, count: int, discount: Array) -> list[int]:
-        _, sd, doubt = self.posterior.moments(x) / self.posterior.outcome.size
-        noise = np.sqrt(np.maximum(sd**2 - doubt**2, 1e-6 * sd**2))
+    def _most_informative(self, x: Array, values: Array, count: int, discount: Array) -> list[int]:
+        _, sd, function_sd = self.posterior.moments(x) / self.posterior.outcome.size
+        noise = np.sqrt(np.maximum(sd**2 - function_sd**2, 1e-6 * sd**2))
         apart = (
             (values - values.mean(axis=0)).swapaxes(0, 1)
             / np.sqrt(len(values))
@@ -229,7 +222,9 @@ class Chooser:
             raise InputError("No candidate is left within the bounds and at the fixed values.")
         x = self.encoder.encode(table.at(kept))[0]
         if len(kept) > _MOST_CANDIDATES:
-            rough = replace(self, functions=self.functions[:: len(self.functions) // 20 + 1], leftovers=None)
+            rough = replace(
+                self, functions=self.functions[:: len(self.functions) // 20 + 1], residual_process=None
+            )
             parts = np.array_split(np.arange(len(kept)), len(kept) // _MOST_CANDIDATES + 1)
             listed = np.concatenate([part[rough.choose(x[:, part], count + _SHORTLIST)] for part in parts])
             kept, x = kept[listed], x[:, listed]

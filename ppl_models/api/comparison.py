@@ -253,7 +253,9 @@ def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posteri
                 for column in fit.encoder.columns
             ]
         )
-        for ensemble in fit.posterior.ensembles if share > 1e-12 else ():
+        if share <= 1e-12:
+            continue
+        for ensemble in fit.posterior.ensembles:
             read = features[list(ensemble.features)] if ensemble.features else features
             ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
     rows = replace(first.training_rows(), x=x) if whole else None

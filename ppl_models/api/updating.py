@@ -10,14 +10,14 @@ from ppl_models.errors import InputError
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import name_key
 from ppl_models.fitting.plan import Plan
-from ppl_models.fitting.updating import carry_on
+from ppl_models.fitting.updating import continue_fit
 from ppl_models.options import Options
 from ppl_models.options.readers import as_names
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.appending import appended, require_columns
-from ppl_models.tables.dataset import Dataset, load_dataset, telling_rows
+from ppl_models.tables.dataset import Dataset, informative_rows, load_dataset
 from ppl_models.tables.extending import extended
 from ppl_models.tables.inspection import reinspected
 from ppl_models.tables.summaries import without_totals
@@ -55,7 +55,7 @@ def update(
         raise InputError("No new row has a target, so there is nothing to add.")
     dataset.inspection.warn()
     with open_workers(cores, scheduler) as workers:
-        updated = carry_on(Plan.of(dataset, options), record, workers, Progress(shown))
+        updated = continue_fit(Plan.of(dataset, options), record, workers, Progress(shown))
     if record.widening and updated.checks is not None and updated.posterior.outcome.can_be_widened:
         return recalibrated(updated)
     return updated
@@ -65,7 +65,7 @@ def _within_stored_encoding(record: FitRecord, table: Table, options: Options) -
     """For models of formats 1 and 2."""
     assert record.rows is not None
     encoder = record.training.encoder
-    table = telling_rows(table, encoder.targets, encoder.observing)
+    table = informative_rows(table, encoder.targets, encoder.observing)
     first_group = [name_key(name) for name in as_names(options.groups)[:1]]
     groups = next((name for name in encoder.names if name_key(name) in first_group), None)
     wider, every = extended(encoder, record.rows, table, groups)

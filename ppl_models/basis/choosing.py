@@ -14,7 +14,7 @@ from ppl_models.model.recipe import Layout, Recipe
 from ppl_models.model.terms import Basis
 from ppl_models.rounding import rounded_towards
 from ppl_models.rows import Rows
-from ppl_models.tables.synthetic import blurred, donors
+from ppl_models.tables.synthetic import donors, jittered
 
 MOST_FUNCTIONS = 500
 _CENTRES, _SYNTHETIC_ROWS = 60, 2000
@@ -44,7 +44,7 @@ def _centres(x: Array) -> Array:
     """Each is the synthetic row furthest from those before it, so that together they cover the data."""
     rng = np.random.default_rng(0)
     drawn = zip(x, donors(x, np.arange(len(x)), _SYNTHETIC_ROWS, rng), strict=True)
-    x = np.array([blurred(values[rows], values, rng) for values, rows in drawn])
+    x = np.array([jittered(values[rows], values, rng) for values, rows in drawn])
     chosen: list[Array] = []
     distance = np.square(x - x.mean(axis=1, keepdims=True)).sum(axis=0) + 1e-9
     while len(chosen) < _CENTRES * min(len(x), 3) and distance.max() > 0:

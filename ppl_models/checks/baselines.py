@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ppl_models.arrays import Array, mean_and_error
-from ppl_models.checks import rivals
+from ppl_models.checks import baseline_models
 from ppl_models.outcomes import Outcome
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
@@ -53,15 +53,15 @@ def score_baselines(
     workers: Workers,
 ) -> tuple[Baseline, ...]:
     """Each pair holds training rows and test rows. `network` and `clusters` are of the test rows, in turn."""
-    predicted = workers.run([partial(rivals.predict, outcome, encoder, *pair) for pair in pairs])
+    predicted = workers.run([partial(baseline_models.predict, outcome, encoder, *pair) for pair in pairs])
     means = dict(zip((LINE, TREES), np.concatenate(predicted, axis=-1), strict=True))
     if all(each.times is not None for pair in pairs for each in pair) and outcome.kind == "numbers":
-        means[SEASONAL] = rivals.seasonal_naive(pairs)
+        means[SEASONAL] = baseline_models.seasonal_naive(pairs)
     return tuple(_score(name, each, network, outcome, clusters) for name, each in means.items())
 
 
 def _score(name: str, means: Array, network: Forecast, outcome: Outcome, clusters: Array | None) -> Baseline:
-    log_density, plainest = network.rival(means, outcome)
+    log_density, plainest = network.baseline_scores(means, outcome)
     lead = mean_and_error(network.row_log_density - log_density, clusters, network.weights)
     (ours, power), (theirs, _) = network.losses(network.mean), network.losses(means)
     ratios = [

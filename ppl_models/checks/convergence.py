@@ -9,7 +9,7 @@ from ppl_models.answers.explanation import shuffle_effects
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.checks.probes import Probes
 from ppl_models.laplace.committee import Committee
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.runtime.quiet import without_warnings
 from ppl_models.sampling.draws import Draws
@@ -135,7 +135,7 @@ def _watched(draws: Draws, probes: Probes, masks: Array) -> dict[str, Array]:
     watched = {name: draws.by_chain(values) for name, values in watched.items()}
     kept = draws.by_chain(np.arange(len(ensemble.share)))[:, evenly_spaced(draws.shape[1], 150)]
     effects = [
-        shuffle_effects(Function(ensemble.component(index)), masks, probes.training[:, :40], np.ones(1))
+        shuffle_effects(FunctionDraw(ensemble.component(index)), masks, probes.training[:, :40], np.ones(1))
         for index in kept.ravel()
     ]
     effects_by_chain = np.reshape(effects, (*kept.shape, -1))

@@ -10,7 +10,7 @@ from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.sampling.draws import Draws
 
-_SAME_NOISE, _SAME_DOUBT = (0.75, 1.33), (0.6, 1.6)
+_SAME_NOISE, _SAME_FUNCTION_SD = (0.75, 1.33), (0.6, 1.6)
 _RELEVANCE_APART, _SHORT_TRAVEL = 0.25, 0.3
 
 
@@ -62,7 +62,7 @@ def cross_check(
         if noise < 1:
             cause = "A single mode counts as noise some of what the chains treat as doubt about the function"
         said.append(f"NUTS finds {noise:.2f} times the noise. {cause}.")
-    if function is not None and not _SAME_DOUBT[0] < function < _SAME_DOUBT[1]:
+    if function is not None and not _SAME_FUNCTION_SD[0] < function < _SAME_FUNCTION_SD[1]:
         cause = "which sees only the neighbourhood of each mode, at fixed scales"
         if function < 1:
             cause = "whose linearised network strays where the real one levels off"

@@ -11,7 +11,7 @@ from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.held_out import HeldOut
 from ppl_models.checks.regions import find_regions
 from ppl_models.checks.rules import judge_unseen
-from ppl_models.checks.rules.unseen import Unseen
+from ppl_models.checks.rules.scored_rows import ScoredRows
 from ppl_models.files.table import Table
 from ppl_models.findings.finding import CAUTION, DISTRUST, USES, Finding, Remedy
 from ppl_models.rows import Rows
@@ -64,7 +64,7 @@ def _gives_groups(training: Rows, feature: int) -> bool:
 
 
 def judge_test_rows(
-    unseen: Unseen, baselines: Sequence[Baseline], encoder: Encoder, held_out: HeldOut | None
+    unseen: ScoredRows, baselines: Sequence[Baseline], encoder: Encoder, held_out: HeldOut | None
 ) -> Iterator[Finding]:
     """By the rules for held-out rows, and against the held-out rows' own score."""
     forecast, rows = unseen.forecast, unseen.rows

@@ -63,14 +63,9 @@ class HeldOut:
         if self.known is not None:
             parts[KNOWN_GROUPS] = self.known
         parts |= {name: forecast.at(within) for name, within in self.horizons(encoder)}
-        return replace(
-            self,
-            scores=encoder.targets.scores(forecast),
-            error=mean_and_error(forecast.row_log_density, rows.take(self.rows).clusters, forecast.weights)[
-                1
-            ],
-            parts={name: encoder.targets.scores(each) for name, each in parts.items()},
-        )
+        _, error = mean_and_error(forecast.row_log_density, rows.take(self.rows).clusters, forecast.weights)
+        by_part = {name: encoder.targets.scores(each) for name, each in parts.items()}
+        return replace(self, scores=encoder.targets.scores(forecast), error=error, parts=by_part)
 
     def at(self, positions: Array) -> "HeldOut":
         """For some of its rows. The scores stay until it is `scored` again."""

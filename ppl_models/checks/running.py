@@ -44,7 +44,7 @@ class Checks:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class UncheckedFit:
     training: TrainingTable
     rows: Rows
     committee: Committee
@@ -56,7 +56,7 @@ class Fitted:
 
 
 def run_checks(
-    fitted: Fitted,
+    fitted: UncheckedFit,
     folds: list[Fold],
     predicted: Forecast,
     by_laplace: Callable[[list[Fold]], Forecast],

@@ -42,9 +42,8 @@ def claimed(out: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(
-            OSError
-        ):  # While it is held, so that no other fit's lock goes. Windows drops it on release.
+        # It goes while it is held, so that no other fit's lock does. Windows drops it on release.
+        with suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()
         for folder in new:

@@ -11,8 +11,9 @@ Pairs = list[str] | None
 
 
 def _by_name(flag: str, pairs: Pairs) -> dict[str, str]:
-    for pair in (pair for pair in pairs or () if "=" not in pair):
-        raise InputError(f"{flag} takes NAME=VALUE; got {pair!r}.")
+    for pair in pairs or ():
+        if "=" not in pair:
+            raise InputError(f"{flag} takes NAME=VALUE; got {pair!r}.")
     return dict(pair.split("=", 1) for pair in pairs or ())
 
 

@@ -119,5 +119,6 @@ def _separator(head: str) -> str:
         return " "  # The columns are aligned.
     # Single spaces separate only where names are quoted, as R writes them.
     quoted = any(re.fullmatch(r'"[^"]*"( "[^"]*")+', line) for line in lines)
-    dialect = clevercsv.Detector().detect("\n".join(last), delimiters=[",", ";", "\t", "|", *" " * quoted])
+    delimiters = ",;\t| " if quoted else ",;\t|"
+    dialect = clevercsv.Detector().detect("\n".join(last), delimiters=list(delimiters))
     return (dialect and dialect.delimiter) or ","

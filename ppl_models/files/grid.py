@@ -40,7 +40,8 @@ def table_from_grid(
         body = np.sort(np.append(body, header + 1 + np.flatnonzero(~filled[header + 1 :].any(axis=1))))
     limits.require_table_size(len(body), sum(map(bool, names)))
     last_named = max(position for position, name in enumerate(names) if name)
-    for row in body[filled[body, last_named + 1 :].any(axis=1)][:1]:
+    if (too_long := filled[body, last_named + 1 :].any(axis=1)).any():
+        row = body[too_long.argmax()]
         extra = tidy(grid.iat[row, last_named + 1 + filled[row, last_named + 1 :].argmax()])
         raise InputError(
             f"Row {lines[row]} has more cells than the header has names: {extra[:60]!r} is left over. "

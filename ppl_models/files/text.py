@@ -16,7 +16,7 @@ MISSING_LABELS = MISSING_MARKERS - {"none", "nil"}
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 _MANY = 500
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00\x1a"))  # The last is how old programs ended a file.
 
 
 class Percent(float):
@@ -30,14 +30,14 @@ def tidy(value: Any) -> str:
     return whole[1] if whole else text
 
 
-def fold(value: Any) -> str:
+def casefold(value: Any) -> str:
     return (
         unicodedata.normalize("NFKC", tidy(value)).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     )
 
 
 def name_key(name: Any) -> str:
-    return re.sub(r"[\s_-]+", "", fold(name))
+    return re.sub(r"[\s_-]+", "", casefold(name))
 
 
 def distinct_texts(
@@ -75,7 +75,7 @@ def with_types(cells: pd.Series) -> pd.Series:
     return cells.infer_objects()
 
 
-def spread_over_rows(codes: np.ndarray, values: Any, missing: Any, dtype: Any = float) -> np.ndarray:
+def values_by_row(codes: np.ndarray, values: Any, missing: Any, dtype: Any = float) -> np.ndarray:
     return np.array([*values, missing], dtype)[codes]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ppl_models.checks.rules.unseen import FEWEST_HELD_OUT
+from ppl_models.checks.rules.scored_rows import FEWEST_HELD_OUT
 from ppl_models.sampling.nuts import Nuts
 
 FOLDS = 4

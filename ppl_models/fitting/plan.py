@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
-from ppl_models.checks.rules.unseen import FEWEST_GROUPS
+from ppl_models.checks.rules.scored_rows import FEWEST_GROUPS
 from ppl_models.files.table import Table
 from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
 from ppl_models.model.assumptions import DEFAULT_HIDDEN

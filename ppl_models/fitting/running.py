@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ppl_models.fitting.plan import Plan
-from ppl_models.fitting.stages import carry_out
+from ppl_models.fitting.stages import run_stages
 from ppl_models.model.assumptions import read_priors
 from ppl_models.options import Options
 from ppl_models.runtime.progress import Progress
@@ -23,7 +23,7 @@ def run_fit(
     checked: bool = True,
     keep_unfinished: Callable[[FitRecord], None] | None = None,
 ) -> FitRecord:
-    """Read the table, plan its fit and carry that out. The last two arguments are those of `carry_out`."""
+    """Read the table, plan its fit and carry that out. The last two arguments are those of `run_stages`."""
     read_priors(options.priors)  # A mistake in them should not wait for a long table to be read.
     progress = Progress(options.progress)
     with progress.timed("Reading"):
@@ -38,4 +38,4 @@ def run_fit(
             workers.store = Unfinished(
                 options.resume, plan.rows, (options.as_saved(), plan.layout, plan.budget, checked)
             )
-        return carry_out(plan, workers, progress, checked, keep_unfinished)
+        return run_stages(plan, workers, progress, checked, keep_unfinished)

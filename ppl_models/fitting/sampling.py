@@ -87,8 +87,9 @@ class Sampling:
             for at in range(2)
         ]
         share = share_of_tight_starts(*by_kind)
-        for fold in folds if share != 0.5 else ():
-            fold.drop(1 if share else 0)
+        if share != 0.5:
+            for fold in folds:
+                fold.drop(1 if share else 0)
         return share
 
     def _start(self, runs: Sequence[Run], count: int, share: float) -> None:

@@ -87,7 +87,7 @@ def _superchain(nuts: Nuts, gradients: float, first: bool) -> Superchain:
     return Superchain(nuts, warm_up, int(steps - warm_up) // chains, chains)
 
 
-def carrying_on(earlier: Draws, budget: Budget, rows: int) -> Superchain:
+def continuing_sampler(earlier: Draws, budget: Budget, rows: int) -> Superchain:
     """For explorers that start from a fit to most of the rows. One that needed more rounds gets more."""
     least = budget.gradients * 2 ** (budget.fewest_rounds - 1) * budget.share_on_all(rows)
     steps = int(_UPDATE_SHARE * max(least, (earlier.gradients or 0) / earlier.starts))

@@ -7,7 +7,7 @@ from functools import partial
 from importlib import metadata
 
 from ppl_models.basis.choosing import choose_basis
-from ppl_models.checks.running import Checks, Fitted, run_checks
+from ppl_models.checks.running import Checks, UncheckedFit, run_checks
 from ppl_models.errors import InputError
 from ppl_models.fitting.plan import Plan, Stream
 from ppl_models.fitting.rounds import Run, can_rehearse
@@ -33,7 +33,7 @@ FOLD_MEMBERS = 2  # One member alone is far too sure.
 _LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 
 
-def carry_out(
+def run_stages(
     plan: Plan,
     workers: Workers,
     progress: Progress,
@@ -99,7 +99,7 @@ def check(
     progress: Progress,
 ) -> Checks:
     with progress.stage("Checks"):
-        fitted = Fitted(plan.training, plan.rows, committee, draws)
+        fitted = UncheckedFit(plan.training, plan.rows, committee, draws)
         return run_checks(fitted, plan.folds, predicted, partial(by_laplace, plan, choice, workers), workers)
 
 

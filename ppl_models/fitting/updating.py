@@ -12,7 +12,7 @@ from ppl_models.fitting.effort import FOLDS
 from ppl_models.fitting.plan import Plan, Stream
 from ppl_models.fitting.rounds import Run, sample_round
 from ppl_models.fitting.sampling import Sampling
-from ppl_models.fitting.schedule import Schedule, carrying_on
+from ppl_models.fitting.schedule import Schedule, continuing_sampler
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.member import Training, train
 from ppl_models.model.description import Description
@@ -29,9 +29,8 @@ from ppl_models.tables.folds import Fold, make_folds
 
 _MOST_GROWTH = 1.5  # With more rows than this, the chains help little.
 _MEMBER_ROUNDS = 2
-_SURPRISE = (
-    0.1  # Nats a row, beyond chance, by which the further rows may be predicted worse than held-out ones.
-)
+# Nats a row, beyond chance, by which the further rows may be predicted worse than held-out ones.
+_SURPRISE = 0.1
 
 
 def _reading_of(encoder: Encoder) -> list[Any]:
@@ -52,16 +51,15 @@ def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
     old, encoder, draws, held_out = earlier.rows, earlier.training.encoder, earlier.draws, earlier.held_out
     if old is None or held_out is None or draws is None or draws.sampler.adapts or earlier.widening:
         return None
-    if not draws.description.network.layers.hidden or not len(old) < len(plan.rows) <= _MOST_GROWTH * len(
-        old
-    ):
+    has_grown_a_little = len(old) < len(plan.rows) <= _MOST_GROWTH * len(old)
+    if not (draws.description.network.hidden and has_grown_a_little):
         return None
     now, further = plan.training.encoder, plan.rows.take(slice(len(old), None))
     if _reading_of(encoder) != _reading_of(now) or not np.array_equal(plan.rows.y[:, : len(old)], old.y):
         return None
     values = [each.decode(further.x[now.column_of_feature == at]) for at, each in enumerate(now.columns)]
     pairs = list(zip(encoder.columns, values, strict=True))
-    if any(column.strange(own).any() for column, own in pairs):
+    if any(column.is_unfamiliar(own).any() for column, own in pairs):
         return None
     x = np.vstack([column.encode(own) for column, own in pairs])
     forecast = earlier.posterior.forecast(replace(further, x=x))
@@ -84,18 +82,7 @@ def _carry(
 ) -> tuple[Array, Array]:
     """The same function of the old rows, which are given in both encodings."""
     moved, hyper = transfer(source, target, weights, hyper, 0)
-    before = dict(
-        zip(
-            source.network.parts,
-            source.network.run(weights, source.network.prepare(old_x)).values,
-            strict=True,
-        )
-    )
-    now = dict(
-        zip(
-            target.network.parts, target.network.run(moved, target.network.prepare(new_x)).values, strict=True
-        )
-    )
+    before, now = source.network.values_by_term(weights, old_x), target.network.values_by_term(moved, new_x)
     earlier_terms = {term.key: term for term in before}
     for term, part in target.network.parts.items():
         old = earlier_terms.get(term.key)
@@ -127,9 +114,9 @@ def _with_new_rows(plan: Plan, earlier: FitRecord, new: Forecast) -> tuple[list[
         return None
     if not (held_out.independent and rows.independent) or rows.weights is not None:
         return None
-    if [each is None for each in vars(held_out.forecast).values()] != [
-        each is None for each in vars(new).values()
-    ]:
+    if any(
+        (value is None) != (getattr(new, name) is None) for name, value in vars(held_out.forecast).items()
+    ):
         return None
     held = np.append(held_out.rows, np.arange(earlier.inspection.rows, len(rows)))
     whole = make_folds(rows, plan.training.encoder.targets.strata(rows.y), FOLDS, 0)
@@ -143,12 +130,12 @@ def _with_new_rows(plan: Plan, earlier: FitRecord, new: Forecast) -> tuple[list[
     return folds, Forecast.joined([held_out.forecast, new]).at(positions)
 
 
-def carry_on(plan: Plan, earlier: FitRecord, workers: Workers, progress: Progress) -> FitRecord:
+def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Progress) -> FitRecord:
     """The model is chosen as for a fresh fit. Only if it is the earlier one do the chains carry on."""
     choice = stages.choose_model(plan, workers, progress)
     recipe, new = choice.recipe, _further_forecast(plan, earlier)
     if new is None or plan.describe(recipe).title != earlier.posterior.description.title:
-        return stages.carry_out(plan, workers, progress, choice=choice)
+        return stages.run_stages(plan, workers, progress, choice=choice)
     plan = stages.with_hints(plan, choice)
     old, description = earlier.committee, plan.describe(replace(recipe, weight_power=2.0))
     training = Training(
@@ -172,7 +159,9 @@ def carry_on(plan: Plan, earlier: FitRecord, workers: Workers, progress: Progres
         draws.by_start(draws.weights)[:, -1].astype(float), draws.by_start(draws.hyper)[:, -1], strict=True
     )
     whole.starts = {at: carry(*end) for at, end in enumerate(ends)}
-    sample_round([(whole, carrying_on(draws, plan.budget, len(plan.rows)))], 0, "NUTS", workers, progress)
+    sample_round(
+        [(whole, continuing_sampler(draws, plan.budget, len(plan.rows)))], 0, "NUTS", workers, progress
+    )
     if reused := _with_new_rows(plan, earlier, new):
         plan, predicted = replace(plan, folds=reused[0]), reused[1]
     else:

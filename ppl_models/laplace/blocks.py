@@ -13,7 +13,7 @@ from scipy import sparse
 from ppl_models.arrays import Array, random_rows, row_chunks
 from ppl_models.laplace.factors import Curvature, Factor
 from ppl_models.laplace.problem import Problem
-from ppl_models.model.spread import BlockSpread
+from ppl_models.model.covariance import BlockCovariance
 
 _SWEEPS = 6
 _MOST_LOADINGS, _FACTORS = 400_000, (6, 48)
@@ -118,15 +118,15 @@ class BlockCurvature:
     def factor(self, precision: Array) -> BlockFactor:
         return BlockFactor(self.dense.factor(precision[self.positions]), self.positions, self.coupling)
 
-    def spread(self, precision: Array, compact: bool = False) -> BlockSpread:
+    def covariance(self, precision: Array, compact: bool = False) -> BlockCovariance:
         """Only the main ways in which the levels move together are kept."""
-        dense, moves = self.dense.spread(precision[self.positions], compact), self.coupling.moves
+        dense, moves = self.dense.covariance(precision[self.positions], compact), self.coupling.moves
         sample = dense.whitened(moves[random_rows(len(moves), 1000)].T)
         factors = np.linalg.svd(sample, full_matrices=False)[0].T[
             : np.clip(_MOST_LOADINGS // len(moves), *_FACTORS)
         ]
         loadings = -moves @ np.array([dense.step(each) for each in factors], moves.dtype).T
         own_sd = self.coupling.diagonal**-0.5
-        return BlockSpread(
+        return BlockCovariance(
             dense, self.positions, own_sd, loadings.astype(np.float32), factors.astype(np.float32)
         )

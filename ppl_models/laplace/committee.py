@@ -9,7 +9,7 @@ from ppl_models.answers.fitted_model import FittedModel
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.arrays import Array
 from ppl_models.laplace.evidence import Evidence
-from ppl_models.laplace.member import Member, Training, settle, train
+from ppl_models.laplace.member import Member, Training, find_mode, train
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.transfer import transfer
@@ -33,7 +33,7 @@ class Committee:
             np.array([member.weights for member in members]),
             np.array([member.hyper for member in members]),
         )
-        ensemble = Ensemble.equal(description, weights, hyper, tuple(member.spread for member in members))
+        ensemble = Ensemble.equal(description, weights, hyper, tuple(member.covariance for member in members))
         return cls(ensemble, tuple(member.evidence for member in members))
 
     @property
@@ -64,7 +64,7 @@ def first_mode(
     recipe: Recipe, layout: Layout, rows: Rows, training: Training, seed: int
 ) -> tuple[Array, Array]:
     """Weights and hyperparameters, without the work of weighing their evidence."""
-    problem, position, *_ = settle(describe(recipe, layout, rows), rows, training, seed)
+    problem, position, *_ = find_mode(describe(recipe, layout, rows), rows, training, seed)
     return position.weights, problem.hyper
 
 

@@ -80,7 +80,7 @@ def log_symmetry(hidden: tuple[int, ...]) -> float:
     return sum(math.lgamma(units + 1) + units * math.log(2) for units in hidden)
 
 
-def weigh(
+def evidence_at(
     problem: Problem,
     weights: Array,
     curvature: Curvature | BlockCurvature,
@@ -91,15 +91,15 @@ def weigh(
 ) -> Evidence:
     description = problem.description
     factor = curvature.factor(problem.precision(weights))
-    counted = reestimation.tally(problem, weights, factor, random_rows(len(problem.rows), 5000))
+    terms = reestimation.evidence_gradient(problem, weights, factor, random_rows(len(problem.rows), 5000))
     hyperparameters, volume = [], 0.0
     for index, (name, prior) in enumerate(zip(description.hyper_names, description.priors, strict=True)):
-        value, count, log_sd = float(problem.hyper[index]), float(counted.count[index]), 0.0
+        value, count, log_sd = float(problem.hyper[index]), float(terms.count[index]), 0.0
         if description.free[index]:
             prior_bend = (prior.slope(value * 0.99) - prior.slope(value / 0.99)) / (-2 * math.log(0.99))
             log_sd = max(2 * count + prior_bend, 0.5) ** -0.5
             volume += prior.log_density(value) + math.log(log_sd * math.sqrt(2 * math.pi))
-        hyperparameters.append(Hyperparameter(name, value, log_sd, count, float(counted.gradient[index])))
+        hyperparameters.append(Hyperparameter(name, value, log_sd, count, float(terms.gradient[index])))
     gradient = problem.objective(weights)[1]
     return Evidence(
         log_likelihood=problem.log_likelihood(weights),
@@ -107,7 +107,7 @@ def weigh(
         log_hyperparameter_factor=float(volume),
         log_symmetry=log_symmetry(description.network.hidden),
         entropy=(len(weights) * (1 + math.log(2 * math.pi)) - factor.log_determinant) / 2,
-        gamma=counted.gamma,
+        gamma=terms.gamma,
         live_units=_live_units(problem, weights),
         hyperparameters=tuple(hyperparameters),
         start=start,

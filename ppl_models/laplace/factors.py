@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from ppl_models.arrays import Array
-from ppl_models.model.spread import NEGLIGIBLE_STRENGTH, Spread
+from ppl_models.model.covariance import NEGLIGIBLE_STRENGTH, LowRankCovariance
 
 
 class Factor(Protocol):
@@ -94,11 +94,11 @@ class MatrixCurvature:
     def factor(self, precision: Array) -> MatrixFactor:
         return MatrixFactor(self.matrix, precision)
 
-    def spread(self, precision: Array, compact: bool = False) -> Spread:
+    def covariance(self, precision: Array, compact: bool = False) -> LowRankCovariance:
         sd = precision**-0.5
         strength, directions = np.linalg.eigh(self.matrix * sd * sd[:, None])
         kept = strength > NEGLIGIBLE_STRENGTH
-        whole = Spread(sd, np.ascontiguousarray(directions[:, kept]), strength[kept])
+        whole = LowRankCovariance(sd, np.ascontiguousarray(directions[:, kept]), strength[kept])
         return whole.compact() if compact else whole
 
 
@@ -110,8 +110,8 @@ class RootCurvature:
     def factor(self, precision: Array) -> RootFactor:
         return RootFactor(self.root, precision + self.diagonal)
 
-    def spread(self, precision: Array, compact: bool = False) -> Spread:
-        whole = Spread.of_root((precision + self.diagonal) ** -0.5, self.root)
+    def covariance(self, precision: Array, compact: bool = False) -> LowRankCovariance:
+        whole = LowRankCovariance.of_root((precision + self.diagonal) ** -0.5, self.root)
         return whole.compact() if compact else whole
 
 

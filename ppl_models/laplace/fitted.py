@@ -84,7 +84,7 @@ class LaplaceFit(Predictor):
         require_count("member", number, 0, len(self.committee.evidences) - 1)
         whole = self.committee.ensemble
         single = whole.equal(
-            whole.description, whole.weights[[number]], whole.hyper[[number]], (whole.spreads[number],)
+            whole.description, whole.weights[[number]], whole.hyper[[number]], (whole.covariances[number],)
         )
         return LaplaceFit(
             self._training, Committee(single, (self.committee.evidences[number],)), self.fitted.rows

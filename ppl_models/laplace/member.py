@@ -10,12 +10,12 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.laplace import reestimation
 from ppl_models.laplace.curvature import curvature_by, gauss_newton
-from ppl_models.laplace.evidence import Evidence, weigh
+from ppl_models.laplace.evidence import Evidence, evidence_at
 from ppl_models.laplace.optimiser import Position, curvature_rows, descend, minimise
 from ppl_models.laplace.problem import Problem
+from ppl_models.model.covariance import BlockCovariance, LowRankCovariance
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import prior_keys
-from ppl_models.model.spread import BlockSpread, Spread
 from ppl_models.model.terms.base import NOISE_CLASS
 from ppl_models.model.transfer import STARTING_NOISE_VARIATION
 from ppl_models.rows import Rows
@@ -28,7 +28,7 @@ _WORK_PER_MEMBER = 6e9  # Multiplications.
 
 
 @dataclass(frozen=True)
-class Start:
+class Initialisation:
     noise: float  # As a share of the target's sd.
     scale: float
     warm_up: int  # Rounds before the first re-estimation.
@@ -37,9 +37,9 @@ class Start:
 
 # Tight starts find fine structure but can memorise noise; loose ones are safe but can underfit.
 STARTS = {
-    "loose": Start(1.0, 1.0, 2, 1.0),
-    "middle": Start(0.3, 1.5, 4, 2.0),
-    "tight": Start(0.1, 1.5, 8, 3.0),
+    "loose": Initialisation(1.0, 1.0, 2, 1.0),
+    "middle": Initialisation(0.3, 1.5, 4, 2.0),
+    "tight": Initialisation(0.1, 1.5, 8, 3.0),
 }
 
 
@@ -60,7 +60,7 @@ class Training:
 class Member:
     weights: Array
     hyper: Array
-    spread: Spread | BlockSpread
+    covariance: LowRankCovariance | BlockCovariance
     evidence: Evidence
     # With constant noise. Varying noise gives up on hard rows, and chains too.
     first_mode: tuple[Array, Array]
@@ -76,20 +76,20 @@ def affordable_rounds(description: Description, rows: int, least: int) -> int:
     )
 
 
-class Settled(NamedTuple):
+class Mode(NamedTuple):
     problem: Problem
     position: Position
     rounds: int
     settled: bool
 
 
-def settle(
+def find_mode(
     description: Description,
     rows: Rows,
     training: Training,
     seed: int,
     origin: tuple[Array, Array] | None = None,
-) -> Settled:
+) -> Mode:
     """`origin` holds weights and hyperparameters to go on from, in place of a random start."""
     if description.weight_power != 2:
         raise InputError(
@@ -107,12 +107,12 @@ def settle(
     problem = Problem.of(description, rows, hyper, training.rough)
     noise = description.split(problem.hyper)[1]
     if noise.size:
-        problem = replace(problem, blur=problem.blur + (noise[:, None] / 10) ** 2)
+        problem = replace(problem, output_variance=problem.output_variance + (noise[:, None] / 10) ** 2)
     position = Position(weights, _starting_damping(problem))
     position = minimise(
         problem, position, start.warm_up if description.network.hidden and not origin else 1, 0.0
     )
-    return Settled(*_alternate(problem, position, training))
+    return Mode(*_alternate(problem, position, training))
 
 
 def train(
@@ -122,16 +122,16 @@ def train(
     seed: int,
     origin: tuple[Array, Array] | None = None,
 ) -> Member:
-    problem, position, rounds, settled = settle(description, rows, training, seed, origin)
+    problem, position, rounds, settled = find_mode(description, rows, training, seed, origin)
     position = minimise(
         problem, position, training.polish if description.network.hidden else 50, training.tolerance**4
     )
     curvature, clipped = curvature_by(training.curvature, problem, position.weights)
     converged = settled and position.gain < training.tolerance
-    evidence = weigh(problem, position.weights, curvature, training.start, rounds, converged, clipped)
-    spread = curvature.spread(problem.precision(position.weights), training.compact)
+    evidence = evidence_at(problem, position.weights, curvature, training.start, rounds, converged, clipped)
+    covariance = curvature.covariance(problem.precision(position.weights), training.compact)
     mode = position.weights, problem.hyper
-    return Member(*mode, spread, evidence, mode)
+    return Member(*mode, covariance, evidence, mode)
 
 
 def _alternate(
@@ -151,7 +151,9 @@ def _alternate(
         rows = curvature_rows(problem, 0)
         curvature = gauss_newton(problem, position.weights, rows)
         factor = curvature.factor(problem.precision(position.weights))
-        counted = reestimation.tally(problem, position.weights, None if training.joint else factor, rows)
+        terms = reestimation.evidence_gradient(
+            problem, position.weights, None if training.joint else factor, rows
+        )
         score = problem.log_likelihood(position.weights) + reestimation.log_occam_factor(
             problem, position.weights, factor
         )
@@ -159,10 +161,10 @@ def _alternate(
             best = (score, problem, position)
         elif problem.rough and not held and score < best[0] - _DOWNHILL_NATS:
             break
-        distance = reestimation.distance_from_optimum(problem, counted)
+        distance = reestimation.distance_from_optimum(problem, terms)
         if settled := max(distance, position.gain) < training.tolerance:
             break
-        problem = reestimation.reestimate(problem, counted, estimated)
+        problem = reestimation.reestimate(problem, terms, estimated)
         position = descend(problem, position, curvature)
     # Re-estimation ignores how the curvature moves, so it can walk downhill into an overfitted mode.
     guarded = training.start == "loose" or problem.description.outcome.saturates
@@ -203,6 +205,6 @@ def _starting_damping(problem: Problem) -> float:
     return problem.rows.counts.sum() / (1000 if outcome.saturates else 10)
 
 
-def _starting_weights(description: Description, start: Start, seed: int) -> Array:
+def _starting_weights(description: Description, start: Initialisation, seed: int) -> Array:
     sd = np.concatenate([term.starting_sd(start.scale / 1.5) for term in description.network.parts])
     return sd * np.random.default_rng(seed).standard_normal(len(sd))

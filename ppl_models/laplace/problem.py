@@ -25,7 +25,7 @@ class Problem:
     inputs: Inputs
     rows: Rows
     hyper: Array
-    blur: Array  # (target, row): posterior variance of the outputs, added to squared residuals.
+    output_variance: Array  # (target, row): posterior variance of the outputs, added to squared residuals.
     prior_mean: Array | float = 0.0  # Of the raw weights.
 
     @classmethod
@@ -72,7 +72,10 @@ class Problem:
 
     def take(self, indices: Array | slice) -> "Problem":
         return replace(
-            self, inputs=self.inputs.take(indices), rows=self.rows.take(indices), blur=self.blur[:, indices]
+            self,
+            inputs=self.inputs.take(indices),
+            rows=self.rows.take(indices),
+            output_variance=self.output_variance[:, indices],
         )
 
     def outputs(self, weights: Array) -> Array:
@@ -88,11 +91,15 @@ class Problem:
         """Minus the log likelihood, and its gradient, which is left unfinished above `ceiling`."""
         total, gradient = 0.0, np.zeros_like(weights)
         for chunk in row_chunks(len(self.rows), _CHUNK_ROWS):
-            run, likelihood, blur = self.run(weights, chunk), self.likelihood_at(chunk), self.blur[:, chunk]
+            run, likelihood, output_variance = (
+                self.run(weights, chunk),
+                self.likelihood_at(chunk),
+                self.output_variance[:, chunk],
+            )
             f = run.outputs.astype(weights.dtype)
-            total -= likelihood.log_density(f.real, blur).sum()
+            total -= likelihood.log_density(f.real, output_variance).sum()
             if chunk.stop < len(self.rows) or not total > ceiling:
-                gradient -= self.description.network.pull_back(run, likelihood.slope(f, blur))
+                gradient -= self.description.network.pull_back(run, likelihood.slope(f, output_variance))
         return total, gradient
 
     def objective(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:

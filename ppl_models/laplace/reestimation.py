@@ -21,7 +21,7 @@ _LOG_RANGE = (np.log(1e-7), np.log(1e5))
 
 
 @dataclass(frozen=True)
-class Tally:
+class EvidenceGradient:
     """For each hyperparameter s: d log evidence / d log s = squares - count.
 
     For a class these are 2 alpha E_W and gamma; for normal noise, 2 beta E_D and N - gamma. A scale
@@ -30,7 +30,7 @@ class Tally:
 
     squares: Array
     count: Array
-    blur: Array
+    output_variance: Array
     gamma: float
 
     @property
@@ -43,7 +43,9 @@ def log_occam_factor(problem: Problem, weights: Array, factor: Factor) -> float:
     return float(np.log(problem.precision(weights)).sum() - raw @ raw - factor.log_determinant) / 2
 
 
-def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) -> Tally:
+def evidence_gradient(
+    problem: Problem, weights: Array, factor: Factor | None, rows: Array
+) -> EvidenceGradient:
     """Without a factor the weights count as known, which is joint maximisation."""
     description = problem.description
     network, outcome = description.network, description.outcome
@@ -52,21 +54,21 @@ def tally(problem: Problem, weights: Array, factor: Factor | None, rows: Array) 
     in_squares, in_count = heavy_tails.shares(raw, network.heavy)
     squares = [network.sum_by_class(in_squares * raw**2)]
     count = [np.maximum(network.sum_by_class(in_count * determined), 0)]
-    f, blur = problem.outputs(weights), np.zeros(problem.rows.y.shape)
-    tallies = []
-    if factor is not None and (outcome.has_noise or outcome.tail_is_spread):
+    f, output_variance = problem.outputs(weights), np.zeros(problem.rows.y.shape)
+    pairs = []
+    if factor is not None and (outcome.has_noise or outcome.tail_is_dispersion):
         if outcome.outputs == 1:
-            blur += problem.likelihood.even_blur(f, gamma)
+            output_variance += problem.likelihood.even_output_variance(f, gamma)
         else:
-            blur = _output_variance(problem, weights, factor, rows)
+            output_variance = _output_variance(problem, weights, factor, rows)
     if outcome.has_noise:
-        tallies.append(problem.likelihood.noise_tally(f, blur))
+        pairs.append(problem.likelihood.noise_gradient_terms(f, output_variance))
     if outcome.tail_prior_scale:
-        tallies.append(problem.likelihood.tail_tally(f, blur))
-    for own_squares, own_count in tallies:
+        pairs.append(problem.likelihood.tail_gradient_terms(f, output_variance))
+    for own_squares, own_count in pairs:
         squares.append(own_squares)
         count.append(own_count)
-    return Tally(np.concatenate(squares), np.concatenate(count), blur, gamma)
+    return EvidenceGradient(np.concatenate(squares), np.concatenate(count), output_variance, gamma)
 
 
 def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:
@@ -89,14 +91,14 @@ def hyperprior_slopes(problem: Problem) -> Array:
     )
 
 
-def distance_from_optimum(problem: Problem, counted: Tally) -> float:
+def distance_from_optimum(problem: Problem, terms: EvidenceGradient) -> float:
     """The largest distance of a hyperparameter from its optimum, in its own error bars."""
-    distances = np.abs(counted.gradient + hyperprior_slopes(problem)) / np.sqrt(2 * counted.count + 1)
+    distances = np.abs(terms.gradient + hyperprior_slopes(problem)) / np.sqrt(2 * terms.count + 1)
     return float(distances.max(initial=0, where=problem.description.free))
 
 
-def reestimate(problem: Problem, counted: Tally, estimated: Array) -> Problem:
-    description, hyper, squares = problem.description, problem.hyper.copy(), counted.squares.copy()
+def reestimate(problem: Problem, terms: EvidenceGradient, estimated: Array) -> Problem:
+    description, hyper, squares = problem.description, problem.hyper.copy(), terms.squares.copy()
     parent = description.network.parent
     families = {
         int(at): np.flatnonzero(parent == at) for at in np.unique(parent[parent >= 0]) if description.free[at]
@@ -104,13 +106,13 @@ def reestimate(problem: Problem, counted: Tally, estimated: Array) -> Problem:
     # A parent goes first, and its children then have only the rest of the way to go.
     for index in sorted(np.flatnonzero(estimated).tolist(), key=lambda index: index not in families):
         hyper[index] = _solve(
-            description.priors[index], float(hyper[index]), float(squares[index]), float(counted.count[index])
+            description.priors[index], float(hyper[index]), float(squares[index]), float(terms.count[index])
         )
         squares[families.get(index, [])] *= (problem.hyper[index] / hyper[index]) ** 2
     for index, children in families.items():
         shift = _best_shift(description.priors, hyper, index, children)
         hyper[index], hyper[children] = hyper[index] * shift, hyper[children] / shift
-    return replace(problem, hyper=hyper, blur=counted.blur)
+    return replace(problem, hyper=hyper, output_variance=terms.output_variance)
 
 
 def _best_shift(priors: Sequence[Hyperprior], hyper: Array, parent: int, children: Array) -> float:

@@ -180,6 +180,10 @@ class Network:
                 added.append(values[-1][-1])
         return Pass(weights, values, sum(added[1:], added[0]))
 
+    def values_by_term(self, weights: Array, x: Array) -> dict[Term, list[Array]]:
+        """Return each term's `values` at encoded rows."""
+        return dict(zip(self.parts, self.run(weights, self.prepare(x)).values, strict=True))
+
     def run_many(self, weights: Array, inputs: Inputs) -> Array:
         """Return the outputs, (component, output, row), for weights that are (component, weight)."""
         added = []

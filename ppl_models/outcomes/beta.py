@@ -64,21 +64,27 @@ class Beta(Numbers):
         a, b = self._shapes(f, noise)
         return (a * b / (a + b)) ** 2 * (special.zeta(2, a) + special.zeta(2, b))
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return _log_density(y, *self._shapes(f, noise))
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         a, b = self._shapes(f, noise)
         return a * b / (a + b) * (special.logit(y) - special.digamma(a) + special.digamma(b))
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
         return diagonal_roots(self._information(f, noise), f)
 
-    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
+    ) -> tuple[Array, Array]:
         a, b = self._shapes(f, noise)
         deviance = 2 * (a * np.log(a / (a + b) / y) + b * np.log(b / (a + b) / (1 - y)))
         first, second, both = (2 * each * (np.log(each) - special.digamma(each)) for each in (a, b, a + b))
-        return deviance, first + second - both - self._information(f, noise) * blur
+        return deviance, first + second - both - self._information(f, noise) * output_variance
 
     def residuals(self, f: Array, y: Array) -> Array:
         mean = self._mean(f)

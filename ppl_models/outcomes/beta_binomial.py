@@ -92,10 +92,14 @@ class BetaBinomial(Binomial):
     def notes(self) -> list[str]:
         return ["each row's chance is beta distributed, with precision 1 / tail^2"]
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return _log_mass(y, self.size, *_shapes(self.chance(f), tail[:, None]))
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         a, b = _shapes(self.chance(f), tail[:, None])
         in_a = special.digamma(a + y) - special.digamma(a)
         in_b = special.digamma(b + (self.size - y)) - special.digamma(b)
@@ -119,8 +123,8 @@ class BetaBinomialPart(BinomialPart):
         self.a, self.b = _shapes(self.chance, components.tail[:, target, None])
 
     def moments(self) -> tuple[Array, Array, Array]:
-        mean, variance, doubt = super().moments()
-        return mean, variance * (1 + (self.trials - 1) / (self.a + self.b + 1)), doubt
+        mean, variance, function_variance = super().moments()
+        return mean, variance * (1 + (self.trials - 1) / (self.a + self.b + 1)), function_variance
 
     def each_log_mass(self, y: Array) -> Array:
         return _log_mass(y, self.trials, self.a, self.b)

@@ -46,10 +46,14 @@ class Binomial(Numbers):
     def chance(self, f: Array) -> Array:
         return logit_link(f + np.array(self.offsets)[:, None])
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return _log_mass(y, self.size, self.chance(f))
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return y - self.size * self.chance(f)
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:

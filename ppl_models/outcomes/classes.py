@@ -53,10 +53,14 @@ class Classes(Outcome):
         shifted = logits - logits.real.max(axis=-2, keepdims=True)
         return shifted - np.log(np.exp(shifted).sum(axis=-2, keepdims=True))
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return np.take_along_axis(self.log_probabilities(f), y.astype(int), axis=0)
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         observed = np.arange(len(self.frequencies))[:, None] == y
         return (observed - np.exp(self.log_probabilities(f)))[-self.outputs :]
 

@@ -138,15 +138,19 @@ class Continuous(Numbers):
         variance = free + np.square(self.floor)[:, None]
         return variance, free / variance
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         variance, _ = self.noise_variance(f, noise)
-        square = ((y - f[: self.targets]) ** 2 + blur) / variance
+        square = ((y - f[: self.targets]) ** 2 + output_variance) / variance
         return self.shape.log_density(square, tail[:, None]) - np.log(variance) / 2
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         variance, share = self.noise_variance(f, noise)
         residual = y - f[: self.targets]
-        square = (residual**2 + blur) / variance
+        square = (residual**2 + output_variance) / variance
         precision = self.shape.precision(square, tail[:, None])
         in_mean = precision * residual / variance
         return np.vstack([in_mean, (precision * square - 1) * share]) if self.varying else in_mean
@@ -159,11 +163,13 @@ class Continuous(Numbers):
             diagonal = np.vstack([diagonal, np.sqrt(log_scale) * share])
         return np.eye(self.outputs)[:, :, None] * np.broadcast_to(diagonal, f.shape)
 
-    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
+    ) -> tuple[Array, Array]:
         variance, share = self.noise_variance(f, noise)
         square = (y - f[: self.targets]) ** 2
-        weight = self.shape.precision((square + blur) / variance, tail[:, None]) / variance
-        return share * weight * square, share * (1 - weight * blur)
+        weight = self.shape.precision((square + output_variance) / variance, tail[:, None]) / variance
+        return share * weight * square, share * (1 - weight * output_variance)
 
     def log_beyond(self, f: Array, y: Array, noise: Array, tail: Array, side: Array) -> Array:
         z = side * (f[: self.targets] - y) / np.sqrt(self.noise_variance(f, noise)[0])

@@ -35,10 +35,10 @@ class ContinuousPart(Part):
         self.atoms = tuple(bound for bound in bounds if least < bound < np.inf)
         self.noise = standard_noise(family, tuple(components.tail[:, target].tolist()))
         self.location, self.share = f[None, :, target], components.share[None]
-        self.blur: Array = np.zeros((1, 1, 1))
+        self.output_variance: Array = np.zeros((1, 1, 1))
         f = f[None]
         if covariance is not None:
-            self.blur = np.maximum(covariance[None, :, target, target], 0)
+            self.output_variance = np.maximum(covariance[None, :, target, target], 0)
             if f.shape[2] > targets:  # The noise varies.
                 output = targets + target
                 log_sd = np.sqrt(np.clip(covariance[:, output, output], 0, _WIDEST_LOG_NOISE**2))
@@ -50,14 +50,18 @@ class ContinuousPart(Part):
         # Exact for normal noise. Other shapes are widened so as to match the Gaussian's 90% interval.
         widening = (special.ndtri(0.95) / self.noise.quantile(0.95)) ** 2
         self.scale = np.broadcast_to(
-            np.sqrt(variance + widening * self.blur), (len(f), *self.location.shape[1:])
+            np.sqrt(variance + widening * self.output_variance), (len(f), *self.location.shape[1:])
         )
 
     def moments(self) -> tuple[Array, Array, Array]:
         """Each component's mean, the variance of a new observation, and the variance of the function."""
         if self.warp.knee is None and not self.atoms:
-            blur = self.blur * self.warp.scale**2
-            return self.warp.to_user(self.location), blur + self.noise_variance * self.warp.scale**2, blur
+            output_variance = self.output_variance * self.warp.scale**2
+            return (
+                self.warp.to_user(self.location),
+                output_variance + self.noise_variance * self.warp.scale**2,
+                output_variance,
+            )
         mean, square, stretch = np.zeros((3, *self.scale.shape))
         nodes, shares = self.noise.nodes(kinked=bool(self.atoms))
         for some in row_chunks(len(nodes), _CELLS_AT_ONCE // max(mean.size, 1)):
@@ -66,9 +70,9 @@ class ContinuousPart(Part):
             weighted = share * y
             mean += weighted.sum(axis=0)
             square += (weighted * y).sum(axis=0)
-            if self.blur.any():
+            if self.output_variance.any():
                 stretch += (share * self.warp.stretch(z) * ((self.low < y) & (y < self.high))).sum(axis=0)
-        return mean, np.maximum(square - mean**2, 0), self.blur * stretch**2
+        return mean, np.maximum(square - mean**2, 0), self.output_variance * stretch**2
 
     def log_density(self, y: Array) -> Array:
         z = self.warp.to_model(y)

@@ -85,10 +85,14 @@ class Counts(Numbers):
         below = 1 - (1 - below) / self.kept(mean, tail) if self.truncated else below
         return np.where(y < self.truncated, 0.0, below)
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return self.log_mass(y, self.mean(f), tail[:, None])
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         mean = self.mean(f)
         return (y - mean / self.kept(mean, tail[:, None])) / (1 + tail[:, None] * mean)
 

@@ -28,18 +28,24 @@ class Density(ABC):
     saturates: ClassVar[bool] = False  # A close fit takes large outputs, not small noise.
 
     @abstractmethod
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         """Return log p(y | f), as (target, row)."""
 
     @abstractmethod
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         """Return d log p(y | f) / df, as (output, row). It must accept complex outputs."""
 
     @abstractmethod
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
         """Return (root, output, row): vectors whose outer products sum to each row's Fisher information."""
 
-    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
+    ) -> tuple[Array, Array]:
         """Return squares and counts, each (target, row), whose difference is d log evidence / d log noise."""
         raise NotImplementedError
 
@@ -88,7 +94,7 @@ class Density(ABC):
         return None
 
     @property
-    def tail_is_spread(self) -> bool:
+    def tail_is_dispersion(self) -> bool:
         """Whether each target has no noise, and a tail that sets its dispersion instead."""
         return bool(self.tail_prior_scale) and not self.has_noise and self.tail_dimension == "target"
 

@@ -81,7 +81,7 @@ class Forecast(ABC):
         """Return the means for these rows of a model that knows the training targets and no input."""
 
     @abstractmethod
-    def rival(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
+    def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
         """For a baseline that predicts only `mean`: each row's log density, and its plainest score."""
 
     @abstractmethod
@@ -180,7 +180,7 @@ class NumberForecast(Forecast):
     def losses(self, mean: Array) -> tuple[Array, float]:
         return self.errors(mean) ** 2, 0.5
 
-    def rival(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
+    def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
         """Its noise is normal, with the sd of these very errors, which if anything flatters it."""
         rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
         sd, sides = np.maximum(rmse, 1e-150)[:, None], self.sides
@@ -288,7 +288,7 @@ class ClassForecast(Forecast):
     def losses(self, mean: Array) -> tuple[Array, float]:
         return -self.of(self.y, mean).log_density, 1.0
 
-    def rival(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
+    def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
         other = self.of(self.y, mean, self.weights)
         scores = other.scores(())
         return other.row_log_density, {"accuracy": scores["accuracy"], "concordance": (scores["roc_auc"],)}

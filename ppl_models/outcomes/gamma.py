@@ -56,11 +56,15 @@ class Gamma(Numbers):
     def notes(self) -> list[str]:
         return ["sd = noise * mean"]
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         mean = self.size * log_link(f)
         return _log_density(y / mean, noise[:, None] ** -2) - np.log(mean)
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return self.residuals(f, y) / noise[:, None] ** 2
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
@@ -75,10 +79,12 @@ class Gamma(Numbers):
         chance = np.where(side > 0, special.gammaincc(shape, reach), special.gammainc(shape, reach))
         return np.log(np.maximum(chance, 1e-300))
 
-    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
+    ) -> tuple[Array, Array]:
         """The deviance, against what each row would add to it less what the weights have absorbed."""
         shape, ratio = noise[:, None] ** -2, y / (self.size * log_link(f))
-        count = shape * (2 * (np.log(shape) - special.digamma(shape)) - blur)
+        count = shape * (2 * (np.log(shape) - special.digamma(shape)) - output_variance)
         return 2 * shape * (ratio - 1 - np.log(ratio)), count + np.zeros(y.shape)
 
     def part(self, components: Components, target: int) -> "GammaPart":

@@ -115,14 +115,18 @@ class Hurdle(Numbers):
         first = self.logits.start
         return np.concatenate([inner[..., :first, :], logits, inner[..., first:, :]], axis=-2)
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         inner, own, chance, _ = self._split(f)
-        beyond = inner.log_density(own, self._inner_values(y), noise, tail, blur)
+        beyond = inner.log_density(own, self._inner_values(y), noise, tail, output_variance)
         return np.where(y == self.mark, np.log1p(-chance), np.log(chance) + beyond)
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         (inner, own, chance, pull), left = self._split(f), y != self.mark
-        slope = inner.slope(own, self._inner_values(y), noise, tail, blur)
+        slope = inner.slope(own, self._inner_values(y), noise, tail, output_variance)
         slope = slope * np.tile(left, (len(own) // self.targets, 1))
         return self._joined(slope, left - chance + pull * slope[: self.targets])
 
@@ -139,9 +143,11 @@ class Hurdle(Numbers):
             ]
         )
 
-    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
+    ) -> tuple[Array, Array]:
         inner, own, *_ = self._split(f)
-        squares, count = inner.noise_tally(own, self._inner_values(y), noise, tail, blur)
+        squares, count = inner.noise_gradient_terms(own, self._inner_values(y), noise, tail, output_variance)
         return squares * (y != self.mark), count * (y != self.mark)
 
     def residuals(self, f: Array, y: Array) -> Array:
@@ -150,7 +156,7 @@ class Hurdle(Numbers):
 
     def part(self, components: Components, target: int) -> Blend:
         output, ratio = self.logits.start + target, self.size / self.usual_size
-        usual, doubt = moderated_chance(
+        usual, chance_variance = moderated_chance(
             components.f[:, output] + self.offsets[target], components.variance(output)
         )
         size = 1 + (ratio - 1) * usual
@@ -159,7 +165,9 @@ class Hurdle(Numbers):
             components.of_outputs(inner, self.inner_outputs), share=components.share * (1 - on_heap)
         )
         heap = Atom(self.value, components.share * on_heap)
-        return Blend(components.share, on_heap, doubt * (ratio / size) ** 2, inner.part(beyond, target), heap)
+        return Blend(
+            components.share, on_heap, chance_variance * (ratio / size) ** 2, inner.part(beyond, target), heap
+        )
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         inner, own, chance, _ = self._split(f)

@@ -59,12 +59,12 @@ class Likelihood:
         targets = len(self.rows.y)
         return np.repeat(np.eye(len(f) // targets), targets, axis=1)[:, :, None]
 
-    def log_density(self, f: Array, blur: Array | float = 0.0) -> Array:
-        logs = self._sized.log_density(f, self.rows.y, self.noise, self.tail, blur)
+    def log_density(self, f: Array, output_variance: Array | float = 0.0) -> Array:
+        logs = self._sized.log_density(f, self.rows.y, self.noise, self.tail, output_variance)
         return self._weighted(self._merged(logs, self._log_beyond(f)) if len(self._censored) else logs)
 
-    def slope(self, f: Array, blur: Array | float = 0.0) -> Array:
-        slope = self._sized.slope(f, self.rows.y, self.noise, self.tail, blur)
+    def slope(self, f: Array, output_variance: Array | float = 0.0) -> Array:
+        slope = self._sized.slope(f, self.rows.y, self.noise, self.tail, output_variance)
         if len(self._censored):
             rises = [
                 self._log_beyond(f, step) - self._log_beyond(f, -step) for step in _STEP * self._blocks(f)
@@ -72,7 +72,7 @@ class Likelihood:
             slope = self._merged(slope, np.vstack(rises) / (2 * _STEP))
         return self._weighted(slope)
 
-    def _bend(self, f: Array) -> Array:
+    def _censored_curvature(self, f: Array) -> Array:
         """Minus the second derivative of censored values' log chances, in their locations."""
         below, at, above = (
             self._log_beyond(f, step * self._blocks(f)[0]) for step in (-_BEND_STEP, 0, _BEND_STEP)
@@ -84,40 +84,48 @@ class Likelihood:
         roots = self._sized.information_roots(f, self.noise, self.tail)
         if len(self._censored):
             exact = np.square(roots[:, : len(self.rows.y), self._censored]).sum(axis=0)
-            kept = np.tile(np.minimum(self._bend(f.astype(float)) / exact, 1), (len(self._blocks(f)), 1))
+            kept = np.tile(
+                np.minimum(self._censored_curvature(f.astype(float)) / exact, 1), (len(self._blocks(f)), 1)
+            )
             roots = roots * np.sqrt(self._merged(np.ones(f.shape), kept))
         return self._weighted(roots, 0.5)
 
-    def even_blur(self, f: Array, gamma: float) -> Array:
+    def even_output_variance(self, f: Array, gamma: float) -> Array:
         """The variance of a single output, if every row had an equal share of the well-determined weights."""
         information = self._sized.information_roots(f, self.noise, self.tail)[0] ** 2
         return gamma / information / np.sum(self.information_roots(f)[0] ** 2 / information)
 
-    def noise_tally(self, f: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(self, f: Array, output_variance: Array) -> tuple[Array, Array]:
         """Each target's squares and count, whose difference is d log evidence / d log noise."""
-        squares, count = self._sized.noise_tally(f, self.rows.y, self.noise, self.tail, blur)
+        squares, count = self._sized.noise_gradient_terms(
+            f, self.rows.y, self.noise, self.tail, output_variance
+        )
         if len(self._censored):
             slope = (self._log_beyond(f, 0, _STEP) - self._log_beyond(f, 0, -_STEP)) / (2 * _STEP)
             own = np.abs(slope) + 0.5
             squares = self._merged(squares, own + slope)
-            count = self._merged(count, own - self._bend(f) * blur[:, self._censored])
+            count = self._merged(
+                count, own - self._censored_curvature(f) * output_variance[:, self._censored]
+            )
         return self._weighted(squares).sum(axis=1), np.maximum(self._weighted(count).sum(axis=1), 0)
 
-    def _mean_log_density(self, f: Array, blur: Array) -> Array:
+    def _mean_log_density(self, f: Array, output_variance: Array) -> Array:
         """Over the posterior of the outputs. At their mode alone, a spread would seem too small."""
-        logs = self.log_density(f, blur)
-        if not self.outcome.tail_is_spread:  # A density with noise allows for `blur` itself.
+        logs = self.log_density(f, output_variance)
+        if not self.outcome.tail_is_dispersion:  # A density with noise allows for `output_variance` itself.
             return logs
         information = np.square(self.information_roots(f)[:, : len(logs)]).sum(axis=0)
-        return logs - information * blur / 2
+        return logs - information * output_variance / 2
 
-    def tail_tally(self, f: Array, blur: Array) -> tuple[Array, Array]:
+    def tail_gradient_terms(self, f: Array, output_variance: Array) -> tuple[Array, Array]:
         """Matched to the slope and bend of the log likelihood, so that tails share the scales' update."""
         moved = np.ones((1, 1)) if self.outcome.tail_dimension == "target" else np.eye(len(self.tail))
 
         def totals(shifts: Array) -> Array:
             shifted = (replace(self, tail=self.tail * np.exp(shift)) for shift in shifts)
-            return np.concatenate([each._mean_log_density(f, blur).sum(axis=1) for each in shifted])
+            return np.concatenate(
+                [each._mean_log_density(f, output_variance).sum(axis=1) for each in shifted]
+            )
 
         below, at, above = totals(-_LOG_STEP * moved), totals(np.zeros(1)), totals(_LOG_STEP * moved)
         slope = (above - below) / (2 * _LOG_STEP)

@@ -97,7 +97,8 @@ class Numbers(Outcome):
 
 def require_values(allowed: Array, need: str, rows: Rows, targets: Sequence[str]) -> None:
     """`allowed` is (target, row), and `need` says what the likelihood needs."""
-    for target, row in np.argwhere(~allowed)[:1]:
+    if not allowed.all():
+        target, row = np.argwhere(~allowed)[0]
         raise InputError(
             f"{need}, and {targets[target]!r} is {rows.y[target, row]:g} in row {rows.number(row)}."
         )

@@ -71,10 +71,14 @@ class Ordinal(Classes):
         below = self._below(self._margins(f, tail))
         return below[1:] + below[:-1] - 1
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return np.take_along_axis(self._log_chances(self._margins(f, tail)), y.astype(int), axis=0)
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
         return np.take_along_axis(self._slopes(f, tail), y.astype(int), axis=0)
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:

@@ -70,12 +70,16 @@ class Blend(Part):
         return self.parts[0].mass(value) + self.parts[1].mass(value)
 
     def moments(self) -> tuple[Array, Array, Array]:
-        (mean, variance, doubt), (other, other_variance, other_doubt) = map(_over_nodes, self.parts)
+        (mean, variance, function_variance), (other, other_variance, other_function_variance) = map(
+            _over_nodes, self.parts
+        )
         p, gap = self.chance, other - mean
         # The two parts' doubts are taken to move together, as those of a core and its tail do.
-        doubts = ((1 - p) * np.sqrt(doubt) + p * np.sqrt(other_doubt)) ** 2 + self.chance_variance * gap**2
+        function_variances = (
+            (1 - p) * np.sqrt(function_variance) + p * np.sqrt(other_function_variance)
+        ) ** 2 + self.chance_variance * gap**2
         variances = (1 - p) * variance + p * other_variance + p * (1 - p) * gap**2
-        return (mean + p * gap)[None], variances[None], doubts[None]
+        return (mean + p * gap)[None], variances[None], function_variances[None]
 
     def log_density(self, y: Array) -> Array:
         return np.logaddexp(*(part.log_density(y) for part in self.parts))
@@ -93,8 +97,8 @@ class Blend(Part):
 
 
 def _over_nodes(part: Any) -> tuple[Array, Array, Array]:
-    means, variances, doubts = part.moments()
+    means, variances, function_variances = part.moments()
     share = part.share / np.maximum(part.share.sum(axis=0), 1e-300)
     mean = (share * means).sum(axis=0)
     between = (share * (means - mean) ** 2).sum(axis=0)
-    return mean, between + (share * variances).sum(axis=0), between + (share * doubts).sum(axis=0)
+    return mean, between + (share * variances).sum(axis=0), between + (share * function_variances).sum(axis=0)

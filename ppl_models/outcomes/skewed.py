@@ -128,36 +128,44 @@ class Skewed(Numbers):
             location, logit_link(logit + special.logit(chance)), reach, variance, wide, share * variance
         )
 
-    def _logs(self, at: _Pieces, y: Array, blur: Array | float) -> tuple[Array, Array]:
+    def _logs(self, at: _Pieces, y: Array, output_variance: Array | float) -> tuple[Array, Array]:
         """Of the density without a step, and with one."""
 
         def normal(residual: Array, variance: Array) -> Array:
-            return -((residual**2 + blur) / variance + np.log(2 * np.pi * variance)) / 2
+            return -((residual**2 + output_variance) / variance + np.log(2 * np.pi * variance)) / 2
 
         without = np.log(1 - at.chance) + normal(y - at.location, at.variance)
         return without, np.log(at.chance) + normal(y - at.location - at.reach, at.wide)
 
-    def _stepped(self, at: _Pieces, y: Array, blur: Array | float) -> Array:
-        without, stepped = self._logs(at, y, blur)
+    def _stepped(self, at: _Pieces, y: Array, output_variance: Array | float) -> Array:
+        without, stepped = self._logs(at, y, output_variance)
         return (1 + np.tanh((stepped - without) / 2)) / 2
 
-    def log_density(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
-        return np.logaddexp(*self._logs(self._pieces(f, noise, tail), y, blur))
+    def log_density(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
+        return np.logaddexp(*self._logs(self._pieces(f, noise, tail), y, output_variance))
 
-    def slope(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array | float = 0.0) -> Array:
-        return self._slope(self._pieces(f, noise, tail), y, blur)
+    def slope(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array | float = 0.0
+    ) -> Array:
+        return self._slope(self._pieces(f, noise, tail), y, output_variance)
 
-    def _slope(self, at: _Pieces, y: Array, blur: Array | float) -> Array:
-        stepped, near, far = self._stepped(at, y, blur), y - at.location, y - at.location - at.reach
-        in_near = (1 - stepped) * ((near**2 + blur) / at.variance - 1) / at.variance
-        in_far = stepped * ((far**2 + blur) / at.wide - 1) / at.wide
+    def _slope(self, at: _Pieces, y: Array, output_variance: Array | float) -> Array:
+        stepped, near, far = (
+            self._stepped(at, y, output_variance),
+            y - at.location,
+            y - at.location - at.reach,
+        )
+        in_near = (1 - stepped) * ((near**2 + output_variance) / at.variance - 1) / at.variance
+        in_far = stepped * ((far**2 + output_variance) / at.wide - 1) / at.wide
         blocks = [
             (1 - stepped) * near / at.variance + stepped * far / at.wide,
             stepped - at.chance,
             stepped * far / at.wide * at.reach + in_far * (at.wide - at.variance),
             (in_near + in_far) * at.free,
         ]
-        return np.concatenate(blocks[: 3 + self.core.varying], axis=-2)
+        return np.concatenate(blocks if self.core.varying else blocks[:3], axis=-2)
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
         """By quadrature over each of the two normal parts. Different targets' slopes are uncorrelated."""
@@ -171,19 +179,23 @@ class Skewed(Numbers):
         roots = np.linalg.qr(slopes.transpose(2, 3, 0, 1), mode="r")  # (target, row, root, block)
         return np.einsum("trab,tu->atbur", roots, np.eye(self.targets)).reshape(len(f), len(f), -1)
 
-    def noise_tally(self, f: Array, y: Array, noise: Array, tail: Array, blur: Array) -> tuple[Array, Array]:
+    def noise_gradient_terms(
+        self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
+    ) -> tuple[Array, Array]:
         at = self._pieces(f, noise, tail)
-        stepped, residual = self._stepped(at, y, blur), y - at.location
+        stepped, residual = self._stepped(at, y, output_variance), y - at.location
         near, far = (1 - stepped) * at.free / at.variance, stepped * at.free / at.wide
         squares = near * residual**2 / at.variance + far * (residual - at.reach) ** 2 / at.wide
-        return squares, near * (1 - blur / at.variance) + far * (1 - blur / at.wide)
+        return squares, near * (1 - output_variance / at.variance) + far * (1 - output_variance / at.wide)
 
     def residuals(self, f: Array, y: Array) -> Array:
         return self.core.residuals(f, y)
 
     def part(self, components: Components, target: int) -> Blend:
         at, output = self._pieces(components.f, components.noise, components.tail), self.targets + target
-        chance, doubt = moderated_chance(special.logit(at.chance[:, target]), components.variance(output))
+        chance, chance_variance = moderated_chance(
+            special.logit(at.chance[:, target]), components.variance(output)
+        )
         near = replace(
             components.of_outputs(self.core, self.core_outputs), share=components.share * (1 - chance)
         )
@@ -197,7 +209,9 @@ class Skewed(Numbers):
         far = Components(
             stepped, f, np.ones_like(near.noise), near.tail, components.share * chance, covariance
         )
-        return Blend(components.share, chance, doubt, self.core.part(near, target), stepped.part(far, target))
+        return Blend(
+            components.share, chance, chance_variance, self.core.part(near, target), stepped.part(far, target)
+        )
 
     def draw(self, f: Array, noise: Array, tail: Array, rng: np.random.Generator) -> Array:
         at = self._pieces(f, noise, tail)

@@ -7,11 +7,11 @@ import numpy as np
 from ppl_models.arrays import Array, evenly_spaced
 from ppl_models.model.description import Description
 from ppl_models.model.inputs import Inputs
-from ppl_models.model.spread import BlockSpread, Spread
+from ppl_models.model.of_weights import BlockCovariance, LowRankCovariance
 from ppl_models.outcomes import Components
-from ppl_models.posterior.unknowns import Unknowns
+from ppl_models.posterior.unseen_effects import UnseenEffects
 
-_WIDEST_DOUBT = 1.0  # Variance, in the model's units: that of the target itself.
+_MOST_OUTPUT_VARIANCE = 1.0  # Variance, in the model's units: that of the target itself.
 _CELLS_PER_DRAW = 8
 _CELLS_PER_CHUNK = 1_000_000
 
@@ -23,7 +23,7 @@ class Ensemble:
     weights: Array  # (component, weight)
     hyper: Array  # (component, hyperparameter)
     # One for each component, when they are Gaussians around `weights`.
-    spreads: tuple[Spread | BlockSpread, ...] = ()
+    covariances: tuple[LowRankCovariance | BlockCovariance, ...] = ()
     features: tuple[int, ...] = ()  # Inside an average, the encoded features that this model reads.
     widening: tuple[float, ...] = ()  # For each target, of the doubt about it, if that was recalibrated.
 
@@ -33,9 +33,9 @@ class Ensemble:
         description: Description,
         weights: Array,
         hyper: Array,
-        spreads: tuple[Spread | BlockSpread, ...] = (),
+        covariances: tuple[LowRankCovariance | BlockCovariance, ...] = (),
     ) -> "Ensemble":
-        return cls(description, np.full(len(weights), 1 / len(weights)), weights, hyper, spreads)
+        return cls(description, np.full(len(weights), 1 / len(weights)), weights, hyper, covariances)
 
     def thinned(self, most: int) -> "Ensemble":
         """For equally weighted draws."""
@@ -53,9 +53,8 @@ class Ensemble:
     @property
     def stretch(self) -> Array:
         """(output, 1): the widening of each."""
-        return np.append(self.widening, np.ones(self.description.network.outputs - len(self.widening)))[
-            :, None
-        ]
+        others = self.description.network.outputs - len(self.widening)
+        return np.append(self.widening, np.ones(others))[:, None]
 
     def component(self, index: int) -> "Ensemble":
         """At its own weights, without any spread."""
@@ -69,13 +68,13 @@ class Ensemble:
     def inputs(self, x: Array) -> Inputs:
         return self.description.network.prepare(self.own(x))
 
-    def unknowns(self, x: Array) -> Unknowns:
+    def unseen_effects(self, x: Array) -> UnseenEffects:
         scale = self.description.split(self.hyper)[0]
-        return Unknowns(self.description.network, self.weights, scale, self.own(x))
+        return UnseenEffects(self.description.network, self.weights, scale, self.own(x))
 
     def at(self, x: Array, sizes: Array | None) -> Components:
         """With the doubt that new levels and later times add."""
-        f, covariance, added = self.outputs(x), self.covariance(x), self.unknowns(x).moments()
+        f, covariance, added = self.outputs(x), self.output_covariance(x), self.unseen_effects(x).moments()
         if added is not None:
             f, covariance = f + added[0], added[1] if covariance is None else covariance + added[1]
         if self.widening:
@@ -90,19 +89,21 @@ class Ensemble:
         # In single precision, a row's rounding would depend on its place in the batch.
         return self.description.network.run_many(self.weights.astype(float, copy=False), self.inputs(x))
 
-    def covariance(self, x: Array) -> Array | None:
+    def output_covariance(self, x: Array) -> Array | None:
         """(component, output, output, row) through the linearised network; None for plain draws."""
-        if not self.spreads:
+        if not self.covariances:
             return None
         network, inputs, matrices = self.description.network, self.inputs(x), []
-        for weights, spread in zip(self.weights, self.spreads, strict=True):
+        for weights, of_weights in zip(self.weights, self.covariances, strict=True):
             run = network.run(weights, inputs)
             gradients = np.array([network.output_gradients(run, output) for output in range(network.outputs)])
-            matrices.append(spread.covariance(gradients, network.own_weights(inputs)))
+            matrices.append(of_weights.of_outputs(gradients, network.own_weights(inputs)))
         covariance = np.array(matrices)
         if network.layers.flexible and network.hidden and self.description.outcome.has_noise:
             # Sharp units' linearised doubt grows without end where the real network levels off.
-            shrink = np.maximum(np.einsum("caar->car", covariance), _WIDEST_DOUBT) / _WIDEST_DOUBT
+            shrink = (
+                np.maximum(np.einsum("caar->car", covariance), _MOST_OUTPUT_VARIANCE) / _MOST_OUTPUT_VARIANCE
+            )
             covariance /= np.sqrt(shrink[:, :, None] * shrink[:, None])
         return covariance
 
@@ -120,6 +121,6 @@ class Ensemble:
     def rows_per_chunk(self) -> int:
         network = self.description.network
         per_row = network.outputs * (
-            len(network.dense) if self.spreads else len(self.weights) * _CELLS_PER_DRAW
+            len(network.dense) if self.covariances else len(self.weights) * _CELLS_PER_DRAW
         )
         return int(np.clip(_CELLS_PER_CHUNK // per_row, 16, 512))

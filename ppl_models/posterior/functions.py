@@ -11,20 +11,22 @@ from ppl_models.posterior.posterior import Posterior
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionDraw:
     """One component. A draw from a Gaussian member is a `step` through the linearised network."""
 
     single: Ensemble
     step: Array | None = None
-    added: Array | float = 0.0  # To its outputs, at the rows that it was made `meeting`.
+    added: Array | float = 0.0  # To its outputs, at the rows that it was made `with_unseen_effects`.
 
-    def meeting(self, x: Array, identities: Mapping[int, Array], rng: np.random.Generator) -> "Function":
+    def with_unseen_effects(
+        self, x: Array, identities: Mapping[int, Array], rng: np.random.Generator
+    ) -> "FunctionDraw":
         """For these rows alone, with a draw of their new levels and of the time beyond training."""
         if self.single.features:
             identities = {
                 at: identities[each] for at, each in enumerate(self.single.features) if each in identities
             }
-        return replace(self, added=self.single.unknowns(x).draw(identities, rng))
+        return replace(self, added=self.single.unseen_effects(x).draw(identities, rng))
 
     def outputs(self, x: Array) -> Array:
         network, weights = self.single.description.network, self.single.weights[0]
@@ -52,7 +54,7 @@ class Function:
         return description.outcome.sized(sizes).draw(self.outputs(x), noise, tail, rng)
 
 
-def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[Function]:
+def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[FunctionDraw]:
     components = [
         (ensemble, index) for ensemble in posterior.ensembles for index in range(len(ensemble.share))
     ]
@@ -62,15 +64,16 @@ def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generat
     functions = []
     for ensemble, index in (components[number] for number in rng.permutation(chosen)):
         functions.append(
-            Function(
-                ensemble.component(index), ensemble.spreads[index].draw(rng) if ensemble.spreads else None
+            FunctionDraw(
+                ensemble.component(index),
+                ensemble.covariances[index].draw(rng) if ensemble.covariances else None,
             )
         )
     return functions
 
 
-def widened(functions: list[Function], x: Array, posterior: Posterior) -> list[Function]:
-    """Those that are `meeting` these rows, spread as widely as a recalibrated fit's predictions are."""
+def widened(functions: list[FunctionDraw], x: Array, posterior: Posterior) -> list[FunctionDraw]:
+    """Those that are `with_unseen_effects` these rows, spread as widely as a recalibrated fit's predictions are."""
     ensemble, *others = posterior.ensembles
     if others or not ensemble.widening:
         return functions
@@ -79,7 +82,7 @@ def widened(functions: list[Function], x: Array, posterior: Posterior) -> list[F
     return [replace(each, added=each.added + move) for each, move in zip(functions, moves, strict=True)]
 
 
-def prior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[Function]:
+def prior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[FunctionDraw]:
     shares = np.array([ensemble.share.sum() for ensemble in posterior.ensembles])
     functions = []
     for number in rng.choice(len(shares), count, p=shares / shares.sum()):
@@ -88,6 +91,6 @@ def prior_functions(posterior: Posterior, count: int, rng: np.random.Generator) 
         hyper = description.draw_hyperparameters(rng)
         weights = description.draw_weights(hyper, rng)
         functions.append(
-            Function(Ensemble(description, np.ones(1), weights[None], hyper[None], (), ensemble.features))
+            FunctionDraw(Ensemble(description, np.ones(1), weights[None], hyper[None], (), ensemble.features))
         )
     return functions

@@ -49,8 +49,8 @@ class Posterior:
         def at(chunk: slice) -> Any:
             return compute(self._mixture(x, chunk), *(each[:, chunk] for each in values))
 
-        spread = on_threads if x.shape[1] > _MOST_ROWS_ON_ONE_CORE else map
-        return np.concatenate(list(spread(at, self._chunks(x))), axis=-1)
+        apply = on_threads if x.shape[1] > _MOST_ROWS_ON_ONE_CORE else map
+        return np.concatenate(list(apply(at, self._chunks(x))), axis=-1)
 
     def moments(self, x: Array) -> Array:
         """(3, response, row): the mean, the sd of a new observation, and the sd of the function alone."""

@@ -12,14 +12,14 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.inputs import Inputs
 from ppl_models.model.network import Network
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 
 
 @dataclass(frozen=True)
 class Staged:
     """Rows may run along several axes. If no term shapes the inputs, they stay as they are."""
 
-    function: Function
+    function: FunctionDraw
 
     @property
     def _network(self) -> Network:

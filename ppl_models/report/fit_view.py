@@ -12,7 +12,7 @@ from ppl_models.arrays import Array
 from ppl_models.checks.baselines import Baseline, score_baselines
 from ppl_models.checks.given_rows import judge_test_rows, shifted_inputs, with_structure
 from ppl_models.checks.probes import make_probes
-from ppl_models.checks.rules.unseen import Unseen
+from ppl_models.checks.rules.scored_rows import ScoredRows
 from ppl_models.checks.verdict import Verdict
 from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
@@ -46,14 +46,14 @@ class FitView:
         return replace(self, test=(self.record.posterior.forecast(observed), observed))
 
     @cached_property
-    def _judged_test_rows(self) -> Unseen:
+    def _judged_test_rows(self) -> ScoredRows:
         """The test rows as the checks take them: a tally's, person by person."""
         assert self.test is not None
         (forecast, rows), record = self.test, self.record
-        if rows.tallied or not rows.counts.all():
+        if rows.is_frequency_table or not rows.counts.all():
             rows = rows.take(rows.counts > 0).people(_MOST_ROWS)
             forecast = record.posterior.forecast(rows)
-        return Unseen("test rows", forecast, rows, record.rows or rows, record.training.encoder.targets)
+        return ScoredRows("test rows", forecast, rows, record.rows or rows, record.training.encoder.targets)
 
     @cached_property
     def baselines(self) -> tuple[Baseline, ...]:

@@ -22,7 +22,7 @@ _ONE_WAY = 0.8  # The share of a curve's movement that is in one direction.
 
 
 @dataclass(frozen=True)
-class Closeness:
+class ErrorSummary:
     """How near one target's predictions come, by the measure that suits it."""
 
     target: str
@@ -42,7 +42,7 @@ class Influence:
     direction: str
 
 
-def closeness(view: FitView, summary: dict[str, Any]) -> list[Closeness]:
+def closeness(view: FitView, summary: dict[str, Any]) -> list[ErrorSummary]:
     scores, targets = summary["test"] or summary["held_out"], view.record.training.encoder.targets
     if scores is None:
         return []
@@ -67,7 +67,7 @@ def closeness(view: FitView, summary: dict[str, Any]) -> list[Closeness]:
         unit = targets.units[at] if targets.units and measure == "rmse" else ""
         coverage = view.coverages[at] if view.coverages else None
         found.append(
-            Closeness(targets.names[at], measure, unit, ours, by_trees, by_guess, of_known, coverage)
+            ErrorSummary(targets.names[at], measure, unit, ours, by_trees, by_guess, of_known, coverage)
         )
     return found
 
@@ -94,7 +94,9 @@ def _guess(view: FitView) -> dict[str, Any]:
     if view.record.rows is None:
         return {}
     forecast, rows = view.unseen
-    return forecast.rival(forecast.plain_guess(view.record.rows, rows), view.record.posterior.outcome)[1]
+    return forecast.baseline_scores(
+        forecast.plain_guess(view.record.rows, rows), view.record.posterior.outcome
+    )[1]
 
 
 def influences(view: FitView) -> list[Influence]:

@@ -83,9 +83,9 @@ def render(view: FitView) -> str:
 
     targets, few_inputs = view.fit.targets[:_MOST_TARGETS], len(view.fit.inputs) <= 2
     curved = [column.name for column in view.ranked_columns[: _MOST_EFFECTS // min(len(targets), 2)]]
-    kinds = ("predictions", "calibration", "residuals", "pit", "distribution")[
-        : 5 if len(targets) == 1 else 3
-    ]
+    kinds = ["predictions", "calibration", "residuals"]
+    if len(targets) == 1:
+        kinds += ["pit", "distribution"]
     responses = view.record.training.encoder.targets.responses
     claimed = view.interactions.query(f"lower > 0 and strength > {_WORTH_SHOWING}").head(_MOST_EFFECTS)
     figures = {

@@ -107,7 +107,7 @@ def _groups(view: FitView) -> list[dict[str, Any]]:
         unknown = np.where(np.arange(len(x))[:, None] == feature, 0, x)
         new = np.repeat(unknown, _NEW_LEVELS, axis=1)
         rng = np.random.default_rng(0)
-        drawn = np.array([each.meeting(new, {}, rng).per_unit(new)[0] for each in functions])
+        drawn = np.array([each.with_unseen_effects(new, {}, rng).per_unit(new)[0] for each in functions])
         spread = np.sqrt(drawn.reshape(-1, _NEW_LEVELS).var(axis=1, ddof=1).mean())
         found.append({"group": name, "levels": len(group.levels), "spread": spread})
     return found

@@ -63,14 +63,8 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
 
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
     """
-    first = [
-        description.outcome.first_tail
-        if name.startswith("tail:")
-        else _FIRST_SHAPE
-        if name == NOISE_CLASS
-        else 1.0
-        for name in description.hyper_names
-    ]
+    first = np.where(np.array(description.hyper_names) == NOISE_CLASS, _FIRST_SHAPE, 1.0)
+    first[description.hyper_slices["tail"]] = description.outcome.first_tail
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
     raw = _FIRST_RAW_SD * np.random.default_rng(seed).standard_normal(description.network.size)
     return description.from_raw(raw, hyper), hyper

@@ -19,9 +19,9 @@ from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import by_family
 from ppl_models.rows import Rows
 from ppl_models.sampling.compile_cache import compiling
+from ppl_models.sampling.compiling import UnwrappedLinker
 from ppl_models.sampling.graph import build_model, double_precision
-from ppl_models.sampling.linking import UnwrappedLinker
-from ppl_models.sampling.sampler import Density
+from ppl_models.sampling.sampler import LogDensity
 from ppl_models.sampling.terms import is_wired
 
 _compiled: dict[object, tuple[Any, list[str]]] = {}
@@ -55,7 +55,7 @@ class Coordinates:
         return description.from_raw(points[..., :size], hyper), hyper
 
 
-def compile_density(description: Description, rows: Rows, backend: str = "numba") -> Density:
+def compile_density(description: Description, rows: Rows, backend: str = "numba") -> LogDensity:
     model = build_model(description, rows, tuned=backend == "numba", summed=True)
     ends = Coordinates(description).ends
     if backend == "jax":
@@ -74,7 +74,7 @@ def compile_density(description: Description, rows: Rows, backend: str = "numba"
         arguments = (ends, *(np.asarray(_shared(model, name).get_value(), order="C") for name in names))
         function(*arguments, np.zeros(ends[-1]))  # Numba compiles on the first call.
     (signature,) = function.nopython_signatures
-    return Density(function, arguments, numba.types.FunctionType(signature))
+    return LogDensity(function, arguments, numba.types.FunctionType(signature))
 
 
 def _shared(model: pm.Model, name: str) -> Any:
@@ -106,7 +106,7 @@ def _compile(model: pm.Model) -> tuple[Any, list[str]]:
     return function.vm.jit_fn, [str(variable.name) for variable in shared]
 
 
-def _jax_density(model: pm.Model, ends: Array) -> Density:
+def _jax_density(model: pm.Model, ends: Array) -> LogDensity:
     # Otherwise each worker would take most of a GPU's memory.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
@@ -125,4 +125,4 @@ def _jax_density(model: pm.Model, ends: Array) -> Density:
         return np.array(value), np.array(gradient)
 
     density(np.zeros(ends[-1]))  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
-    return Density(density)
+    return LogDensity(density)

@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 
-class Law:
+class Distribution:
     """A PyMC distribution with its parameters, as a variable or as a log density."""
 
     def __init__(self, kind: Any, /, *arguments: Any, **keywords: Any) -> None:
@@ -30,8 +30,8 @@ def _power_draw(mean: Any, scale: Any, p: Any, rng: Any = None, size: Any = None
     return mean + scale * rng.choice([-1.0, 1.0], size) * (p * rng.gamma(1 / p, size=size)) ** (1 / p)
 
 
-def power_law(mean: Any, scale: Any, p: Any) -> Law:
-    return Law(pm.CustomDist, mean, scale, p, logp=_power_log_density, random=_power_draw)
+def exponential_power(mean: Any, scale: Any, p: Any) -> Distribution:
+    return Distribution(pm.CustomDist, mean, scale, p, logp=_power_log_density, random=_power_draw)
 
 
 def student_constant(freedom: Any) -> Any:
@@ -48,5 +48,5 @@ def _student(freedom: Any, mean: Any, scale: Any, size: Any) -> Any:
     return pm.StudentT.dist(freedom, mu=mean, sigma=scale, size=size)
 
 
-def student_law(freedom: Any, mean: Any, scale: Any) -> Law:
-    return Law(pm.CustomDist, freedom, mean, scale, logp=_student_log_density, dist=_student)
+def student_t(freedom: Any, mean: Any, scale: Any) -> Distribution:
+    return Distribution(pm.CustomDist, freedom, mean, scale, logp=_student_log_density, dist=_student)

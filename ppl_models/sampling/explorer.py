@@ -39,7 +39,7 @@ def _turn(velocity: Array, gradient: Array, scale: Array, step: float) -> float:
 
 
 @_vectorised
-def _jostle(velocity: Array, sd: float, rng: np.random.Generator) -> None:
+def _refresh_velocity(velocity: Array, sd: float, rng: np.random.Generator) -> None:
     """Random signs stand in for normal noise, since hundreds of them add up before they matter."""
     bits, length = 0, 0.0
     for i in range(len(velocity)):
@@ -78,7 +78,7 @@ def walk(
     whole = (*arguments, moved)
     value, gradient = function(*whole)
     _rescale(scale, mean_square, gradient, 0.0)
-    _jostle(velocity, math.sqrt(2 / (memory * size)), rng)
+    _refresh_velocity(velocity, math.sqrt(2 / (memory * size)), rng)
     for number in range(steps):
         error = _turn(velocity, gradient, scale, step / 2)
         for i in range(size):
@@ -89,7 +89,7 @@ def walk(
         if not ratio < _WORST_KEPT:
             for i in range(size):
                 velocity[i] = 0.0
-            _jostle(velocity, 1.0, rng)
+            _refresh_velocity(velocity, 1.0, rng)
             step *= _RETREAT
             continue
         for i in range(size):
@@ -98,5 +98,5 @@ def walk(
         step *= math.exp(_STEP_GAIN[warming] * (1 - min(ratio, _WORST_COUNTED)))
         if number % _RESCALE_EVERY == 0:
             _rescale(scale, mean_square, gradient, _RESCALE_EVERY * _FORGETTING[warming])
-        _jostle(velocity, math.sqrt(2 / (memory * size)), rng)
+        _refresh_velocity(velocity, math.sqrt(2 / (memory * size)), rng)
     return step

@@ -11,9 +11,9 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.sampling import kernels
+from ppl_models.sampling.compiling import kernel
 from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, blocks_in, inlined
 from ppl_models.sampling.lanes import WIDTH
-from ppl_models.sampling.linking import kernel
 
 _PASS = ROWS_PER_PASS
 _PER_LOG = 8

@@ -12,7 +12,7 @@ from ppl_models.model.description import Description
 from ppl_models.outcomes import Outcome
 from ppl_models.rows import Rows
 from ppl_models.sampling import outcomes, priors, terms
-from ppl_models.sampling.distributions import Law
+from ppl_models.sampling.distributions import Distribution
 from ppl_models.sampling.outcomes import Given
 from ppl_models.sampling.wiring import wire, worth_indexing
 
@@ -75,7 +75,7 @@ def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[floa
         at = at._replace(size=pm.Data(outcome.size_role, sizes, dims="row"))
     if rows.weights is None and rows.censoring is None and not target_weights:
         density = twin.density(outcome, at)
-        if isinstance(density, Law):
+        if isinstance(density, Distribution):
             density.variable("y", observed=at.y, dims=("target", "row"))
         else:
             pm.Potential("y", density.sum())

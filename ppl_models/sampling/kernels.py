@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.sampling import inputs, links
+from ppl_models.sampling import inputs, lookups
+from ppl_models.sampling.compiling import kernel
 from ppl_models.sampling.inputs import BLOCKS_PER_PASS, ROWS_PER_PASS, aligned, compiled, inlined, load_rows
 from ppl_models.sampling.lanes import WIDTH, greatest, least, load, load_repeated, repeated, store, total
-from ppl_models.sampling.linking import kernel
 
 _ABOVE = (0.13383980375444843, 3.4989962018247196e-3, 2.0661264682609042e-5, 1.3419824949737951e-8)
 _BELOW = (0.46717301857391647, 2.589020684725114e-2, 3.291038579883705e-4, 7.80473059490483e-7)
@@ -123,11 +123,11 @@ def unpack(weights: Array, x: Array, wiring: Any) -> Array:
     sizes, order, warped = wiring[:3]
     if len(x) != sizes[0] + len(warped) or len(weights) < _layers_size(sizes):
         raise ValueError("The inputs or the weights do not have the network's shape.")
-    single = aligned(links.slots_and_cells(wiring))
+    single = aligned(lookups.slots_and_cells(wiring))
     for slot in range(len(order)):
         single[slot] = weights[np.uintp(order[slot])]
     inputs.unpack(single, _layers_size(sizes), wiring)
-    links.fill_cells(single, wiring)
+    lookups.fill_cells(single, wiring)
     return single
 
 
@@ -137,7 +137,7 @@ def forward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array
     sizes = wiring[0]
     stride, blocks = stride_of(sizes), inputs.blocks_in(x, first)
     inputs.fill(single, _layers_size(sizes), x, wiring, first, values, stride)
-    links.add(single, wiring, first, values, stride, np.bool_(True))
+    lookups.add(single, wiring, first, values, stride, np.bool_(True))
     indexed = inputs.look_up(single, _layers_size(sizes), wiring, first, shifts)
     at = corner = 0
     for layer in range(1, len(sizes)):
@@ -163,7 +163,7 @@ def forward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array
                 summed = load(values, position) + load_repeated(single, biases + unit)
                 store(values, position, _tanh(summed) if layer < len(sizes) - 1 else summed)
         at, corner = above, biases + units
-    links.add(single, wiring, first, values, stride, np.bool_(False))
+    lookups.add(single, wiring, first, values, stride, np.bool_(False))
 
 
 @compiled
@@ -184,7 +184,7 @@ def backward_pass(single: Array, x: Array, wiring: Any, first: int, values: Arra
                 store(deltas, position, load(deltas, position) * (repeated(1.0) - value * value))
         at = below
     inputs.accumulate(x, wiring, first, deltas, stride, shifts, sums[_layers_size(sizes) * WIDTH :])
-    links.accumulate(wiring, first, deltas, stride, sums[_links_start(wiring) :])
+    lookups.accumulate(wiring, first, deltas, stride, sums[_links_start(wiring) :])
 
 
 @inlined
@@ -205,7 +205,7 @@ def stride_of(sizes: Array) -> int:
 def make_room(wiring: Any) -> tuple[Array, Array, Array]:
     """Deltas, the first layer's shifts by indexed features, and zeroed sums."""
     sizes = wiring[0]
-    sums = aligned(_links_start(wiring) + inputs.padded(links.slots_and_cells(wiring)))
+    sums = aligned(_links_start(wiring) + inputs.padded(lookups.slots_and_cells(wiring)))
     for position in range(0, len(sums), WIDTH):
         store(sums, position, repeated(0.0))
     return aligned(BLOCKS_PER_PASS * stride_of(sizes)), aligned(ROWS_PER_PASS * inputs.padded(sizes[1])), sums
@@ -218,7 +218,7 @@ def gradient_of(sums: Array, wiring: Any, weights: int) -> Array:
     for slot in range(size):
         in_slots[slot] = total(load(sums, slot * WIDTH))
     inputs.finish(sums[size * WIDTH :], wiring, in_slots, size)
-    links.finish(sums[_links_start(wiring) :], wiring, in_slots)
+    lookups.finish(sums[_links_start(wiring) :], wiring, in_slots)
     for slot in range(len(order)):
         gradient[np.uintp(order[slot])] += in_slots[slot]
     return gradient

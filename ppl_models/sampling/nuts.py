@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow
 
 from ppl_models.arrays import Array
-from ppl_models.sampling.sampler import Density, Sample, Start
+from ppl_models.sampling.sampler import LogDensity, Sample, Start
 
 _STATISTICS = (
     "diverging",
@@ -42,7 +42,7 @@ class Nuts:
         """At most."""
         return self.steps * (2**self.max_depth - 1)
 
-    def sample(self, density: Density, start: Start, seed: int) -> Sample:
+    def sample(self, density: LogDensity, start: Start, seed: int) -> Sample:
         import nutpie
         from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -81,7 +81,7 @@ class Nuts:
         return {"tune": 1, "draws": self.steps - 1, "step_size_adapt_method": repr(float(start.step))}
 
 
-def _on_sampler_thread(density: Density, mean_square: Array | None) -> Any:
+def _on_sampler_thread(density: LogDensity, mean_square: Array | None) -> Any:
     # Keep this thread's Python state, or each gradient maps and unmaps a stack, at 20 microseconds.
     ctypes.pythonapi.PyGILState_Ensure()
     bound = partial(density.function, *density.arguments)

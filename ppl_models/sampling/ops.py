@@ -9,7 +9,7 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
 from ppl_models.sampling import fused, kernels
-from ppl_models.sampling.linking import VERSION, by_address
+from ppl_models.sampling.compiling import VERSION, by_address
 
 _KERNELS = {"noise": (fused.noise_log_likelihood, 3), "classes": (fused.class_log_likelihood, 1)}
 

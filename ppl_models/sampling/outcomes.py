@@ -23,7 +23,7 @@ from ppl_models.outcomes import (
 from ppl_models.outcomes.beta_binomial import MOST_PRECISION
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
-from ppl_models.sampling.distributions import Law, power_law, student_constant, student_law
+from ppl_models.sampling.distributions import Distribution, exponential_power, student_constant, student_t
 from ppl_models.sampling.ops import FusedLikelihood
 
 _LEAST_TAIL = 1e-7
@@ -56,11 +56,11 @@ def _logit_link(f: Any) -> Any:
     return 1 / (1 + log_link(-f))
 
 
-def _classes(outcome: Classes, at: Given) -> Law:
+def _classes(outcome: Classes, at: Given) -> Distribution:
     return (
-        Law(pm.Bernoulli, logit_p=at.f)
+        Distribution(pm.Bernoulli, logit_p=at.f)
         if outcome.family == "bernoulli"
-        else Law(pm.Categorical, logit_p=at.f.T)
+        else Distribution(pm.Categorical, logit_p=at.f.T)
     )
 
 
@@ -76,30 +76,30 @@ def _ordinal(outcome: Ordinal, at: Given) -> Any:
 def _counts(outcome: Counts, at: Given) -> Any:
     mean = _column("typical_count", outcome.typical) * at.size * log_link(at.f)
     if outcome.family == "poisson":
-        return Law(pm.Poisson, mu=mean)
+        return Distribution(pm.Poisson, mu=mean)
     tail = pt.maximum(at.tail, _LEAST_TAIL)[:, None]
-    law = Law(pm.NegativeBinomial, mu=mean, alpha=1 / tail)
+    law = Distribution(pm.NegativeBinomial, mu=mean, alpha=1 / tail)
     return law.log_density(at.y) - pt.log1mexp(-pt.log1p(tail * mean) / tail) if outcome.truncated else law
 
 
-def _binomial(outcome: Binomial, at: Given) -> Law:
-    return Law(pm.Binomial, n=at.size, p=_logit_link(at.f + _column("offsets", outcome.offsets)))
+def _binomial(outcome: Binomial, at: Given) -> Distribution:
+    return Distribution(pm.Binomial, n=at.size, p=_logit_link(at.f + _column("offsets", outcome.offsets)))
 
 
-def _beta_binomial(outcome: BetaBinomial, at: Given) -> Law:
+def _beta_binomial(outcome: BetaBinomial, at: Given) -> Distribution:
     chance = _logit_link(at.f + _column("offsets", outcome.offsets))
     precision = 1 / (at.tail[:, None] ** 2 + 1 / MOST_PRECISION)
-    return Law(pm.BetaBinomial, n=at.size, alpha=chance * precision, beta=(1 - chance) * precision)
+    return Distribution(pm.BetaBinomial, n=at.size, alpha=chance * precision, beta=(1 - chance) * precision)
 
 
-def _gamma(outcome: Gamma, at: Given) -> Law:
+def _gamma(outcome: Gamma, at: Given) -> Distribution:
     shape = at.noise[:, None] ** -2
-    return Law(pm.Gamma, shape, shape / (at.size * log_link(at.f)))
+    return Distribution(pm.Gamma, shape, shape / (at.size * log_link(at.f)))
 
 
-def _beta(outcome: Beta, at: Given) -> Law:
+def _beta(outcome: Beta, at: Given) -> Distribution:
     mean, precision = _logit_link(at.f + _column("offsets", outcome.offsets)), at.noise[:, None] ** -2
-    return Law(pm.Beta, mean * precision, (1 - mean) * precision)
+    return Distribution(pm.Beta, mean * precision, (1 - mean) * precision)
 
 
 def _hurdle(outcome: Hurdle, at: Given) -> Any:
@@ -133,16 +133,16 @@ def location_and_scale(outcome: Continuous, at: Given) -> tuple[Any, Any]:
     return at.f[:targets], pt.sqrt(free + floor**2)
 
 
-def _continuous(outcome: Continuous, at: Given) -> Law:
+def _continuous(outcome: Continuous, at: Given) -> Distribution:
     mean, scale = location_and_scale(outcome, at)
     match outcome.family:
         case "normal":
-            return Law(pm.Normal, mean, scale)
+            return Distribution(pm.Normal, mean, scale)
         case "student":
-            return student_law(freedom_of(at.tail)[:, None], mean, scale)
+            return student_t(freedom_of(at.tail)[:, None], mean, scale)
         case "laplace":
-            return Law(pm.Laplace, mean, scale)
-    return power_law(mean, scale, 1 + 1 / (1 + at.tail[:, None]))
+            return Distribution(pm.Laplace, mean, scale)
+    return exponential_power(mean, scale, 1 + 1 / (1 + at.tail[:, None]))
 
 
 def _skewed(outcome: Skewed, at: Given) -> Any:
@@ -150,14 +150,14 @@ def _skewed(outcome: Skewed, at: Given) -> Any:
     chances, reaches = np.transpose(outcome.spikes)
     chance = _logit_link(at.f[targets : 2 * targets] + _column("step_logit", np.log(chances / (1 - chances))))
     reach = _column("step_reach", reaches) * log_link(at.f[2 * targets : 3 * targets])
-    stepped = Law(pm.Normal, mean + reach, pt.sqrt(scale**2 + (at.tail[:, None] * reach) ** 2))
-    without = pt.log1p(-chance) + Law(pm.Normal, mean, scale).log_density(at.y)
+    stepped = Distribution(pm.Normal, mean + reach, pt.sqrt(scale**2 + (at.tail[:, None] * reach) ** 2))
+    without = pt.log1p(-chance) + Distribution(pm.Normal, mean, scale).log_density(at.y)
     return without + pt.softplus(pt.log(chance) + stepped.log_density(at.y) - without)
 
 
 def log_density(outcome: Outcome, at: Given) -> Any:
     density = twin_of(outcome).density(outcome, at)
-    return density.log_density(at.y) if isinstance(density, Law) else density
+    return density.log_density(at.y) if isinstance(density, Distribution) else density
 
 
 def _fused_continuous(outcome: Continuous, weights: Any, noise: Any, tail: Any, y: Any, *layers: Any) -> Any:
@@ -221,7 +221,7 @@ class Twin(NamedTuple):
     """An outcome's density in PyMC. Each function takes the outcome first."""
 
     density: Callable[..., Any]  # It gives a Law, or where PyMC has none, each value's log density.
-    log_beyond: Callable[..., Any] | None = None  # As in `Density`, if it can be censored.
+    log_beyond: Callable[..., Any] | None = None  # As in `LogDensity`, if it can be censored.
     in_own_units: Callable[..., Any] = lambda outcome, y: y  # The inverse of `to_model`.
 
 

@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 
 from ppl_models.model.hyperpriors import Hyperprior, by_family
 from ppl_models.model.network import Network
-from ppl_models.sampling.distributions import power_law
+from ppl_models.sampling.distributions import exponential_power
 
 
 def hyperparameters(name: str, priors: Sequence[Hyperprior], dim: str) -> Any:
@@ -48,7 +48,7 @@ def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix
         raw = pm.Normal(f"{prefix}weight_raw", dims=f"{prefix}weight")
     else:
         exponent = pm.Data(f"{prefix}weight_power", float(power))
-        raw = power_law(0.0, 1.0, exponent).variable(f"{prefix}weight_raw", dims=f"{prefix}weight")
+        raw = exponential_power(0.0, 1.0, exponent).variable(f"{prefix}weight_raw", dims=f"{prefix}weight")
     scale = hyperparameters(f"{prefix}scale", priors, f"{prefix}weight_class")
     if network.heavy.any():
         # With these, one expression serves heavy and normal weights, and classes with a parent or none.

@@ -8,7 +8,7 @@ from ppl_models.arrays import Array
 
 
 @dataclass(frozen=True)
-class Density:
+class LogDensity:
     """`function(*arguments, point)` gives a log density and its gradient, as arrays."""
 
     function: Callable[..., tuple[Any, Array]]
@@ -40,4 +40,4 @@ class Sampler(Protocol):
     @property
     def steps(self) -> int: ...
 
-    def sample(self, density: Density, start: Start, seed: int) -> Sample: ...
+    def sample(self, density: LogDensity, start: Start, seed: int) -> Sample: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import derive_seed
 from ppl_models.sampling.nuts import Nuts
-from ppl_models.sampling.sampler import Density, Sample, Start
+from ppl_models.sampling.sampler import LogDensity, Sample, Start
 
 _FIRST_MEAN_SQUARE, _FIRST_STEP = 30.0, 0.3
 # At first a few scales have all the gradient. With a long memory they would coast far past their place.
@@ -33,7 +33,7 @@ class Superchain:
         """Gradients, at most."""
         return self.warm_up + self.chains * (self.gap + self.nuts.gradients)
 
-    def sample(self, density: Density, start: Start, seed: int) -> Sample:
+    def sample(self, density: LogDensity, start: Start, seed: int) -> Sample:
         state = np.array(
             [start.point, np.zeros_like(start.point), np.full_like(start.point, _FIRST_MEAN_SQUARE)]
         )
@@ -58,7 +58,7 @@ class Superchain:
         return Sample(np.concatenate([each.points for each in samples]), statistics, here, gradients)
 
 
-def _walker(density: Density, state: Any, rng: np.random.Generator) -> Any:
+def _walker(density: LogDensity, state: Any, rng: np.random.Generator) -> Any:
     from numba import typeof
 
     from ppl_models.sampling.compile_cache import compiling

@@ -33,10 +33,10 @@ def tempered(model: pm.Model) -> Tempered:
         raise InputError(
             "The evidence needs proper priors that can be drawn from; the model has a flat one."
         ) from None
-    unknowns = sum(np.size(value) for value in example.values())
-    if unknowns > MOST_UNKNOWNS:
+    unseen_effects = sum(np.size(value) for value in example.values())
+    if unseen_effects > MOST_UNKNOWNS:
         raise InputError(
-            f"The model has {unknowns:,} unknowns; evidence by sampling is limited to {MOST_UNKNOWNS}. Use a"
+            f"The model has {unseen_effects:,} unknowns; evidence by sampling is limited to {MOST_UNKNOWNS}. Use a"
             " smaller network."
         )
     logs = pm.pytensorf.rewrite_pregrad([model.varlogp, model.datalogp])

@@ -7,7 +7,7 @@ import xarray as xr
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.model.hyperpriors import by_family
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
 
@@ -90,7 +90,7 @@ def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, x
     y = rows.y
     replicas = np.array(
         [
-            Function(ensemble.component(index)).observe(rows.x, rng, rows.sizes)
+            FunctionDraw(ensemble.component(index)).observe(rows.x, rng, rows.sizes)
             for index in range(len(ensemble.share))
         ]
     )

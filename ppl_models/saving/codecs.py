@@ -27,7 +27,7 @@ def array_checksum(array: Array) -> str:
 
 
 @dataclass
-class Shelf:
+class ArrayStore:
     """Arrays, set aside from the JSON under their paths in the file."""
 
     group: str
@@ -45,7 +45,7 @@ type Fetch = Callable[[str], Array]
 
 
 class Codec(Protocol):
-    def write(self, value: Any, shelf: Shelf) -> Any: ...
+    def write(self, value: Any, store: ArrayStore) -> Any: ...
 
     def read(self, stored: Any, fetch: Fetch) -> Any: ...
 
@@ -57,8 +57,8 @@ def _require(stored: Any, kind: Any) -> Any:
 
 
 def _require_fields(stored: Any, names: Any) -> None:
-    for name in _require(stored, dict).keys() - names:
-        raise UnknownFieldError(name)
+    if unknown := _require(stored, dict).keys() - names:
+        raise UnknownFieldError(min(unknown))
     if len(stored) < len(names):
         raise DamageError
 
@@ -67,7 +67,7 @@ def _require_fields(stored: Any, names: Any) -> None:
 class Plain:
     kind: Any
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
+    def write(self, value: Any, store: ArrayStore) -> Any:
         return value.item() if isinstance(value, np.generic) else value
 
     def read(self, stored: Any, fetch: Fetch) -> Any:
@@ -79,13 +79,13 @@ class Float(Plain):
         return float(super().read(stored, fetch))
 
 
-class Word:
+class Keyword:
     """One of a few words. Another might change the meaning of the rest, so it is refused."""
 
     def __init__(self, *words: str) -> None:
         self.words = words
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
+    def write(self, value: Any, store: ArrayStore) -> Any:
         return value
 
     def read(self, stored: Any, fetch: Fetch) -> Any:
@@ -97,9 +97,9 @@ class Word:
 class Stored:
     """An array. Format 1 had no checksums, so its migration leaves them null."""
 
-    def write(self, value: Array, shelf: Shelf) -> Any:
+    def write(self, value: Array, store: ArrayStore) -> Any:
         return {
-            "variable": shelf.put(value) if value.size else None,
+            "variable": store.put(value) if value.size else None,
             "shape": value.shape,
             "dtype": value.dtype.name,
             "checksum": array_checksum(value),
@@ -118,8 +118,8 @@ class Stored:
 class Maybe:
     codec: Codec
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
-        return None if value is None else self.codec.write(value, shelf)
+    def write(self, value: Any, store: ArrayStore) -> Any:
+        return None if value is None else self.codec.write(value, store)
 
     def read(self, stored: Any, fetch: Fetch) -> Any:
         return None if stored is None else self.codec.read(stored, fetch)
@@ -129,8 +129,8 @@ class Maybe:
 class Many:
     codec: Codec
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
-        return [self.codec.write(item, shelf) for item in value]
+    def write(self, value: Any, store: ArrayStore) -> Any:
+        return [self.codec.write(item, store) for item in value]
 
     def read(self, stored: Any, fetch: Fetch) -> Any:
         return tuple(self.codec.read(item, fetch) for item in _require(stored, list))
@@ -140,8 +140,8 @@ class Many:
 class ByName:
     codec: Codec
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
-        return {name: self.codec.write(item, shelf) for name, item in value.items()}
+    def write(self, value: Any, store: ArrayStore) -> Any:
+        return {name: self.codec.write(item, store) for name, item in value.items()}
 
     def read(self, stored: Any, fetch: Fetch) -> Any:
         return {name: self.codec.read(item, fetch) for name, item in _require(stored, dict).items()}
@@ -156,9 +156,9 @@ class Record:
             name: entry if isinstance(entry, tuple) else (name, entry) for name, entry in fields.items()
         }
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
+    def write(self, value: Any, store: ArrayStore) -> Any:
         return {
-            name: codec.write(getattr(value, attribute), shelf)
+            name: codec.write(getattr(value, attribute), store)
             for name, (attribute, codec) in self.fields.items()
         }
 
@@ -175,13 +175,13 @@ class OneOf:
 
     records: Mapping[str, Record]
 
-    def write(self, value: Any, shelf: Shelf) -> Any:
+    def write(self, value: Any, store: ArrayStore) -> Any:
         (name,) = (name for name, record in self.records.items() if record.kind is type(value))
-        return {"type": name} | self.records[name].write(value, shelf)
+        return {"type": name} | self.records[name].write(value, store)
 
     def read(self, stored: Any, fetch: Fetch) -> Any:
         fields = dict(_require(stored, dict))
-        return self.records[Word(*self.records).read(fields.pop("type", None), fetch)].read(fields, fetch)
+        return self.records[Keyword(*self.records).read(fields.pop("type", None), fetch)].read(fields, fetch)
 
 
 TEXT, COUNT, NUMBER, FLAG, ANYTHING = Plain(str), Plain(int), Float(int | float), Plain(bool), Plain(object)

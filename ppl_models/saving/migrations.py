@@ -57,8 +57,9 @@ def _from_version_1(record: Json, kind: str) -> None:
         record["rows"] |= dict.fromkeys(("groups", "times", "copies", "weights", "sizes", "censoring"))
     if forecast := record.get("checks") and record["checks"]["held_out"]["forecast"]:
         forecast |= {"type": targets["type"], "weights": None, "censoring": None}
-        for name in ("sd", "lower", "upper", "pit", "censoring") if targets["type"] == "classes" else ():
-            del forecast[name]
+        if targets["type"] == "classes":
+            for name in ("sd", "lower", "upper", "pit", "censoring"):
+                del forecast[name]
     for holder in _holders(record, kind):
         _split_description(holder["description"])
         if "spreads" in holder:

@@ -17,10 +17,10 @@ from ppl_models.findings.finding import LEVELS, USES, Finding, Remedy
 from ppl_models.findings.sentences import REASONS, REMEDIES
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.evidence import Evidence, Hyperparameter
+from ppl_models.model.covariance import BlockCovariance, LowRankCovariance
 from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed, GammaPrecision, HalfStudentT, LogNormal
 from ppl_models.model.network import Network
-from ppl_models.model.spread import BlockSpread, Spread
 from ppl_models.model.terms import (
     Basis,
     Direct,
@@ -62,12 +62,12 @@ from ppl_models.saving.codecs import (
     TEXT,
     TEXTS,
     ByName,
+    Keyword,
     Many,
     Maybe,
     OneOf,
     Plain,
     Record,
-    Word,
 )
 from ppl_models.saving.record import AverageRecord, FitRecord
 from ppl_models.saving.tables import StoredTable
@@ -84,11 +84,11 @@ FORMAT_VERSION = 3
 
 _FINDING = Record(
     Finding,
-    code=Word(*REASONS),
-    level=Word(*LEVELS),
-    uses=Many(Word(*USES)),
+    code=Keyword(*REASONS),
+    level=Keyword(*LEVELS),
+    uses=Many(Keyword(*USES)),
     figures=ByName(ANYTHING),
-    remedy=Maybe(Record(Remedy, code=Word(*REMEDIES), figures=ByName(ANYTHING))),
+    remedy=Maybe(Record(Remedy, code=Keyword(*REMEDIES), figures=ByName(ANYTHING))),
 )
 
 # The table.
@@ -103,7 +103,7 @@ _NUMBER_COLUMN = Record(
     knee=Maybe(NUMBER),
     gaps=Many(NUMBERS),
     unit=TEXT,
-    mark=Word(".", ",", ""),
+    mark=Keyword(".", ",", ""),
     steps=NUMBERS,
     whole=FLAG,
     missing=NUMBERS,
@@ -115,8 +115,8 @@ _COLUMN = OneOf(
             Date,
             name=TEXT,
             trend=_NUMBER_COLUMN,
-            cycles=Many(Word(*CYCLES)),
-            order=Maybe(Word("day-first", "month-first", "clock")),
+            cycles=Many(Keyword(*CYCLES)),
+            order=Maybe(Keyword("day-first", "month-first", "clock")),
             century=COUNT,
             holidays=Many(COUNTS),
             zone=Maybe(TEXT),
@@ -127,7 +127,7 @@ _COLUMN = OneOf(
             levels=TEXTS,
             pooled=TEXTS,
             counts=COUNTS,
-            role=Word("category"),
+            role=Keyword("category"),
             is_input=FLAG,
             salt=TEXT,
             hashes=TEXTS,
@@ -138,7 +138,7 @@ _COLUMN = OneOf(
             levels=TEXTS,
             pooled=TEXTS,
             counts=COUNTS,
-            role=Word("category", "boolean", "ordered"),
+            role=Keyword("category", "boolean", "ordered"),
             salt=TEXT,
             hashes=TEXTS,
         ),
@@ -154,7 +154,7 @@ _TARGETS = OneOf(
             missing=Many(NUMBERS),
             marks=TEXTS,
             labels=TEXTS,
-            label_type=Word("text", "number", "boolean"),
+            label_type=Keyword("text", "number", "boolean"),
             ordered=FLAG,
             positive=COUNT,
         ),
@@ -214,7 +214,7 @@ _INSPECTION = Record(
 _WARP = Record(Warp, centre=NUMBER, scale=NUMBER, knee=Maybe(NUMBER))
 _CONTINUOUS = Record(
     Continuous,
-    family=Word("normal", "student", "laplace", "power"),
+    family=Keyword("normal", "student", "laplace", "power"),
     warps=Many(_WARP),
     floor=NUMBERS,
     varying=FLAG,
@@ -225,14 +225,14 @@ _OUTCOMES = {
     "continuous": _CONTINUOUS,
     "skewed": Record(Skewed, core=_CONTINUOUS, spikes=Many(NUMBERS)),
     "counts": Record(
-        Counts, family=Word("poisson", "negative-binomial"), typical=NUMBERS, size=NUMBER, truncated=FLAG
+        Counts, family=Keyword("poisson", "negative-binomial"), typical=NUMBERS, size=NUMBER, truncated=FLAG
     ),
     "gamma": Record(Gamma, typical=NUMBERS, size=NUMBER),
     "beta": Record(Beta, offsets=NUMBERS, low=NUMBER, high=NUMBER),
     "binomial": Record(Binomial, offsets=NUMBERS, size=NUMBER),
     "beta_binomial": Record(BetaBinomial, offsets=NUMBERS, size=NUMBER),
-    "classes": Record(Classes, family=Word("bernoulli", "categorical"), frequencies=NUMBERS),
-    "ordinal": Record(Ordinal, family=Word("ordinal"), frequencies=NUMBERS),
+    "classes": Record(Classes, family=Keyword("bernoulli", "categorical"), frequencies=NUMBERS),
+    "ordinal": Record(Ordinal, family=Keyword("ordinal"), frequencies=NUMBERS),
 }
 _OUTCOME = OneOf(_OUTCOMES)
 _OUTCOMES["hurdle"] = Record(
@@ -245,7 +245,7 @@ _LAYERS = Record(
     hidden=COUNTS,
     outputs=COUNT,
     noise_outputs=COUNT,
-    regularisation=Word("ard", "layer", "shared"),
+    regularisation=Keyword("ard", "layer", "shared"),
     flexible=FLAG,
     shared_scales=FLAG,
 )
@@ -254,7 +254,7 @@ _TERM = OneOf(
     {
         "basis": Record(
             Basis,
-            family=Word("polynomial", "radial", "spline"),
+            family=Keyword("polynomial", "radial", "spline"),
             count=COUNT,
             low=NUMBERS,
             high=NUMBERS,
@@ -292,12 +292,12 @@ _DESCRIPTION = Record(
 )
 
 # The posteriors.
-_SPREAD = Record(Spread, prior_sd=ARRAY, directions=ARRAY, strength=ARRAY)
-ANY_SPREAD = OneOf(
+_LOW_RANK = Record(LowRankCovariance, prior_sd=ARRAY, directions=ARRAY, strength=ARRAY)
+COVARIANCE = OneOf(
     {
-        "dense": _SPREAD,
+        "dense": _LOW_RANK,
         "blocks": Record(
-            BlockSpread, dense=_SPREAD, positions=ARRAY, own_sd=ARRAY, loadings=ARRAY, factors=ARRAY
+            BlockCovariance, dense=_LOW_RANK, positions=ARRAY, own_sd=ARRAY, loadings=ARRAY, factors=ARRAY
         ),
     }
 )
@@ -307,7 +307,7 @@ _ENSEMBLE = Record(
     share=ARRAY,
     weights=ARRAY,
     hyper=ARRAY,
-    spreads=Many(ANY_SPREAD),
+    spreads=("covariances", Many(COVARIANCE)),
     features=COUNTS,
     widening=NUMBERS,
 )
@@ -429,7 +429,7 @@ _CROSS_CHECK = Record(
 )
 _CORRECTION = Record(
     Correction,
-    links=Many(Word(*LINKS)),
+    links=Many(Keyword(*LINKS)),
     draws=COUNT,
     slopes=ARRAY,
     centre=ARRAY,

@@ -12,7 +12,7 @@ import numpy as np
 
 from ppl_models.errors import InputError, warn_of_table
 from ppl_models.runtime.files import write_together
-from ppl_models.saving.codecs import DamageError, Shelf, UnknownFieldError, checksum
+from ppl_models.saving.codecs import ArrayStore, DamageError, UnknownFieldError, checksum
 from ppl_models.saving.migrations import migrate
 from ppl_models.saving.names import rows_file
 from ppl_models.saving.record import FitRecord
@@ -90,11 +90,11 @@ def _model_bytes(alone: AnyRecord) -> tuple[bytes, str]:
     """The file's bytes, and the hash by which its file of rows names it."""
     from ppl_models.sampling.trace import draw_groups
 
-    groups, shelf = {}, Shelf(_GROUP)
+    groups, store = {}, ArrayStore(_GROUP)
     if isinstance(alone, FitRecord) and alone.draws is not None:
         groups = draw_groups(alone.draws)
-        shelf.places[id(alone.draws.weights)] = "posterior/weight_value"
-    return _sealed("fit" if isinstance(alone, FitRecord) else "average", alone, groups, shelf)
+        store.places[id(alone.draws.weights)] = "posterior/weight_value"
+    return _sealed("fit" if isinstance(alone, FitRecord) else "average", alone, groups, store)
 
 
 def _rows_bytes(record: AnyRecord, withheld: Withheld, identity: str) -> bytes:
@@ -103,18 +103,18 @@ def _rows_bytes(record: AnyRecord, withheld: Withheld, identity: str) -> bytes:
     groups = {}
     if isinstance(record, FitRecord) and record.draws is not None and record.rows is not None:
         groups = row_groups(record.draws, record.rows, record.training.encoder.targets.labels)
-    return _sealed("rows", withheld, groups, Shelf(_GROUP), model=identity)[0]
+    return _sealed("rows", withheld, groups, ArrayStore(_GROUP), model=identity)[0]
 
 
 def _sealed(
-    kind: str, record: Any, groups: dict[str, Any], shelf: Shelf, **attributes: str
+    kind: str, record: Any, groups: dict[str, Any], store: ArrayStore, **attributes: str
 ) -> tuple[bytes, str]:
     import xarray as xr
 
     tree = xr.DataTree.from_dict(groups)
-    text = json.dumps(KINDS[kind].write(record, shelf), default=lambda number: number.item())
+    text = json.dumps(KINDS[kind].write(record, store), default=lambda number: number.item())
     arrays = {
-        name: ([f"{name}_{axis}" for axis in range(array.ndim)], array) for name, array in shelf.added.items()
+        name: ([f"{name}_{axis}" for axis in range(array.ndim)], array) for name, array in store.added.items()
     }
     tree[_GROUP] = xr.Dataset(arrays, attrs={"record": text, "checksum": checksum(text.encode())})
     tree.attrs = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": kind, **attributes}

@@ -12,13 +12,13 @@ import pyarrow.ipc
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import Percent
 from ppl_models.files.writing import plain_cells
-from ppl_models.saving.codecs import ARRAY, Fetch, Maybe, Shelf
+from ppl_models.saving.codecs import ARRAY, ArrayStore, Fetch, Maybe
 
 
 class StoredTable:
     """Arrow's stream format. A column of mixed objects has each cell as JSON."""
 
-    def write(self, value: Table, shelf: Shelf) -> Any:
+    def write(self, value: Table, store: ArrayStore) -> Any:
         frame = value.frame.reset_index(drop=True)
         columns = {name: _simplified(cells) for name, cells in frame.items()}
         mixed = [name for name, cells in columns.items() if not _suits_arrow(cells)]
@@ -31,9 +31,9 @@ class StoredTable:
         ) as out:
             out.write_table(cells)
         return {
-            "cells": ARRAY.write(np.frombuffer(sink.getvalue(), np.uint8), shelf),
+            "cells": ARRAY.write(np.frombuffer(sink.getvalue(), np.uint8), store),
             "mixed": mixed,
-            "lines": Maybe(ARRAY).write(value.row_numbers, shelf),
+            "lines": Maybe(ARRAY).write(value.row_numbers, store),
             "reading": asdict(value.reading),
             "sep": value.sep,
         }

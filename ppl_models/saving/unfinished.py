@@ -21,13 +21,13 @@ from ppl_models.saving.codecs import (
     ARRAY,
     COUNT,
     NUMBER,
+    ArrayStore,
     ByName,
     Codec,
     DamageError,
     Many,
     Maybe,
     Record,
-    Shelf,
     UnknownFieldError,
 )
 
@@ -39,7 +39,7 @@ _RESULTS: dict[type, Codec] = {
         Member,
         weights=ARRAY,
         hyper=ARRAY,
-        spread=schema.ANY_SPREAD,
+        covariance=schema.COVARIANCE,
         evidence=schema.EVIDENCE,
         first_mode=_POINT,
     ),
@@ -66,9 +66,9 @@ class Unfinished:
         self.folder = Path(folder) / digest.hexdigest()[:20]
 
     def put(self, number: int, result: Any) -> None:
-        shelf, buffer = Shelf("arrays"), io.BytesIO()
-        record = json.dumps([type(result).__name__, _RESULTS[type(result)].write(result, shelf)])
-        arrays: dict[str, Any] = {f"arrays/{name}": array for name, array in shelf.added.items()}
+        store, buffer = ArrayStore("arrays"), io.BytesIO()
+        record = json.dumps([type(result).__name__, _RESULTS[type(result)].write(result, store)])
+        arrays: dict[str, Any] = {f"arrays/{name}": array for name, array in store.added.items()}
         np.savez(buffer, record=np.array(record), **arrays)
         write_atomically(self.folder / f"{number}.npz", buffer.getbuffer())
 

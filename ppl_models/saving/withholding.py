@@ -109,8 +109,9 @@ def _renaming(value: Any, renamed: dict[str, str]) -> Any:
     """With the labels replaced in every name of a region that it holds."""
     if isinstance(value, dict):
         return {name: _renaming(item, renamed) for name, item in value.items()}
-    for old, new in renamed.items() if isinstance(value, str) else ():
-        value = value.replace(old, new)
+    if isinstance(value, str):
+        for old, new in renamed.items():
+            value = value.replace(old, new)
     return value
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
-from ppl_models.files.text import MISSING_LABELS, distinct_texts, fold, listed, spread_over_rows
+from ppl_models.files.text import MISSING_LABELS, casefold, distinct_texts, listed, values_by_row
 from ppl_models.tables.columns import Category, Date, Number, match_labels
 from ppl_models.tables.dates import as_timestamps
 from ppl_models.tables.encoder import Encoder
-from ppl_models.tables.numbers import Style, read_numbers
+from ppl_models.tables.numbers import NumberFormat, read_numbers
 
 
 def require_columns(encoder: Encoder, table: Table, others: tuple[str, ...] = ()) -> None:
@@ -53,7 +53,11 @@ def _respelled(old: pd.Series, new: Table, name: str, encoder: Encoder) -> pd.Se
     numeric = isinstance(column, Number) or old.name in (*encoder.targets.names, *encoder.observing.roles)
     if not numeric or pd.api.types.is_numeric_dtype(cells):
         return cells
-    style = Style(column.unit, column.mark, column.low, column.high) if isinstance(column, Number) else None
+    style = (
+        NumberFormat(column.unit, column.mark, column.low, column.high)
+        if isinstance(column, Number)
+        else None
+    )
     values, found = read_numbers(replace(new, notes=[]), name, style, len(cells))
     if found.mark and (style is None or found.mark != style.mark or new.reading.decimal) and not found.unit:
         return cells.astype(object).where(np.isnan(values), values)
@@ -64,10 +68,10 @@ def _as_old_levels(old: pd.Series, cells: pd.Series) -> pd.Series:
     """`yes` becomes True if that is what the old rows have, and `007` becomes 7."""
     old_codes, labels = distinct_texts(old, MISSING_LABELS)
     codes, texts = distinct_texts(cells, MISSING_LABELS)
-    found, spellings = match_labels(texts, tuple(labels)), set(map(fold, labels))
+    found, spellings = match_labels(texts, tuple(labels)), set(map(casefold, labels))
     if cells.dtype == old.dtype:
-        found = [-1 if fold(text) in spellings else at for text, at in zip(texts, found, strict=True)]
-    positions = spread_over_rows(codes, found, -1, int)
+        found = [-1 if casefold(text) in spellings else at for text, at in zip(texts, found, strict=True)]
+    positions = values_by_row(codes, found, -1, int)
     if not np.any(positions >= 0):
         return cells
     firsts = np.unique(old_codes, return_index=True)[1][-len(labels) :]

@@ -18,18 +18,18 @@ from ppl_models.files.text import (
     MISSING_LABELS,
     MISSING_MARKERS,
     TRUTH,
+    casefold,
     distinct_texts,
-    fold,
     listed,
-    spread_over_rows,
     tidy,
+    values_by_row,
 )
 from ppl_models.rounding import coarse, common_values, rounded_range, rounded_towards
 from ppl_models.tables import calendar, dates
 from ppl_models.tables.markers import blanked
-from ppl_models.tables.numbers import Style, read_numbers
+from ppl_models.tables.numbers import NumberFormat, read_numbers
 
-_PLAIN = Style()
+_PLAIN = NumberFormat()
 _GRID_POINTS, _FEW_STEPS = 41, 4
 _SPECIAL_DAY = 2.0  # As far as the two values of an even yes-or-no input lie apart.
 _MARGIN = 0.1  # Of the training range, on either side, that still counts as familiar.
@@ -58,14 +58,14 @@ class Number:
     role: ClassVar[str] = "number"
 
     @classmethod
-    def learn(cls, name: str, values: Array, style: Style = _PLAIN, unskew: bool = False) -> "Number":
+    def learn(cls, name: str, values: Array, style: NumberFormat = _PLAIN, unskew: bool = False) -> "Number":
         present = values[~np.isnan(values)]
         levels = np.unique(present)
         low, high = rounded_range(present)
         column = cls(name, low, high, 0.0, 1.0, len(values) - len(present), unit=style.unit, mark=style.mark)
         if unskew and len(levels) > 15 and _skewness(present) > 2:
             column = replace(column, knee=coarse(np.median(present[present > low] - low) / 2))
-        bent, steps = column._bend(present), np.diff(column._bend(levels))
+        transformed, steps = column._transformed(present), np.diff(column._transformed(levels))
         gaps = []
         for at in np.flatnonzero(steps > steps.sum() * max(0.2, 8 / len(levels))):
             start, end = np.interp([0.25, 0.75], [0, 1], levels[at : at + 2])
@@ -77,33 +77,34 @@ class Number:
             few = tuple(sorted({low, *inner, high}))
         return replace(
             column,
-            centre=float(bent.mean()),
-            scale=float(bent.std()) or 1.0,
+            centre=float(transformed.mean()),
+            scale=float(transformed.std()) or 1.0,
             gaps=tuple(gaps),
             steps=few,
             whole=bool(np.all(levels == np.floor(levels))),
         )
 
-    def _bend(self, values: Array) -> Array:
+    def _transformed(self, values: Array) -> Array:
         return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
 
     def read(self, table: Table) -> Array:
         strays = limits.strays_allowed(len(table.frame), training=False)
-        style = Style(self.unit, self.mark, self.low, self.high)
+        style = NumberFormat(self.unit, self.mark, self.low, self.high)
         return blanked(read_numbers(table, table.find(self.name), style, strays)[0], self.missing)
 
     def encode(self, values: Array) -> Array:
-        scaled = np.clip((self._bend(values) - self.centre) / self.scale, -1e6, 1e6)
-        return np.array([np.nan_to_num(scaled), np.isnan(values)][: 1 + bool(self.blanks)], float)
+        scaled = np.clip((self._transformed(values) - self.centre) / self.scale, -1e6, 1e6)
+        filled = np.nan_to_num(scaled)
+        return np.array([filled, np.isnan(values)] if self.blanks else [filled], float)
 
     def decode(self, features: Array) -> Array:
-        bent = self.centre + self.scale * features[0]
-        values = bent if self.knee is None else self.low + self.knee * np.sinh(bent)
+        transformed = self.centre + self.scale * features[0]
+        values = transformed if self.knee is None else self.low + self.knee * np.sinh(transformed)
         return np.where(features[1] > 0, np.nan, values) if self.blanks else values
 
-    def strange(self, values: Array) -> Array:
-        low, high = self._bend(np.array([self.low, self.high]))
-        outside = np.abs(self._bend(values) - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)
+    def is_unfamiliar(self, values: Array) -> Array:
+        low, high = self._transformed(np.array([self.low, self.high]))
+        outside = np.abs(self._transformed(values) - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)
         for start, end in self.gaps:
             outside |= (start < values) & (values < end)
         return outside | (np.isnan(values) & (not self.blanks))
@@ -111,7 +112,7 @@ class Number:
     def grid(self) -> Array:
         if self.steps:
             return np.array(self.steps)
-        low, high = self._bend(np.array([self.low, self.high]))
+        low, high = self._transformed(np.array([self.low, self.high]))
         even = np.linspace(low, high, _GRID_POINTS)
         return even if self.knee is None else self.low + self.knee * np.sinh(even)
 
@@ -121,11 +122,8 @@ class Number:
 
     def summary(self) -> str:
         skewed = "" if self.knee is None else "; skewed, so taken on a log-like scale"
-        return (
-            f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip()
-            + "; decimal comma" * (self.mark == ",")
-            + skewed
-        )
+        comma = "; decimal comma" if self.mark == "," else ""
+        return f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip() + comma + skewed
 
 
 @dataclass(frozen=True)
@@ -136,11 +134,11 @@ class Date:
     order: str | None = None
     holidays: tuple[tuple[int, ...], ...] = ()  # Sets of days, each of which gets an indicator.
     zone: str | None = None
-    century: int = dates.USUAL_CENTURY  # As in a dates.Style.
+    century: int = dates.USUAL_CENTURY  # As in a dates.DateFormat.
     role: ClassVar[str] = "date"
 
     @classmethod
-    def learn(cls, name: str, days: Array, style: dates.Style, country: str | None) -> "Date":
+    def learn(cls, name: str, days: Array, style: dates.DateFormat, country: str | None) -> "Date":
         present = days[~np.isnan(days)]
         cycles = calendar.cycles_in(present)
         # With under a year of rows, no holiday has been seen twice.
@@ -154,7 +152,7 @@ class Date:
     def read(self, table: Table) -> Array:
         strays = limits.strays_allowed(len(table.frame), training=False)
         return dates.read_days(
-            table, table.find(self.name), dates.Style(self.order, self.zone, self.century), strays
+            table, table.find(self.name), dates.DateFormat(self.order, self.zone, self.century), strays
         )[0]
 
     def encode(self, values: Array) -> Array:
@@ -169,8 +167,8 @@ class Date:
     def decode(self, features: Array) -> Array:
         return np.round(self.trend.decode(features) * 86_400_000) / 86_400_000
 
-    def strange(self, values: Array) -> Array:
-        return self.trend.strange(values)
+    def is_unfamiliar(self, values: Array) -> Array:
+        return self.trend.is_unfamiliar(values)
 
     def grid(self) -> Array:
         even = self.trend.grid()
@@ -218,7 +216,7 @@ class Category:
             return cls(
                 name, order, (), (*map(counts.__getitem__, order), 0, int(np.sum(codes < 0))), "ordered"
             )
-        boolean = len(counts) == 2 and {TRUTH.get(fold(text)) for text in counts} == {True, False}
+        boolean = len(counts) == 2 and {TRUTH.get(casefold(text)) for text in counts} == {True, False}
         common = [text for text in sorted(counts, key=lambda text: -counts[text]) if counts[text] >= fewest]
         own = (
             set(common[: limits.MOST_LEVELS])
@@ -229,12 +227,12 @@ class Category:
             [text for text in counts if text in own],
             [text for text in counts if text not in own],
         )
-        tallies = (
+        row_counts = (
             *(counts[text] for text in levels),
             sum(counts[text] for text in pooled),
             int(np.sum(codes < 0)),
         )
-        return cls(name, tuple(levels), tuple(pooled), tallies, "boolean" if boolean else "category")
+        return cls(name, tuple(levels), tuple(pooled), row_counts, "boolean" if boolean else "category")
 
     @property
     def blanks(self) -> int:
@@ -247,7 +245,7 @@ class Category:
             np.nan if at < 0 and text.casefold() in MISSING_MARKERS else at
             for text, at in zip(texts, self._match(texts), strict=True)
         ]
-        return spread_over_rows(codes, found, np.nan)
+        return values_by_row(codes, found, np.nan)
 
     def _match(self, texts: list[str]) -> list[int]:
         found = match_labels(texts, self.levels + self.pooled)
@@ -301,7 +299,7 @@ class Category:
         codes = self.encode(values)
         return values[(codes.T @ features - np.square(codes).sum(axis=0)[:, None] / 2).argmax(axis=0)]
 
-    def strange(self, values: Array) -> Array:
+    def is_unfamiliar(self, values: Array) -> Array:
         return (values < 0) | (np.isnan(values) & (not self.blanks))
 
     def grid(self) -> Array:
@@ -334,8 +332,8 @@ class Group(Category):
         levels = levels_of(features[0])
         return np.where(levels == len(self.levels), np.nan, levels)
 
-    def strange(self, values: Array) -> Array:
-        return super().strange(values) & self.is_input
+    def is_unfamiliar(self, values: Array) -> Array:
+        return super().is_unfamiliar(values) & self.is_input
 
     def grid(self) -> Array:
         """The commonest levels."""
@@ -360,9 +358,9 @@ def merge_spellings(codes: Array, texts: list[str], match_case: bool) -> dict[st
     spelling: dict[str, str] = {}
     merged: dict[str, int] = {}
     for code in sorted(range(len(texts)), key=lambda code: (-counts[code], texts[code])):
-        label = spelling.setdefault(texts[code] if match_case else fold(texts[code]), texts[code])
+        label = spelling.setdefault(texts[code] if match_case else casefold(texts[code]), texts[code])
         merged[label] = merged.get(label, 0) + int(counts[code])
-    return dict(sorted(merged.items(), key=lambda item: (fold(item[0]), item[0])))
+    return dict(sorted(merged.items(), key=lambda item: (casefold(item[0]), item[0])))
 
 
 def _hash(salt: str, text: str) -> str:
@@ -370,19 +368,21 @@ def _hash(salt: str, text: str) -> str:
 
 
 def _loosely(text: str) -> str:
-    return text.lstrip("0") or "0" if text.isdigit() else fold(text)
+    return text.lstrip("0") or "0" if text.isdigit() else casefold(text)
 
 
 def match_labels(texts: list[str], labels: tuple[str, ...]) -> list[int]:
     """Each text's position among the labels, or -1: exactly, else in any case, else as a truth value."""
     exact = {label: position for position, label in enumerate(labels)}
-    loose = {fold(label): position for label, position in exact.items()}
+    loose = {casefold(label): position for label, position in exact.items()}
     truth = TRUTH | {"1": True, "0": False, "y": True, "n": False, "t": True, "f": False}
     if {truth.get(key) for key in loose} == {True, False}:
         position_of = {truth[key]: position for key, position in loose.items()}
         loose = {key: position_of[meaning] for key, meaning in truth.items()} | loose
     loose = {key.lstrip("0"): position for key, position in loose.items() if key.isdigit()} | loose
-    return [exact.get(text, loose.get(fold(text), loose.get(text.lstrip("0") or "0", -1))) for text in texts]
+    return [
+        exact.get(text, loose.get(casefold(text), loose.get(text.lstrip("0") or "0", -1))) for text in texts
+    ]
 
 
 def shown_values(column: Column, values: Array) -> list[object]:

@@ -28,7 +28,7 @@ def find_copies(rows: Rows) -> Array | None:
     if rows.groups is not None:
         sets = np.unique(np.vstack([sets, rows.groups]), axis=1, return_inverse=True)[1]
     if rows.weights is not None:
-        if rows.independent and rows.counted and _is_tally(rows, sets):
+        if rows.independent and rows.counted and _is_frequency_table(rows, sets):
             return None
         return sets if sets.max() + 1 >= _FEWEST_SETS else np.arange(len(rows))
     first = np.unique(sets, return_index=True)[1][sets]
@@ -40,7 +40,7 @@ def find_copies(rows: Rows) -> Array | None:
     return sets if measured or agree else None
 
 
-def _is_tally(rows: Rows, sets: Array) -> bool:
+def _is_frequency_table(rows: Rows, sets: Array) -> bool:
     """Whether most people share their inputs with someone of another class, as in a table of counts."""
     if np.any(rows.y % 1):
         return False

@@ -9,7 +9,7 @@ from ppl_models.arrays import Array, repeats
 from ppl_models.errors import InputError
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import distinct_texts, fold, spread_over_rows
+from ppl_models.files.text import casefold, distinct_texts, values_by_row
 from ppl_models.options import Options
 from ppl_models.options.readers import Bounds, as_names
 from ppl_models.rows import Rows
@@ -24,7 +24,7 @@ from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.ordering import find_blocks
 from ppl_models.tables.pairing import table_and_targets
-from ppl_models.tables.roles import Wishes, is_numeric, learn_column
+from ppl_models.tables.roles import ColumnOptions, is_numeric, learn_column
 from ppl_models.tables.summaries import without_totals
 from ppl_models.tables.targets import Labels, Targets, learn_targets, positive_position, put_in_order
 from ppl_models.tables.weights import rescaled
@@ -64,8 +64,8 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
     excluded = {table.find(name): IGNORED for name in options.ignore}
     grouping = list(dict.fromkeys(map(table.find, as_names(options.groups))))
     time = None if options.time is None else table.find(options.time)
-    for name in {*grouping, time} & set(names):
-        raise InputError(f"{name!r} is a target, so it cannot also give the groups or the time.")
+    if both := {*grouping, time} & set(names):
+        raise InputError(f"{both.pop()!r} is a target, so it cannot also give the groups or the time.")
     pooled = [name for name in grouping if pooling and name not in excluded]
     excluded |= {
         name: f"{GIVES} the groups{', each with its own effect' if name in pooled else ''}"
@@ -85,7 +85,9 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
         or learn_column(
             table,
             name,
-            Wishes(name in categorical, name in keep, unskew and name != time, pooling, options.holidays),
+            ColumnOptions(
+                name in categorical, name in keep, unskew and name != time, pooling, options.holidays
+            ),
             repeated,
         )
         for name in others
@@ -118,12 +120,11 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
     )
     rows = replace(encoder.rows(table), groups=groups[0] if groups else None, times=_times(table, time))
     rows = with_dependence(encoder, replace(rows, weights=weights))
-    for name, sides in zip(names, () if rows.censoring is None else rows.censoring, strict=False):
-        if sides.all():
-            raise InputError(
-                f"{name!r} is censored in every row, from row {table.row_name(0)} on, so there is no value"
-                " to learn from. An event column is true or 1 where the target was seen."
-            )
+    if rows.censoring is not None and (never_seen := rows.censoring.all(axis=1)).any():
+        raise InputError(
+            f"{names[never_seen.argmax()]!r} is censored in every row, from row {table.row_name(0)} on, so"
+            " there is no value to learn from. An event column is true or 1 where the target was seen."
+        )
     return Dataset(
         encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows), given
     )
@@ -133,7 +134,7 @@ def with_dependence(encoder: Encoder, rows: Rows) -> Rows:
     """With the blocks and the copies that must be held out together."""
     copies = find_copies(rows)
     # A tally is usually sorted by its inputs, but its people have no order.
-    blocks = None if replace(rows, copies=copies).tallied else find_blocks(encoder, rows)
+    blocks = None if replace(rows, copies=copies).is_frequency_table else find_blocks(encoder, rows)
     return replace(rows, copies=copies, blocks=blocks)
 
 
@@ -160,7 +161,7 @@ def _targets(table: Table, names: list[str], options: Options, observing: Observ
         for name, values in zip(names, targets.read(table), strict=True)
     )
     targets = replace(targets, missing=markers)
-    table = telling_rows(table, targets, observing)
+    table = informative_rows(table, targets, observing)
     if len(table.frame) < whole:
         _require_rows(len(table.frame))
         targets = replace(learn_targets(replace(table, notes=[]), names, targets.task, []), missing=markers)
@@ -179,7 +180,7 @@ def _within(markers: tuple[float, ...], bounds: Bounds | None) -> tuple[float, .
     return tuple(each for each in markers if (low is None or low <= each) and (high is None or each <= high))
 
 
-def telling_rows(table: Table, targets: Targets, observing: Observing) -> Table:
+def informative_rows(table: Table, targets: Targets, observing: Observing) -> Table:
     table = _without(table, np.isnan(targets.read(table)).any(axis=0), "a blank target")
     if (weights := observing.weights(table)) is not None:
         table = _without(table, weights == 0, "a weight of 0")
@@ -208,8 +209,8 @@ def read_groups(table: Table, name: str, fewest: int = 2) -> Array:
     codes, texts = distinct_texts(table.frame[name])
     if (codes < 0).any():
         raise table.fault(name, codes.argmin(), "is blank, and every row needs a group.")
-    groups = spread_over_rows(
-        codes, np.unique([fold(text) for text in texts], return_inverse=True)[1], -1, int
+    groups = values_by_row(
+        codes, np.unique([casefold(text) for text in texts], return_inverse=True)[1], -1, int
     )
     if groups.max() + 1 < fewest:
         raise InputError(f"{name!r} has only one group, so no group can be held out.")

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow
 
 from ppl_models.files.table import Table
-from ppl_models.files.text import distinct_texts, spread_over_rows
+from ppl_models.files.text import distinct_texts, values_by_row
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
@@ -36,7 +36,7 @@ _DATE = re.compile(
 _OFFSETS = re.compile(r"[-\d ]+")
 
 
-class Style(NamedTuple):
+class DateFormat(NamedTuple):
     order: str | None = None  # day-first or month-first; or clock, for times such as 18.30.00
     zone: str | None = None  # Its name, or the minutes by which the cells were ahead of UTC, commonest first.
     century: int = USUAL_CENTURY  # The first year that two digits can mean.
@@ -59,8 +59,8 @@ def are_serials(name: str, values: np.ndarray) -> bool:
 
 
 def read_days(
-    table: Table, column: str, style: Style | None = None, strays: int = 0
-) -> tuple[np.ndarray, Style]:
+    table: Table, column: str, style: DateFormat | None = None, strays: int = 0
+) -> tuple[np.ndarray, DateFormat]:
     """Days since 1970, NaN where missing, by the style of training or else by the column's own."""
     cells, order, named = table.frame[column], None, None
     century = style.century if style else None
@@ -74,7 +74,7 @@ def read_days(
         texts = list(map(str.lower, texts))
         order, century = _order(table, column, codes, texts, style), century or _century(texts)
         parsed = _parse(texts, order, century or USUAL_CENTURY)
-        days, offsets = (spread_over_rows(codes, each, np.nan) for each in parsed)
+        days, offsets = (values_by_row(codes, each, np.nan) for each in parsed)
         problem = (
             "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
         )
@@ -94,7 +94,7 @@ def read_days(
         )
     days = moved
     middle = 1970 + np.median(days[~np.isnan(days)]) / 365.25 if not np.isnan(days).all() else 2019
-    return days, Style(order, zone, century or int(middle) - 50)
+    return days, DateFormat(order, zone, century or int(middle) - 50)
 
 
 def _in_zone(days: np.ndarray, minutes: np.ndarray, zone: str | None) -> np.ndarray:
@@ -184,7 +184,9 @@ def _century(texts: list[str]) -> int | None:
     return int(latest + gaps.max() // 2 - 99)
 
 
-def _order(table: Table, column: str, codes: np.ndarray, texts: list[str], style: Style | None) -> str | None:
+def _order(
+    table: Table, column: str, codes: np.ndarray, texts: list[str], style: DateFormat | None
+) -> str | None:
     split = {code: parts for code, text in enumerate(texts) if (parts := _DAY_AND_MONTH.match(text))}
     first, second = (np.array([int(parts[at]) for parts in split.values()], int) for at in (1, 3))
     settled = style.order if style else None

@@ -54,14 +54,13 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     columns = [(at, each) for at, each in encoder.first_features if each is encoder.inputs.get(each.name)]
     if len(columns) < 2 or len(rows) < _FEWEST_TO_CORRELATE:
         return
-    values = [
-        pd.factorize(np.unique(rows.x[encoder.features_by_name[each.name]], axis=1, return_inverse=True)[1])[
-            0
-        ]
-        if isinstance(each, Category)
-        else rows.x[at]
-        for at, each in columns
-    ]
+    values = []
+    for at, each in columns:
+        if isinstance(each, Category):  # Its levels are numbered in the order in which they first appear.
+            levels = np.unique(rows.x[encoder.features_by_name[each.name]], axis=1, return_inverse=True)[1]
+            values.append(pd.factorize(levels)[0])
+        else:
+            values.append(rows.x[at])
     with np.errstate(all="ignore"):
         alike = np.abs(np.corrcoef(values)) > _TWINS
     named: set[int] = set()

@@ -12,7 +12,7 @@ from ppl_models.errors import InputError, warn_of_table
 from ppl_models.files import limits
 from ppl_models.files.reading import as_frame, as_pandas, read_table
 from ppl_models.files.table import Reading, Table
-from ppl_models.files.text import distinct_texts, fold, listed, name_key, spread_over_rows
+from ppl_models.files.text import casefold, distinct_texts, listed, name_key, values_by_row
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Group, Number
 from ppl_models.tables.lifetimes import require_lifetimes, without_zeros
@@ -74,8 +74,8 @@ class Encoder:
         for feature, column in self.first_features:
             if isinstance(column, Category) and table.matches(column.name):
                 codes, texts = distinct_texts(table.frame[table.find(column.name)])
-                same = spread_over_rows(
-                    codes, pd.factorize(np.array(list(map(fold, texts)), object))[0], 0, int
+                same = values_by_row(
+                    codes, pd.factorize(np.array(list(map(casefold, texts)), object))[0], 0, int
                 )
                 found[feature] = np.where(codes < 0, -1 - np.arange(len(codes)), same)
         return found
@@ -115,7 +115,7 @@ class Encoder:
         for position, column in enumerate(self.columns):
             values = column.read(table)
             x[self.column_of_feature == position] = column.encode(values)
-            unfamiliar |= column.strange(values)
+            unfamiliar |= column.is_unfamiliar(values)
         return x, unfamiliar | (self._distance(x) > self.reach)
 
     def rows(self, table: Table) -> Rows:

@@ -51,6 +51,12 @@ def _extended(column: Column, old: Array, table: Table) -> tuple[Column, Array]:
     return wider, np.where(old == own, own + len(added), old)
 
 
+def _filled(rows: Rows, name: str, neutral: int) -> Array:
+    """Return a field of the rows, or else its neutral value for each of them."""
+    values = getattr(rows, name)
+    return np.full(rows.y.shape if name == "censoring" else len(rows), neutral) if values is None else values
+
+
 def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> tuple[Encoder, Rows]:
     """The old rows come first. `groups` names the column that folds respect."""
     encoder.encode(table)  # It names any column that is missing.
@@ -66,17 +72,8 @@ def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> t
         new = replace(new, weights=np.full(len(new), encoder.weight_unit))
     x = np.hstack([np.vstack([column.encode(values) for column, values in pairs]), new.x])
     for name, neutral in (("y", 0), ("numbers", 0), ("weights", 1), ("sizes", 1), ("censoring", 0)):
-        if any(getattr(each, name) is not None for each in (old, new)):
-            shaped = [
-                np.full_like(each.y if name == "censoring" else each.numbers, neutral, int)
-                for each in (old, new)
-            ]
-            fields[name] = np.hstack(
-                [
-                    blank if getattr(each, name) is None else getattr(each, name)
-                    for each, blank in zip((old, new), shaped, strict=True)
-                ]
-            )
+        if getattr(old, name) is not None or getattr(new, name) is not None:
+            fields[name] = np.hstack([_filled(each, name, neutral) for each in (old, new)])
     fields["weights"], weight_unit = rescaled(fields["weights"])
     rows, wider = Rows(x, **fields), replace(wider, weight_unit=weight_unit)
     for feature, column in wider.first_features:

@@ -73,7 +73,7 @@ def _split_people(counts: Array, count: int, rng: np.random.Generator) -> list[F
 def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
     """With times, the later half is held out in blocks, each predicted from earlier rows alone."""
     groups, times, rng = rows.groups, rows.times, np.random.default_rng(seed)
-    if rows.tallied and (folds := _split_people(rows.counts, count, rng)):
+    if rows.is_frequency_table and (folds := _split_people(rows.counts, count, rng)):
         return folds
     if groups is not None:
         count = min(count, int(groups.max()) + 1)

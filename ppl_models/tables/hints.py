@@ -7,7 +7,7 @@ import numpy as np
 
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
-from ppl_models.files.text import fold
+from ppl_models.files.text import casefold
 from ppl_models.outcomes.counts import is_count
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Number
@@ -47,8 +47,8 @@ def _lifetimes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
     if encoder.targets.labels or rows.censoring is not None or rows.y.min() < 0:
         return
     for column in encoder.inputs.values():
-        name = fold(column.name)
-        named = "cens" in name or (_STATUS.search(name) and _LIFETIME.search(fold(target)))
+        name = casefold(column.name)
+        named = "cens" in name or (_STATUS.search(name) and _LIFETIME.search(casefold(target)))
         if named and _is_two_valued(column, encoder, rows):
             try:
                 Observing(event=column.name).censoring(table, (target,))
@@ -67,7 +67,7 @@ def _ratings(encoder: Encoder, rows: Rows) -> Iterator[str]:
         return
     if not targets.labels and len(levels) <= _MOST_RATINGS and np.all(np.diff(levels) == 1):
         yield f"If {targets.names[0]!r} is a rating, give `likelihood='ordinal'`."
-    elif sum(bool(_DEGREE.search(fold(label))) for label in targets.labels) >= 2:
+    elif sum(bool(_DEGREE.search(casefold(label))) for label in targets.labels) >= 2:
         yield (
             f"If {targets.names[0]!r} is a rating, give its levels, lowest first, in place of these:"
             f" `order={list(targets.labels)!r}`."
@@ -79,10 +79,10 @@ def _sizes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
     if encoder.targets.labels or rows.sizes is not None or rows.y.min() < 0:
         return
     for column in (each for each in encoder.columns if isinstance(each, Number) and each.low > 0):
-        if _EXPOSURE.search(fold(column.name)):
+        if _EXPOSURE.search(casefold(column.name)):
             yield f"If {target!r} grows in proportion to {column.name!r}, give `exposure={column.name!r}`."
         elif (
-            _TRIALS.search(fold(column.name))
+            _TRIALS.search(casefold(column.name))
             and is_count(rows.y).all()
             and np.all(rows.y <= column.read(table))
         ):
@@ -92,7 +92,7 @@ def _sizes(table: Table, encoder: Encoder, rows: Rows) -> Iterator[str]:
 def _weights(encoder: Encoder, rows: Rows) -> Iterator[str]:
     if rows.weights is None:
         for column in encoder.columns:
-            if isinstance(column, Number) and column.low >= 0 and _WEIGHTS.search(fold(column.name)):
+            if isinstance(column, Number) and column.low >= 0 and _WEIGHTS.search(casefold(column.name)):
                 yield (
                     f"If {column.name!r} says how often each row counts, give `row_weights={column.name!r}`."
                 )

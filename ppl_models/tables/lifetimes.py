@@ -21,7 +21,8 @@ def shortest_time(y: Array, censored: bool, has_event: bool) -> float | None:
 
 
 def require_lifetimes(table: Table, names: tuple[str, ...], y: Array) -> None:
-    for target, row in np.argwhere(y < 0)[:1]:
+    if np.any(y < 0):
+        target, row = np.argwhere(y < 0)[0]
         problem = "is negative, which a lifetime cannot be. For other targets give censored, not event."
         raise table.fault(table.find(names[target]), row, problem)
 

@@ -13,7 +13,7 @@ import pyarrow.compute
 
 from ppl_models.arrays import Array
 from ppl_models.files.table import Table
-from ppl_models.files.text import MISSING_MARKERS, Percent, distinct_texts, spread_over_rows
+from ppl_models.files.text import MISSING_MARKERS, Percent, distinct_texts, values_by_row
 
 SECONDS, FRACTION = "s", "as a fraction of 100%"
 CURRENCIES = "$€£¥₹"
@@ -35,7 +35,7 @@ _BLANKS = sorted({form(marker) for marker in MISSING_MARKERS for form in (str.lo
 _FEW_VALUES, _SAMPLE = 12, 200
 
 
-class Style(NamedTuple):
+class NumberFormat(NamedTuple):
     """How a column's numbers were written in training, and where they lay."""
 
     unit: str = ""
@@ -110,14 +110,14 @@ def numeric_share(cells: pd.Series) -> float:
 
 
 def read_numbers(
-    table: Table, column: str, style: Style | None = None, strays: int = 0
-) -> tuple[Array, Style]:
+    table: Table, column: str, style: NumberFormat | None = None, strays: int = 0
+) -> tuple[Array, NumberFormat]:
     """The column's values, NaN where missing, by the style of training or else by the one that it shows."""
-    cells, found = table.frame[column], Style()
+    cells, found = table.frame[column], NumberFormat()
     if pd.api.types.is_complex_dtype(cells):
         raise table.fault(column, 0, "is a complex number. Complex data not supported.")
     if pd.api.types.is_timedelta64_dtype(cells):
-        values, found = cells.dt.total_seconds().to_numpy(float, na_value=np.nan), Style(SECONDS)
+        values, found = cells.dt.total_seconds().to_numpy(float, na_value=np.nan), NumberFormat(SECONDS)
     elif pd.api.types.is_numeric_dtype(cells):
         values = cells.to_numpy(float, na_value=np.nan)
     elif (plain := _plain_numbers(table, column, style)) is not None:
@@ -130,18 +130,19 @@ def read_numbers(
         )
     if style and style.unit in ("%", FRACTION) and found.unit == "":
         other = values * (100 if style.unit == "%" else 0.01)
-        if (wrong := style.holds(other) & ~style.holds(values)).any() or (
-            style.unit == "%"
-            and style.high > 5
-            and (wrong := (values > 0) & (values < 1)).sum() == np.sum(values > 0) > 0
-        ):
+        wrong = style.holds(other) & ~style.holds(values)
+        if not wrong.any() and style.unit == "%" and style.high > 5 and not np.any(values >= 1):
+            wrong = values > 0  # They all look like fractions.
+        if wrong.any():
             raise table.fault(
                 column, wrong.argmax(), "may be a fraction or a percentage. Write it with %, as in training."
             )
     return values, found
 
 
-def _plain_numbers(table: Table, column: str, style: Style | None) -> tuple[Array, Style] | None:
+def _plain_numbers(
+    table: Table, column: str, style: NumberFormat | None
+) -> tuple[Array, NumberFormat] | None:
     """The quick way, for text that can only be ordinary numbers and blanks."""
     cells, mark = table.frame[column], table.reading.decimal or (style.mark if style else "")
     if not isinstance(cells.dtype, pd.StringDtype) and pd.api.types.infer_dtype(cells) != "string":
@@ -162,12 +163,14 @@ def _plain_numbers(table: Table, column: str, style: Style | None) -> tuple[Arra
     except pyarrow.ArrowInvalid:
         return None
     if not np.any(values > np.floor(values)):
-        return values, Style()
+        return values, NumberFormat()
     table.decimal_marks[column] = mark or "."
-    return values, Style("", mark or ".")
+    return values, NumberFormat("", mark or ".")
 
 
-def _written_numbers(table: Table, column: str, style: Style | None, strays: int) -> tuple[Array, Style]:
+def _written_numbers(
+    table: Table, column: str, style: NumberFormat | None, strays: int
+) -> tuple[Array, NumberFormat]:
     cells = table.frame[column]
     stored = percent = np.zeros(len(cells), bool)
     if cells.dtype == object:  # Real numbers among the text have no spelling to doubt.
@@ -176,15 +179,14 @@ def _written_numbers(table: Table, column: str, style: Style | None, strays: int
     codes, texts = distinct_texts(cells.where(~stored))
     durations = style.unit == SECONDS if style else _are_durations(texts)
     written = [_take_apart(text, durations) for text in texts]
-    for code in (
-        code for code, text in enumerate(texts) if written[code] is None and _INFINITE.fullmatch(text)
-    ):
-        raise table.fault(column, (codes == code).argmax(), "is infinite. Correct it or leave it blank.")
+    for code, text in enumerate(texts):
+        if written[code] is None and _INFINITE.fullmatch(text):
+            raise table.fault(column, (codes == code).argmax(), "is infinite. Correct it or leave it blank.")
     remedy = "" if style else ", or name the column in --categorical or --ignore"
-    unread = spread_over_rows(codes, [part is None for part in written], False, bool)
+    unread = values_by_row(codes, [part is None for part in written], False, bool)
     table.set_aside(column, unread, f"is not a number. Correct it or leave it blank{remedy}.", strays)
 
-    units = spread_over_rows(codes, [part.unit if part else "" for part in written], "", object)
+    units = values_by_row(codes, [part.unit if part else "" for part in written], "", object)
     units[percent] = FRACTION
     seen = pd.Series(units[((codes >= 0) & ~unread) | stored]).mode()
     unit = style.unit if style else str(seen.iloc[0]) if len(seen) else ""
@@ -200,7 +202,7 @@ def _written_numbers(table: Table, column: str, style: Style | None, strays: int
 
     readings = np.array(
         [
-            spread_over_rows(codes, [part.value(mark) if part else np.nan for part in written], np.nan)
+            values_by_row(codes, [part.value(mark) if part else np.nan for part in written], np.nan)
             for mark in ".,"
         ]
     )
@@ -212,10 +214,10 @@ def _written_numbers(table: Table, column: str, style: Style | None, strays: int
     values[stored] = cells[stored].to_numpy(float)
     values[percent] *= 100 if unit == "%" else 1
     values[units == "%"] /= 100 if unit == FRACTION else 1
-    return values, Style(unit if any(units) else "", mark)
+    return values, NumberFormat(unit if any(units) else "", mark)
 
 
-def _decimal_mark(table: Table, column: str, readings: Array, style: Style | None) -> str:
+def _decimal_mark(table: Table, column: str, readings: Array, style: NumberFormat | None) -> str:
     """Training's, unless the whole column contradicts it. Else the cells' own, or the other columns'."""
     proven = np.sum(~np.isnan(readings) & np.isnan(readings[::-1]), axis=1)
     doubtful = np.abs(readings[0] - readings[1]) > 0

@@ -9,7 +9,7 @@ import pandas as pd
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
-from ppl_models.files.text import TRUTH, distinct_texts, fold, listed, spread_over_rows
+from ppl_models.files.text import TRUTH, casefold, distinct_texts, listed, values_by_row
 from ppl_models.options import Options
 from ppl_models.tables.numbers import read_numbers
 
@@ -59,7 +59,7 @@ class Observing:
                 raise InputError(f"{name!r} is a target, so it cannot also give the {role}.")
         if seen is not None:
             values = distinct_texts(table.frame[found["event"]])[1]
-            if fold(seen) not in map(fold, values):
+            if casefold(seen) not in map(casefold, values):
                 raise InputError(f"{found['event']!r} never holds {seen!r}. Its values are {listed(values)}.")
         return cls(**found, seen=seen)
 
@@ -132,20 +132,20 @@ class Observing:
         codes, texts = distinct_texts(table.frame[name])
         blank = np.nan
         if role == "censored":
-            found, blank = [_CENSORED.get(fold(text), np.nan) for text in texts], 0.0
+            found, blank = [_CENSORED.get(casefold(text), np.nan) for text in texts], 0.0
             problem = "is not left, right or blank."
         elif self.seen is None:
-            found = [_EVENTS.get(_CODED.sub(r"\1", fold(text)), np.nan) for text in texts]
+            found = [_EVENTS.get(_CODED.sub(r"\1", casefold(text)), np.nan) for text in texts]
             problem = (
                 f"is not true or 1, nor false or 0. Of {listed(sorted(texts))}, name the one that means"
                 f" that the end was seen, as in event=({name!r}, VALUE) or --event {name}=VALUE."
             )
         else:
             found, problem = (
-                [fold(text) != fold(self.seen) for text in texts],
+                [casefold(text) != casefold(self.seen) for text in texts],
                 "is blank, and every row needs one.",
             )
-        sides = spread_over_rows(codes, found, blank)
+        sides = values_by_row(codes, found, blank)
         if np.isnan(sides).any():
             raise table.fault(name, np.isnan(sides).argmax(), problem)
         return sides.astype(int)

@@ -9,11 +9,11 @@ import pandas as pd
 from ppl_models.arrays import Array
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import MISSING_LABELS, distinct_texts, spread_over_rows
+from ppl_models.files.text import MISSING_LABELS, distinct_texts, values_by_row
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.markers import blanked, missing_markers
-from ppl_models.tables.numbers import Style, numeric_share, read_numbers
+from ppl_models.tables.numbers import NumberFormat, numeric_share, read_numbers
 
 _IDENTIFIER = re.compile(
     r"(?i:((.*[\W_])?(id|uid)|(row[\W_]?)?(index|idx)|key|row|rownames|record)([\W_]?(no|nr|num|number))?"
@@ -36,7 +36,7 @@ def is_numeric(cells: pd.Series) -> bool:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ColumnOptions:
     """What the user, and the kind of model, ask of one column."""
 
     categorical: bool = False
@@ -46,22 +46,24 @@ class Wishes:
     holidays: str | None = None
 
 
-def learn_column(table: Table, name: str, wishes: Wishes, repeated: Table | None = None) -> Column | str:
+def learn_column(
+    table: Table, name: str, options: ColumnOptions, repeated: Table | None = None
+) -> Column | str:
     """The column's role, or the reason to leave it out. `repeated` has each row as often as its weight."""
-    column = _learn(table, name, wishes)
+    column = _learn(table, name, options)
     if repeated is None or isinstance(column, str):
         return column
-    weighted = _learn(replace(repeated, notes=[]), name, wishes)
+    weighted = _learn(replace(repeated, notes=[]), name, options)
     return weighted if type(weighted) is type(column) else column
 
 
-def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
-    categorical, keep = wishes.categorical, wishes.keep
+def _learn(table: Table, name: str, options: ColumnOptions) -> Column | str:
+    categorical, keep = options.categorical, options.keep
     cells = table.frame[name]
     strays = limits.strays_allowed(len(cells), training=True)
     declared = categorical or isinstance(cells.dtype, pd.CategoricalDtype)
     numeric = not declared and is_numeric(cells) and not _are_labels(table, name, strays)
-    values, style = read_numbers(table, name, None, strays) if numeric else (np.zeros(1), Style())
+    values, style = read_numbers(table, name, None, strays) if numeric else (np.zeros(1), NumberFormat())
     serials = numeric and dates.are_serials(name, values)
     if numeric and not serials:
         if (
@@ -73,12 +75,12 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
         markers = () if keep else missing_markers(table, name, values)
         values = blanked(values, markers)
         return _useless(values, keep) or replace(
-            Number.learn(name, values, style, wishes.unskew), missing=markers
+            Number.learn(name, values, style, options.unskew), missing=markers
         )
     if serials or (not declared and dates.looks_like_dates(cells)):
         days, written = dates.read_days(table, name, None, strays)
         return _useless(days, keep=False, blanks_count=False) or Date.learn(
-            name, days, written, wishes.holidays
+            name, days, written, options.holidays
         )
     codes, texts = distinct_texts(cells, MISSING_LABELS)
     spellings, filled = set(texts), np.sum(codes >= 0)
@@ -102,14 +104,14 @@ def _learn(table: Table, name: str, wishes: Wishes) -> Column | str:
     if not declared and numeric_share(cells) > 0.2:
         table.notes.append(f"{name!r} mixes numbers with text, and is read as categories.")
     return (
-        Group.of(name, cells, declared, True) if wishes.pooling and distinct > limits.MOST_LEVELS else column
+        Group.of(name, cells, declared, True) if options.pooling and distinct > limits.MOST_LEVELS else column
     )
 
 
 def _are_labels(table: Table, name: str, strays: int) -> bool:
     """Whether a column of mostly numbers has cells that mean something else, and are no slips.
 
-    Those are open ends such as <1 and >20 among a few whole numbers, or many codes such as 207a.
+    Those are open ends such as >20 or a repeated word among a few values, or many codes such as 207a.
     """
     cells = table.frame[name]
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
@@ -120,10 +122,16 @@ def _are_labels(table: Table, name: str, strays: int) -> bool:
         few = len(texts) <= min(limits.MOST_LEVELS, len(cells) / _FEWEST_ROWS_PER_LEVEL)
         if few and all(map(_WHOLE_OR_OPEN.fullmatch, texts)) and not all(map(str.isdigit, texts)):
             return True
+    if len(sample) <= _FEW_LEVELS:
+        codes, texts = distinct_texts(cells)
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        words = [count for text, count in zip(texts, counts, strict=True) if not re.search(r"\d", text)]
+        if len(texts) <= _FEW_LEVELS and max(words, default=0) >= _FEWEST_ROWS_PER_LEVEL:
+            return True
     if not all(map(_CODE.fullmatch, sample)):
         return False
     codes, texts = distinct_texts(cells)
-    lettered = spread_over_rows(codes, [not text.isdigit() for text in texts], False, bool).sum()
+    lettered = values_by_row(codes, [not text.isdigit() for text in texts], False, bool).sum()
     return all(map(_CODE.fullmatch, texts)) and strays < lettered < 0.9 * np.sum(codes >= 0)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from ppl_models.arrays import Array, random_rows
-from ppl_models.files.text import fold
+from ppl_models.files.text import casefold
 from ppl_models.findings.finding import Finding, Remedy
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Column, Date, Number
@@ -48,7 +48,9 @@ def _residuals(y: Array, others: Array) -> Array:
 
 def _is_series(column: Column, times: Array, y: Array, others: Array) -> bool:
     """Neighbouring times are alike, beyond what a line in the other inputs explains."""
-    if not (isinstance(column, Date) or (isinstance(column, Number) and _TIME.fullmatch(fold(column.name)))):
+    if not (
+        isinstance(column, Date) or (isinstance(column, Number) and _TIME.fullmatch(casefold(column.name)))
+    ):
         return False
     distinct, which = np.unique(times, return_inverse=True)
     steps = np.diff(distinct)
@@ -61,7 +63,7 @@ def _is_series(column: Column, times: Array, y: Array, others: Array) -> bool:
 
 
 def _grouped(column: Column, levels: Array, y: Array, others: Array) -> Iterator[Finding]:
-    counts, named = np.bincount(levels), bool(_UNIT.search(fold(column.name)))
+    counts, named = np.bincount(levels), bool(_UNIT.search(casefold(column.name)))
     if not _FEWEST_LEVELS <= len(counts) <= len(y) / 2 or not (named or isinstance(column, Category)):
         return
     at_first = others[:, np.unique(levels, return_index=True)[1]]

@@ -9,7 +9,7 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files.table import Table
-from ppl_models.files.text import fold
+from ppl_models.files.text import casefold
 from ppl_models.tables.numbers import read_numbers
 from ppl_models.tables.roles import is_numeric
 
@@ -33,16 +33,25 @@ def without_totals(table: Table, targets: list[str]) -> Table:
         except InputError:  # It is named when the column is read in earnest.
             return np.full(rows, np.nan)
 
+    def is_labelled(row: int, above: int) -> bool:
+        """A word such as Average that the rows above also have is a level, and no label."""
+        columns = (cells for _, cells in table.frame.items() if _LABEL.fullmatch(casefold(cells.iloc[row])))
+        return any(not cells.iloc[:above].isin([cells.iloc[row]]).any() for cells in columns)
+
     def is_summary(row: int, above: int) -> bool:
-        labelled = any(_LABEL.fullmatch(fold(cell)) for cell in table.frame.iloc[row])
-        sums = 0
+        labelled, sums, means, others = is_labelled(row, above), 0, 0, 0
         for values in map(numbers, numeric):
-            is_sum, is_mean = _summarises(values[:above], values[row])
-            if labelled and (is_sum or is_mean) and np.any(np.abs(values[:above] - values[row]) > 0):
-                return True
-            if not (labelled or is_sum or is_mean or np.isnan(values[row])):
+            if np.any(np.abs(values[:above] - values[row]) > 0):
+                is_sum, is_mean = _summarises(values[:above], values[row])
+                sums, means, others = (
+                    sums + (is_sum and not is_mean),
+                    means + is_mean,
+                    others + (not (is_sum or is_mean)),
+                )
+            if others and not labelled:
                 return False
-            sums += is_sum and not is_mean
+        if labelled:  # One of many numbers can be near its mean by chance.
+            return sums > 0 or means > others / 2
         return above >= _FEWEST_SUMMED and sums >= min(len(numeric), 2) > 0
 
     for first in range(max(rows - _MOST_SUMMARIES, 2), rows):

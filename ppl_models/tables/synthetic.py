@@ -40,7 +40,7 @@ def donors(x: Array, column_of_feature: Array, count: int, rng: np.random.Genera
     return pool[chosen]
 
 
-def blurred(values: Array, among: Array, rng: np.random.Generator) -> Array:
+def jittered(values: Array, among: Array, rng: np.random.Generator) -> Array:
     """Each value moves part of the way to a neighbour in `among`, unless it is common or blank."""
     among = among[~np.isnan(among)]
     levels = np.unique(among)

@@ -10,12 +10,12 @@ from ppl_models.arrays import Array
 from ppl_models.errors import InputError
 from ppl_models.files import limits
 from ppl_models.files.table import Table
-from ppl_models.files.text import MISSING_LABELS, distinct_texts, listed, spread_over_rows, tidy
+from ppl_models.files.text import MISSING_LABELS, distinct_texts, listed, tidy, values_by_row
 from ppl_models.outcomes.forecast import ClassForecast, Forecast, prefixes
 from ppl_models.tables import dates
 from ppl_models.tables.columns import is_ordered, match_labels, merge_spellings
 from ppl_models.tables.markers import blanked
-from ppl_models.tables.numbers import Style, read_numbers
+from ppl_models.tables.numbers import NumberFormat, read_numbers
 from ppl_models.tables.observing import split_limits
 from ppl_models.tables.roles import is_numeric
 
@@ -97,7 +97,7 @@ class Targets:
 
     def read(self, table: Table) -> Array:
         """(target, row), NaN where blank."""
-        styles = map(Style, self.units, self.marks)
+        styles = map(NumberFormat, self.units, self.marks)
         named = zip(map(table.find, self.names), styles, strict=True)
         values = [read_numbers(split_limits(table, name)[0], name, style)[0] for name, style in named]
         return np.array(list(map(blanked, values, self.missing)) if self.missing else values)
@@ -156,7 +156,7 @@ class Labels(Targets):
         if self.label_type == "number" and is_numeric(cells):
             cells = pd.Series(read_numbers(table, column)[0])
         codes, texts = distinct_texts(cells, MISSING_LABELS - set(self.labels))
-        positions = spread_over_rows(codes, match_labels(texts, self.labels), np.nan)
+        positions = values_by_row(codes, match_labels(texts, self.labels), np.nan)
         if (positions < 0).any():
             raise table.fault(
                 column, (positions < 0).argmax(), f"is not one of the classes {listed(self.labels)}."
@@ -217,9 +217,11 @@ def put_in_order(table: Table, targets: Targets, order: tuple[Any, ...] | None) 
     labels = tuple(text if at < 0 else targets.labels[at] for text, at in zip(texts, found, strict=True))
     if len(set(labels)) < len(labels):
         raise InputError(f"order names a level twice: {listed(texts)}.")
-    for at in sorted(set(range(len(targets.labels))) - set(found))[:1]:
+    if left_out := set(range(len(targets.labels))) - set(found):
         raise table.fault(
-            name, np.argmax(targets.read(table)[0] == at), f"is not in order, which has {listed(texts)}."
+            name,
+            np.argmax(targets.read(table)[0] == min(left_out)),
+            f"is not in order, which has {listed(texts)}.",
         )
     if (
         targets.label_type != "text"

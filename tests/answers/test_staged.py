@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ppl_models.posterior.functions import Function, posterior_functions
+from ppl_models.posterior.functions import FunctionDraw, posterior_functions
 from ppl_models.posterior.staged import Staged
 from tests.samples import QUICK, fit_unchecked, mixed_table
 
@@ -15,7 +15,7 @@ def fit():
 @pytest.mark.parametrize("stepped", [False, True])
 def test_mixing_shaped_rows_gives_what_the_whole_network_makes_of_mixed_rows(fit, stepped):
     (drawn,) = posterior_functions(fit.fitted.posterior, 1, np.random.default_rng(0))
-    function = drawn if stepped else Function(drawn.single)
+    function = drawn if stepped else FunctionDraw(drawn.single)
     staged, (x, donor) = Staged(function), np.split(fit.fitted.training.reference[:, :40], 2, axis=1)
     for column in range(len(fit.fitted.encoder.columns)):
         features = fit.fitted.encoder.column_of_feature == column

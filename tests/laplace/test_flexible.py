@@ -41,7 +41,7 @@ def test_the_update_follows_the_evidences_slope_with_heavy_tails_and_shared_scal
 
     assert {"all_inputs", "all_warps", "warp:a"} <= set(problem.description.hyper_names)
     rises = [log_evidence(step) - log_evidence(-step) for step in 1e-5 * np.eye(len(problem.hyper))]
-    counted = reestimation.tally(problem, weights, factor(problem), np.arange(60))
+    counted = reestimation.evidence_gradient(problem, weights, factor(problem), np.arange(60))
     np.testing.assert_allclose(counted.gradient, np.array(rises) / 2e-5, atol=1e-5)
 
 
@@ -60,7 +60,7 @@ def test_a_sketched_and_compact_posterior_has_nearly_the_exact_error_bars():
     gradients = exact.description.network.output_gradients(exact.run(weights, slice(50)), 0)
     curvature = gauss_newton(exact, weights).matrix + np.diag(exact.precision(weights))
     expected = np.einsum("kr,kr->r", gradients, np.linalg.solve(curvature, gradients))
-    spread = gauss_newton(rough, weights).spread(rough.precision(weights))
+    spread = gauss_newton(rough, weights).covariance(rough.precision(weights))
     assert len(spread.compact().strength) < len(spread.strength) < len(weights) / 2
     for each, tolerance in ((spread, 0.02), (spread.compact(), 0.15)):
         np.testing.assert_allclose(each.covariance(gradients[None])[0, 0], expected, rtol=tolerance)

@@ -151,10 +151,10 @@ def test_draws(regressor, fresh):
     assert dict(observed.sizes) == {"draw": 60, "row": len(fresh)}
     assert observed.equals(regressor.draws(rows=fresh, count=60, kind="observation", seed=1))
     assert not observed.equals(regressor.draws(fresh, 60, kind="observation", seed=2))
-    spreads = [
+    covariances = [
         regressor.draws(fresh, 60, kind="function", prior=prior).std("draw").mean() for prior in (False, True)
     ]
-    assert spreads[0] < observed.std("draw").mean() < spreads[1]
+    assert covariances[0] < observed.std("draw").mean() < covariances[1]
 
 
 def test_explanations(regressor):

@@ -7,7 +7,7 @@ import ppl_models as pp
 from ppl_models.sampling import density
 from ppl_models.sampling.chains import ChainPlan, prior_start, run_chain
 from ppl_models.sampling.nuts import Nuts
-from ppl_models.sampling.sampler import Density
+from ppl_models.sampling.sampler import LogDensity
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
 
@@ -32,7 +32,7 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
 
     def recording(*arguments):
         compiled = compile_density(*arguments)
-        return Density(lambda point: (seen.append(point.copy()), compiled(point))[1])
+        return LogDensity(lambda point: (seen.append(point.copy()), compiled(point))[1])
 
     monkeypatch.setattr(density, "compile_density", recording)
     for seed in (1, 2):

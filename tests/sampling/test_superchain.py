@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from ppl_models.sampling.nuts import Nuts
-from ppl_models.sampling.sampler import Density, Start
+from ppl_models.sampling.sampler import LogDensity, Start
 from ppl_models.sampling.superchain import Superchain
 from workflows import simulation_calibration
 
 SD = np.geomspace(0.003, 1, 40)
-GAUSSIAN = Density(lambda point: (np.array(-np.sum((point / SD) ** 2) / 2), -point / SD**2))
+GAUSSIAN = LogDensity(lambda point: (np.array(-np.sum((point / SD) ** 2) / 2), -point / SD**2))
 SHORT = Nuts(4, 5, 4, adapts=False)
 
 
@@ -31,7 +31,7 @@ def test_an_explorer_backs_away_from_where_the_density_is_not_finite():
     def walled(point):
         return np.array(-point @ point / 2 if point[0] > 0 else np.nan), -point
 
-    sample = Superchain(SHORT, 500, 50, 5).sample(Density(walled), Start(np.ones(10)), 0)
+    sample = Superchain(SHORT, 500, 50, 5).sample(LogDensity(walled), Start(np.ones(10)), 0)
     assert sample.points[..., 0].min() > 0
     assert sample.points[..., 1:].std() > 0.5
 

@@ -52,7 +52,7 @@ def test_a_weight_for_every_target_is_a_weight_for_every_row():
     for compute in (
         lambda each: each.slope(f),
         lambda each: each.information_roots(f),
-        lambda each: each.noise_tally(f, np.zeros((2, 9))),
+        lambda each: each.noise_gradient_terms(f, np.zeros((2, 9))),
     ):
         np.testing.assert_allclose(compute(by_target.likelihood), compute(by_row.likelihood))
 

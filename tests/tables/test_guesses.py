@@ -50,6 +50,25 @@ def test_a_factorial_design_keeps_its_centre_points(centre):
     assert len(learned(table).rows) == 19
 
 
+@pytest.mark.parametrize("earlier", ["Average", "Poor"])
+def test_a_last_row_rated_average_stays_though_one_of_its_numbers_is_the_mean(earlier):
+    table = base_table(40).assign(quality=[*["Good", earlier] * 19, "Good", "Average"])
+    table.loc[39, "x1"] = table["x1"][:39].mean()
+    assert len(learned(table).rows) == 40
+
+
+def test_a_word_that_recurs_among_a_few_numbers_is_a_level():
+    grades = ["9", "10", "11", "12"] * 50
+    grades[7::60] = ["other"] * 4
+    assert learned(base_table(200).assign(grade=grades)).encoder.find("grade").levels[-1] == "other"
+
+
+def test_an_old_programs_mark_at_the_end_of_a_file_costs_no_cell(tmp_path):
+    table = base_table(60)[["y", "x1"]].round(2)
+    (tmp_path / "old.csv").write_text(table.to_csv(index=False).rstrip() + "\x1a")
+    np.testing.assert_array_equal(values(learned(tmp_path / "old.csv"), "x1"), table["x1"])
+
+
 def test_a_last_row_that_is_only_called_total_stays():
     table = base_table(30).assign(firm=[*["Shell", "BP"] * 14, "Eni", "Total"], year=2020)
     assert len(learned(pd.read_csv(io.StringIO(table.to_csv(index=False)))).rows) == 30

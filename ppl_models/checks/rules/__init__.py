@@ -11,7 +11,7 @@ from ppl_models.checks.advice import Advice
 from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.held_out import KNOWN_GROUPS, horizon_unit
 from ppl_models.checks.rules import accuracy, effects, intervals, sampling, totals
-from ppl_models.checks.rules.unseen import FEWEST_GROUPS, FEWEST_HELD_OUT, Unseen
+from ppl_models.checks.rules.scored_rows import FEWEST_GROUPS, FEWEST_HELD_OUT, ScoredRows
 from ppl_models.checks.running import Checks
 from ppl_models.checks.totals import Total
 from ppl_models.findings.finding import CAUTION, INTERVALS, PREDICTIONS, TOTALS, UNCHECKED, Finding, Remedy
@@ -26,7 +26,7 @@ def judge(
     """Every finding of a fit. Causes come before their symptoms, since people take the first next step."""
     held_out = checks.held_out
     assert held_out.forecast is not None and held_out.rows is not None
-    unseen = Unseen("held-out rows", held_out.forecast, rows.take(held_out.rows), rows, encoder.targets)
+    unseen = ScoredRows("held-out rows", held_out.forecast, rows.take(held_out.rows), rows, encoder.targets)
     found = [
         *doubts,
         *sampling.failures(checks.convergence, advice),
@@ -36,7 +36,7 @@ def judge(
     if rows.groups is not None and (groups := len(np.unique(rows.groups))) < FEWEST_GROUPS:
         found.append(Finding("few-groups", CAUTION, (INTERVALS,), {"count": groups}, Remedy("more-groups")))
     if held_out.known is not None and held_out.known_rows is not None:
-        known = Unseen(
+        known = ScoredRows(
             f"rows of {KNOWN_GROUPS}", held_out.known, rows.take(held_out.known_rows), rows, encoder.targets
         )
         found += intervals.known_groups(known, advice)
@@ -55,7 +55,7 @@ def judge(
 
 
 def judge_unseen(
-    unseen: Unseen,
+    unseen: ScoredRows,
     baselines: Sequence[Baseline],
     calibration: Calibration,
     in_training: Sequence[Total],

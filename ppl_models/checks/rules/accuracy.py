@@ -7,7 +7,7 @@ import numpy as np
 
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.baselines import TREES, Baseline
-from ppl_models.checks.rules.unseen import ONE_SIDED, Unseen
+from ppl_models.checks.rules.scored_rows import ONE_SIDED, ScoredRows
 from ppl_models.checks.running import Checks
 from ppl_models.findings.finding import (
     CAUTION,
@@ -49,7 +49,7 @@ def _may_be_far_better(baseline: Baseline) -> bool:
     return bool(baseline.loss_ratio * np.exp(ONE_SIDED * baseline.loss_error) > _FAR_WORSE)
 
 
-def against_baselines(unseen: Unseen, baselines: Sequence[Baseline], advice: Advice) -> Iterator[Finding]:
+def against_baselines(unseen: ScoredRows, baselines: Sequence[Baseline], advice: Advice) -> Iterator[Finding]:
     """This is the measurement of predictions."""
     if not baselines:
         return
@@ -83,7 +83,7 @@ def against_baselines(unseen: Unseen, baselines: Sequence[Baseline], advice: Adv
         yield Finding("baselines", TRUST, (PREDICTIONS,), figures)
 
 
-def against_a_guess(unseen: Unseen, gain_of_known_groups: float, advice: Advice) -> Iterator[Finding]:
+def against_a_guess(unseen: ScoredRows, gain_of_known_groups: float, advice: Advice) -> Iterator[Finding]:
     """A model that only knows its groups' levels has still learned something."""
     forecast, training = unseen.forecast, unseen.training
     if training.censoring is not None:  # A plain guess has no mean to go by.

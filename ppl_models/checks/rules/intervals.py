@@ -9,7 +9,7 @@ from scipy import special
 
 from ppl_models.arrays import Array
 from ppl_models.checks.advice import Advice
-from ppl_models.checks.rules.unseen import FEWEST_HELD_OUT, ONE_SIDED, Unseen
+from ppl_models.checks.rules.scored_rows import FEWEST_HELD_OUT, ONE_SIDED, ScoredRows
 from ppl_models.findings.finding import CAUTION, DISTRUST, INTERVALS, PREDICTIONS, TRUST, Finding, Remedy
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
@@ -27,7 +27,7 @@ _MEMORISED, _SURELY_MEMORISED = 2.2, 3.0
 _ONLY = (INTERVALS,)
 
 
-def all_rules(unseen: Unseen, calibration: Calibration, advice: Advice) -> Iterator[Finding]:
+def all_rules(unseen: ScoredRows, calibration: Calibration, advice: Advice) -> Iterator[Finding]:
     """This is the measurement of intervals."""
     if not isinstance(unseen.forecast, NumberForecast):
         yield _confidence(unseen, advice)
@@ -40,7 +40,7 @@ def all_rules(unseen: Unseen, calibration: Calibration, advice: Advice) -> Itera
     yield from _region(calibration, unseen.name, advice)
 
 
-def _coverage(unseen: Unseen, pit: Array, whole: Coverage, target: str | None, advice: Advice) -> Finding:
+def _coverage(unseen: ScoredRows, pit: Array, whole: Coverage, target: str | None, advice: Advice) -> Finding:
     figures = {"coverage": whole.coverage, "count": whole.rows, "rows": unseen.name, "target": target}
     if whole.coverage < _POOR_COVERAGE and whole.chance < _SURELY:
         return Finding("far-too-narrow", DISTRUST, _ONLY, figures, advice.width)
@@ -63,7 +63,7 @@ def _coverage(unseen: Unseen, pit: Array, whole: Coverage, target: str | None, a
 
 
 def _tails(
-    unseen: Unseen, pit: Array, coverage: float, target: str | None, advice: Advice
+    unseen: ScoredRows, pit: Array, coverage: float, target: str | None, advice: Advice
 ) -> Iterator[Finding]:
     for side, beyond in (("above", pit > 0.95), ("below", pit < 0.05)):
         share, error = unseen.mean(1.0 * beyond)
@@ -98,7 +98,7 @@ def _region(calibration: Calibration, name: str, advice: Advice) -> Iterator[Fin
         yield Finding("poor-region", CAUTION, _ONLY, figures | {"rows": name}, advice.noise)
 
 
-def _confidence(unseen: Unseen, advice: Advice) -> Finding:
+def _confidence(unseen: ScoredRows, advice: Advice) -> Finding:
     forecast = cast(ClassForecast, unseen.forecast)
     stated = forecast.mean.max(axis=0)
     excess, error = unseen.mean(stated - forecast.right)
@@ -119,7 +119,7 @@ def _confidence(unseen: Unseen, advice: Advice) -> Finding:
     return Finding("confidence", TRUST, _ONLY, figures)
 
 
-def known_groups(known: Unseen, advice: Advice) -> Iterator[Finding]:
+def known_groups(known: ScoredRows, advice: Advice) -> Iterator[Finding]:
     """These rows are few, so they can lower the word for intervals but not earn it."""
     forecast, rows = known.forecast, len(known.rows)
     if not (coverages := forecast.coverages()):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ppl_models.checks.advice import Advice
-from ppl_models.checks.rules.unseen import ONE_SIDED, Unseen
+from ppl_models.checks.rules.scored_rows import ONE_SIDED, ScoredRows
 from ppl_models.checks.totals import Total, forecast_totals
 from ppl_models.findings.finding import (
     CAUTION,
@@ -42,7 +42,7 @@ def _most_off(total: Total) -> float:
     return abs(total.bias) + ONE_SIDED * total.error
 
 
-def all_rules(unseen: Unseen, in_training: Sequence[Total], advice: Advice) -> Iterator[Finding]:
+def all_rules(unseen: ScoredRows, in_training: Sequence[Total], advice: Advice) -> Iterator[Finding]:
     """This is the measurement of totals. `in_training` are the final fit's, on its own rows."""
     sides = unseen.rows.censoring
     if sides is not None and (np.mean(sides > 0) > _MOST_ABOVE or np.mean(sides < 0) > _MOST_BELOW):

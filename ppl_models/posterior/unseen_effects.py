@@ -25,7 +25,7 @@ class _NewLevel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Unknowns:
+class UnseenEffects:
     network: Network
     weights: Array  # (component, weight)
     scale: Array  # (component, class)
@@ -79,14 +79,13 @@ class Unknowns:
 
     def _find_new_levels(self) -> Iterator[_NewLevel]:
         for term in self.network.terms:
-            if isinstance(term, KnownLevels) and len(
-                rows := np.flatnonzero(~self.x[term.features].any(axis=0))
-            ):
-                yield self._like_known_levels(term, rows)
-            if isinstance(term, GroupEffect) and len(
-                rows := np.flatnonzero(term.place(self.x[term.feature]) < 0)
-            ):
-                yield self._shifted(term, rows) if term.shapes_inputs else self._added(term, rows)
+            if isinstance(term, KnownLevels):
+                if len(rows := np.flatnonzero(~self.x[term.features].any(axis=0))):
+                    yield self._like_known_levels(term, rows)
+            elif isinstance(term, GroupEffect):
+                rows = np.flatnonzero(term.place(self.x[term.feature]) < 0)
+                if len(rows):
+                    yield self._shifted(term, rows) if term.shapes_inputs else self._added(term, rows)
 
     def _added(self, term: GroupEffect, rows: Array) -> _NewLevel:
         roots = self._scales(term, "group")[:, :, None] * np.eye(term.width, self.network.outputs)

@@ -14,7 +14,7 @@ ONE_SIDED = 1.645  # Standard errors beyond which a measurement rules a value ou
 
 
 @dataclass(frozen=True)
-class Unseen:
+class ScoredRows:
     """What every rule on predictions, intervals and totals reads."""
 
     name: str  # As in "held-out rows" or "test rows".

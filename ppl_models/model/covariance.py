@@ -12,7 +12,7 @@ _WEAK = 0.5  # The data narrow such a direction by under a fifth.
 
 
 @dataclass(frozen=True)
-class Spread:
+class LowRankCovariance:
     """Covariance D (I + U diag(strength) U')^-1 D, with D = diag(prior_sd) and U = directions."""
 
     prior_sd: Array
@@ -20,7 +20,7 @@ class Spread:
     strength: Array
 
     @classmethod
-    def of_root(cls, prior_sd: Array, root: Array) -> "Spread":
+    def of_root(cls, prior_sd: Array, root: Array) -> "LowRankCovariance":
         """For the curvature root @ root.T."""
         directions, singular, _ = linalg.svd(
             root * prior_sd[:, None], full_matrices=False, lapack_driver="gesvd"
@@ -28,14 +28,14 @@ class Spread:
         kept = singular**2 > NEGLIGIBLE_STRENGTH
         return cls(prior_sd, np.ascontiguousarray(directions[:, kept]), singular[kept] ** 2)
 
-    def compact(self) -> "Spread":
+    def compact(self) -> "LowRankCovariance":
         """A tenth of the size: in single precision, with weak directions kept by their diagonal alone."""
         weak = self.strength < _WEAK
         sd = self.prior_sd / np.sqrt(1 + self.directions[:, weak] ** 2 @ self.strength[weak])
-        strong = Spread.of_root(
+        strong = LowRankCovariance.of_root(
             sd, self.directions[:, ~weak] * np.sqrt(self.strength[~weak]) / self.prior_sd[:, None]
         )
-        return Spread(sd, strong.directions.astype(np.float32), strong.strength)
+        return LowRankCovariance(sd, strong.directions.astype(np.float32), strong.strength)
 
     def whitened(self, gradients: Array) -> Array:
         """Gradients, (..., weight, row), in the standard normal values from which `step` makes a draw."""
@@ -46,7 +46,7 @@ class Spread:
     def _removed(self) -> Array:
         return 1 - 1 / np.sqrt(1 + self.strength)
 
-    def covariance(self, gradients: Array, own: Array | None = None) -> Array:
+    def of_outputs(self, gradients: Array, own: Array | None = None) -> Array:
         """(output, output, row) from the outputs' gradients, (output, weight, row)."""
         scaled, directions = gradients * self.prior_sd[:, None], self.directions.astype(float, copy=False)
         along = directions.T @ scaled
@@ -62,17 +62,17 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class BlockSpread:
+class BlockCovariance:
     """With many levels: each level's weight has its own doubt, and moves against the dense weights."""
 
-    dense: Spread
+    dense: LowRankCovariance
     positions: Array  # Of the dense weights.
     own_sd: Array  # (level weight,)
     # Their product is the level weights' move, given the dense weights' standard normal values.
     loadings: Array  # (level weight, factor)
     factors: Array  # (factor, dense weight)
 
-    def covariance(self, gradients: Array, own: Array) -> Array:
+    def of_outputs(self, gradients: Array, own: Array) -> Array:
         """`own` is (slot, row): the level weights to which the last of the gradients belong."""
         size = len(self.positions)
         slots = gradients[:, size:]

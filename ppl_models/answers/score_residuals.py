@@ -9,7 +9,7 @@ from ppl_models.answers.correction import IDENTITY, LOG, LOGIT, linked, mean_slo
 from ppl_models.answers.partialling import level_means
 from ppl_models.arrays import Array
 from ppl_models.outcomes import Outcome
-from ppl_models.posterior.functions import Function
+from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.rows import Rows
 
 _STEP = 1e-3  # Of a finite difference in the network's outputs.
@@ -23,14 +23,14 @@ def links_for(outcome: Outcome, rows: Rows, responses: int) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScoreResiduals:
     """Slopes of each row's log likelihood in its linked mean, and their information. Weights are included.
 
     A score is the plain residual, so that a contrast is of means whatever the noise's shape. Censored
     targets have no residuals, and take the likelihood's own score.
     """
 
-    functions: list[Function]
+    functions: list[FunctionDraw]
     links: tuple[str, ...]
     rows: Rows
     groupings: dict[int, Array]  # Each row's level, by the feature of each partially pooled column.
@@ -69,7 +69,7 @@ class Scores:
             mean_slope(self.links, self.means) * self._sizes * rows.counts,
         )
 
-    def _censored(self, function: Function, means: Array) -> tuple[Array, Array]:
+    def _censored(self, function: FunctionDraw, means: Array) -> tuple[Array, Array]:
         """The likelihood's score and information, carried from the network's outputs to the linked means."""
         single, rows, targets = function.single, self.rows, len(self.links)
         scaled = single.description.scaled(rows)

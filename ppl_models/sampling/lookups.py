@@ -15,7 +15,9 @@ from ppl_models.sampling.lanes import WIDTH
 
 @inlined
 def slots_and_cells(wiring: Any) -> int:
-    return len(wiring[1]) + wiring[10].shape[0] * wiring[10].shape[2]
+    order, basis = wiring[1], wiring[10]
+    width, _, cells = basis.shape
+    return len(order) + width * cells
 
 
 @compiled

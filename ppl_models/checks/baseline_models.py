@@ -42,7 +42,9 @@ def _with_level_means(encoder: Encoder, train: Rows, new: Rows) -> Array:
         if isinstance(column, Group):
             levels, x[feature] = levels_of(x[feature]) + 1, 0
             known = levels[: len(train)]
-            for turn in range(-1, _CROSS_FITS if np.isin(levels[len(train) :], known).mean() > 0.5 else -1):
+            if np.isin(levels[len(train) :], known).mean() <= 0.5:  # The new rows are of other levels.
+                continue
+            for turn in range(-1, _CROSS_FITS):
                 others = turns[: len(train)] != turn
                 sums, counts = (
                     np.bincount(known[others], each, levels.max() + 1) for each in (y[others], None)

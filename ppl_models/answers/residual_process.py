@@ -19,7 +19,7 @@ _SMOOTHNESS = 5  # Frequencies with these degrees of freedom give the Matern 5/2
 
 
 @dataclass(frozen=True)
-class Leftovers:
+class ResidualProcess:
     frequencies: Array  # (feature, input)
     phases: Array
     weights: Array  # (draw, feature)
