@@ -15,47 +15,50 @@ _LEVEL_STEP = 2.0**-20
 
 
 def row_chunks(rows: int, size: int) -> Iterator[slice]:
-    """Slices that cover the rows; one empty slice when there are none."""
+    """Return slices that cover the rows; one empty slice when there are none."""
     size = max(size, 1)
     for start in range(0, max(rows, 1), size):
         yield slice(start, min(start + size, rows))
 
 
 def evenly_spaced(count: int, most: int) -> Array:
-    """At most `most` indices spread over range(count)."""
+    """Return at most `most` indices spread over range(count)."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def random_rows(rows: int, most: int, seed: int = 0) -> Array:
-    """At most `most` row numbers, in order. Random, so that periodic data cannot alias."""
+    """Return at most `most` row numbers, in order. They are random, so that periodic data cannot alias."""
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
 def derive_seed(seed: int, *path: int) -> int:
-    """An independent seed for each task, whichever worker runs it."""
+    """Return an independent seed for each task, whichever worker runs it."""
     return int(np.random.SeedSequence([seed, len(path), *path]).generate_state(1)[0])
 
 
 def fingerprint(values: Array) -> str:
-    """The same for the same numbers, however a file rounded their last digits."""
+    """Return a hash that is the same for the same numbers, however a file rounded their last digits."""
     return hashlib.sha256(np.ascontiguousarray(values + 0.0, "<f4").tobytes()).hexdigest()[:16]
 
 
 def repeats(weights: Array) -> Array:
-    """Each position about as often as its weight: for centres and scales, which shape only the prior."""
+    """Return each position about as often as its weight, for learning centres and scales."""
     counts = np.ceil(weights * min(1, _MOST_REPEATED / weights.sum())).astype(int)
     return np.repeat(np.arange(len(weights)), counts)
 
 
 def people_of(counts: Array, most: int, seed: int = 0) -> Array:
-    """Each position as often as its whole count, or a random sample of `most` of those."""
+    """Return each position as often as its whole count, or a random sample of `most` of those."""
     return np.searchsorted(np.cumsum(counts), random_rows(int(counts.sum()), most, seed), side="right")
 
 
 def shared_positions(numbers: Sequence[Array]) -> list[Array]:
-    """In each array, the positions of the row numbers that all of them hold. Repeats are paired in turn."""
+    """Return, in each array, the positions of the row numbers that all of them hold.
+
+    Repeats are paired in turn.
+    """
     keys = []
     for each in numbers:
         order = np.argsort(each, kind="stable")
@@ -69,7 +72,7 @@ def shared_positions(numbers: Sequence[Array]) -> list[Array]:
 def mean_and_error(
     values: Array, clusters: Array | None = None, weights: Array | None = None
 ) -> tuple[float, float]:
-    """A mean over rows and its standard error. Rows of one cluster count as dependent."""
+    """Return a mean over rows and its standard error. Rows of one cluster count as dependent."""
     shares = np.ones(len(values)) if weights is None else weights / weights.mean()
     if not np.isfinite(values).all():
         return float(np.mean(shares * np.nan_to_num(values).clip(-1e9, 1e9))), 0.0
@@ -80,9 +83,13 @@ def mean_and_error(
 
 
 def level_codes(levels: Array) -> Array:
-    """A level's number as one feature, so small that no distance between rows feels it. Zero is no level."""
+    """Return a level's number as one feature, so small that no distance between rows feels it.
+
+    Zero is no level.
+    """
     return (np.nan_to_num(levels, nan=-1) + 1) * _LEVEL_STEP
 
 
 def levels_of(codes: Array) -> Array:
+    """Return the level numbers that `level_codes` encoded, with -1 for none."""
     return np.rint(codes / _LEVEL_STEP).astype(int) - 1

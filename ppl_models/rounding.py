@@ -11,7 +11,7 @@ _COMMON_SHARE = 0.1
 
 
 def rounded_towards(value: float, other: float, away: bool = False) -> float:
-    """To a round step, in the direction of `other` or away from it, by a small part of their distance."""
+    """Round a value in the direction of `other`, or away from it, by a small part of their distance."""
     if value == other or not math.isfinite(value - other):
         return float(value)
     most = abs(value - other) / _PARTS
@@ -23,18 +23,18 @@ def rounded_towards(value: float, other: float, away: bool = False) -> float:
 
 
 def coarse(value: float) -> float:
-    """To two significant digits."""
+    """Round a value to two significant digits."""
     return float(f"{value:.2g}")
 
 
 def common_values(values: Array) -> Array:
-    """Those that so many rows share that they tell nothing of any one."""
+    """Return the values that so many rows share that they tell nothing of any one."""
     levels, counts = np.unique(values, return_counts=True)
     return levels[counts >= max(2, _COMMON_SHARE * len(values))]
 
 
 def rounded_range(values: Array) -> tuple[float, float]:
-    """The least and the greatest value, each rounded inwards unless it is common."""
+    """Return the least and the greatest value, each rounded inwards unless it is common."""
     middle = float(np.median(values))
     low, high = (
         float(end)
@@ -46,7 +46,9 @@ def rounded_range(values: Array) -> tuple[float, float]:
 
 
 def rounded_knots(knots: Array) -> Array:
-    """Rising values, each moved by a small part of the gap to its nearer neighbour, and the ends inwards."""
+    """Return rising values, each moved by a small part of the gap to its nearer neighbour, and the ends
+    inwards.
+    """
     gaps = np.diff(knots)
     nearest = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
     nearest[-1] *= -1

@@ -11,7 +11,10 @@ STRETCHES = 24
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows run along the last axis of every field, so a new field follows its row through folds unaided."""
+    """The arrays of some rows.
+
+    Rows run along the last axis of every field, so a new field follows its row through folds unaided.
+    """
 
     x: Array  # (feature, row), encoded
     y: Array  # (target, row)
@@ -28,13 +31,16 @@ class Rows:
         return self.x.shape[1]
 
     def take(self, indices: Array | slice) -> "Rows":
+        """Return some of the rows, by position or by mask."""
         return Rows(**{name: each[..., indices] for name, each in vars(self).items() if each is not None})
 
     def sample(self, most: int) -> "Rows":
+        """Return at most so many rows, at random but always the same ones."""
         return self.take(random_rows(len(self), most))
 
     @property
     def counts(self) -> Array:
+        """Each row's weight, which is 1 if there are none."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
@@ -44,7 +50,9 @@ class Rows:
 
     @property
     def clusters(self) -> Array | None:
-        """Rows whose errors go together share a number: by group, stretch of time, block or set of copies."""
+        """A number that rows share if their errors go together: by group, stretch of time, block or set of
+        copies.
+        """
         if self.groups is not None:
             return self.groups
         if self.times is not None:
@@ -62,7 +70,10 @@ class Rows:
         return self.counted and self.independent and self.copies is None
 
     def people(self, most: int) -> "Rows":
-        """A tally's rows, once for each person or for a sample of them. Any other rows stay as they are."""
+        """Return a frequency table's rows once for each person, or for a sample of them.
+
+        Other rows stay as they are.
+        """
         return (
             replace(self.take(people_of(self.counts, most)), weights=None)
             if self.is_frequency_table
@@ -70,8 +81,9 @@ class Rows:
         )
 
     def repeated(self) -> "Rows":
+        """Return each row about as often as its weight, with no weights."""
         return self if self.weights is None else replace(self.take(repeats(self.weights)), weights=None)
 
     def number(self, position: int | np.integer) -> int:
-        """The row as the user knows it."""
+        """Return the row as the user knows it."""
         return int(position if self.numbers is None else self.numbers[position])

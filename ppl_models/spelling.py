@@ -14,6 +14,7 @@ _OPTION = re.compile(r"`([a-z_]+)=((?:'(?:\\.|[^'\\])*'|\"[^\"]*\"|[^`])+)`")
 
 @contextmanager
 def spelling_for(command_line: bool) -> Iterator[None]:
+    """Spell advice for the command line, or for Python, within a block."""
     token = _ON_COMMAND_LINE.set(command_line)
     try:
         yield
@@ -22,6 +23,7 @@ def spelling_for(command_line: bool) -> Iterator[None]:
 
 
 def spelled(advice: str) -> str:
+    """Return advice with its options and methods as the user would type them."""
     if not _ON_COMMAND_LINE.get():
         return _METHOD.sub(r"result.\1()", _NAME.sub(r"\1", _OPTION.sub(r"\1=\2", advice)))
     flagged = _NAME.sub(lambda name: f"--{name[1].replace('_', '-')}", _OPTION.sub(_as_flag, advice))

@@ -18,16 +18,13 @@ def sample(rows: int, seed: int) -> pd.DataFrame:
 
 
 def errors_by_degree(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
-    baseline_models = {
-        "least squares": LinearRegression(),
-        "least absolute error": QuantileRegressor(alpha=0),
-    }
+    rivals = {"least squares": LinearRegression(), "least absolute error": QuantileRegressor(alpha=0)}
     errors = pd.DataFrame(index=pd.Index([1, 2, 3, 5, 7, 9, 11, 13], name="degree"))
     for degree in errors.index:
         fit = pp.basis.fit(train, "y", f"polynomial:{degree}")
         predictions = {
             name: model.fit(fit.design(train), train["y"]).predict(fit.design(test))
-            for name, model in baseline_models.items()
+            for name, model in rivals.items()
         } | {"marginalised": fit.predict(test)["mean"]}
         for name, predicted in predictions.items():
             errors.loc[degree, name] = root_mean_squared_error(test["y"], predicted)

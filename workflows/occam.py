@@ -114,11 +114,11 @@ def sequence(report: Report) -> None:
         f" + d x^2 + e': odds of {float(arithmetic / cubic):.2g} to 1.",
         as_expected(arithmetic > 1e6 * cubic, "the simpler rule wins by millions with no prior preference"),
     )
-    baseline_models = 101 ** len(SEQUENCE)
+    rivals = 101 ** len(SEQUENCE)
     report.say(
-        f"A hypothesis that just names the data gives them probability 1. But it is one of {baseline_models:,} such"
-        f" hypotheses, each as plausible beforehand, so together they give the data {1 / baseline_models:.2g}:"
-        f" {float(1 / arithmetic / baseline_models):.2g} of what 'add n' does."
+        f"A hypothesis that just names the data gives them probability 1. But it is one of {rivals:,} such"
+        f" hypotheses, each as plausible beforehand, so together they give the data {1 / rivals:.2g}:"
+        f" {float(1 / arithmetic / rivals):.2g} of what 'add n' does."
     )
 
 

@@ -42,12 +42,12 @@ def ellipses(report: Report, train: pd.DataFrame) -> None:
     path = pd.DataFrame({"x1": np.linspace(-3, 3, 21), "x2": 1.8})
     predicted, covariance, turn = fit.predict(path), fit.covariance(path), np.linspace(0, 2 * np.pi, 60)
     axes.plot(train["y1"], train["y2"], ".", color="lightgrey")
-    for centre, matrix, is_unfamiliar in zip(
+    for centre, matrix, strange in zip(
         predicted[["y1_mean", "y2_mean"]].to_numpy(), covariance, predicted["y1_unfamiliar"], strict=True
     ):
         axes.plot(
             *(centre[:, None] + 5 * np.linalg.cholesky(matrix) @ [np.cos(turn), np.sin(turn)]),
-            color="C1" if is_unfamiliar else "C0",
+            color="C1" if strange else "C0",
         )
     axes.set(xlabel="y1", ylabel="y2", aspect="equal")
     report.figure(

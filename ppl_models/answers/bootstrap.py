@@ -23,7 +23,7 @@ _FEW = 10  # Degrees of freedom, under which an input's own rows say too little 
 
 @dataclass(frozen=True)
 class Design:
-    """How one input's slope is found."""
+    """What one input's slope is found from."""
 
     name: str
     features: Array
@@ -34,12 +34,15 @@ class Design:
 
     @property
     def instrument(self) -> Array:
+        """The residuals, weighted by each row's share of information, as (feature, row)."""
         return self.residuals * self.shares
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """For the inputs that vary within groups, or for those that are constant within one grouping's levels."""
+    """The slopes of inputs that vary within groups, or of those that are constant within one grouping's
+    levels.
+    """
 
     scores: ScoreResiduals
     grouping: int | None
@@ -59,7 +62,9 @@ class Bootstrap:
         return np.arange(len(rows)), rows.counts if rows.counted else np.ones(len(rows))
 
     def slopes(self, designs: list[Design]) -> Iterator[tuple[Array, Array]]:
-        """For each design, every draw's slopes and every replicate's noise, as (..., response, feature)."""
+        """Yield, for each design, every draw's slopes and every replicate's noise, as (..., response,
+        feature).
+        """
         (clusters, people), rng = self._clusters_and_people, np.random.default_rng(0)
         instruments = np.vstack([each.instrument for each in designs])
         ends = np.cumsum([len(each.features) for each in designs])[:-1]
@@ -84,7 +89,10 @@ class Bootstrap:
             yield own, noise - noise.mean(axis=0)
 
     def _inverse(self, design: Design) -> Array:
-        """(response, feature, feature). A category's indicators are collinear, so it is a pseudo-inverse."""
+        """Return the inverse of the slopes' information, as (response, feature, feature).
+
+        A category's indicators are collinear, so it is a pseudo-inverse.
+        """
         x = self.scores.rows.x[design.features]
         x = x - np.average(x, axis=1, weights=self.scores.weights)[:, None]
         return np.linalg.pinv(
@@ -92,7 +100,9 @@ class Bootstrap:
         )
 
     def _allowing_for_few(self, design: Design, noise: Array, rng: np.random.Generator) -> Array:
-        """Noise that is judged from few rows or clusters has a Student's t distribution, and a floor."""
+        """Return the noise with Student's t tails and a floor, as suits an error judged from few rows or
+        clusters.
+        """
         scores, (clusters, people) = self.scores, self._clusters_and_people
         squares = design.instrument**2 * scores.weights
         total = np.array([np.bincount(clusters, each) for each in squares])

@@ -36,6 +36,7 @@ class DecisionOptions:
     risk_aversion: float = 0.0
 
     def refuse(self, options: tuple[str, ...], cause: str) -> None:
+        """Raise an error if any of these options was given."""
         for field in fields(self):
             value = getattr(self, field.name)
             is_given = value is not None and (field.default is None or value != field.default)
@@ -45,14 +46,18 @@ class DecisionOptions:
 
 @dataclass(frozen=True)
 class NumberAnswers:
+    """The answers of a model of numbers, for encoded rows."""
+
     targets: Targets
     posterior: Posterior
 
     def predict(self, x: Array, unfamiliar: Array, level: float, options: DecisionOptions) -> Columns:
+        """Return the columns of `predict`."""
         self._require_numbers(options)
         return self._columns(self.posterior.summary(x, level), unfamiliar)
 
     def score(self, rows: Rows, level: float) -> dict[str, float]:
+        """Return the scores of rows whose targets are known."""
         posterior = self.posterior.sized(rows.sizes)
         if rows.censoring is None:
             crps = posterior.per_target(rows.x, lambda mixture, y: mixture.crps(y), rows.y)
@@ -61,12 +66,14 @@ class NumberAnswers:
         return cast(NumberForecast, posterior.forecast(rows, level)).scores(self.targets.names, crps, level)
 
     def quantiles(self, x: Array, levels: list[float]) -> dict[Any, Any]:
+        """Return a column for each level and target."""
         values = self.posterior.per_target(x, lambda mixture: list(map(mixture.quantile, levels)))
         if len(values) == 1:
             return dict(zip(levels, values[0], strict=True))
         return self.targets.columns(dict(zip(map(str, levels), values.swapaxes(0, 1), strict=True)))
 
     def probability_above(self, x: Array, threshold: Any) -> Columns:
+        """Return each target's chance of passing the threshold."""
         require_number("threshold", threshold)
 
         def above(mixture: Mixture) -> Array:
@@ -75,6 +82,7 @@ class NumberAnswers:
         return self.targets.columns({"p_above": self.posterior.per_target(x, above)})
 
     def decide(self, x: Array, unfamiliar: Array, options: DecisionOptions) -> Columns:
+        """Return each target's best action and its expected cost."""
         self._require_numbers(options)
         rule = decisions.number_rule(
             options.costs, options.over, options.under, options.actions, options.risk_aversion
@@ -93,12 +101,15 @@ class NumberAnswers:
 
 @dataclass(frozen=True)
 class ClassAnswers:
+    """The answers of a model of classes, for encoded rows."""
+
     targets: Targets
     posterior: Posterior
 
     _FOR_NUMBERS = "applies to numbers, and this model predicts classes."
 
     def predict(self, x: Array, unfamiliar: Array, level: float, options: DecisionOptions) -> Columns:
+        """Return the likeliest class and every class's probability."""
         probabilities = self._probabilities(x, options)
         return {
             "prediction": self.targets.typed(probabilities.argmax(axis=0)),
@@ -107,13 +118,16 @@ class ClassAnswers:
         }
 
     def score(self, rows: Rows, level: float) -> dict[str, float]:
+        """Return the scores of rows whose classes are known."""
         return self.targets.scores(self.posterior.forecast(rows))
 
     def quantiles(self, x: Array, levels: list[float]) -> dict[Any, Any]:
+        """Return a rating's level at each probability."""
         below = self._in_order(x, "quantiles").cumsum(axis=0)[:-1]
         return {level: self.targets.typed(np.sum(below < level, axis=0)) for level in levels}
 
     def probability_above(self, x: Array, threshold: Any) -> Columns:
+        """Return a rating's chance of passing one of its levels."""
         probabilities, labels = self._in_order(x, "threshold"), self.targets.labels
         (position,) = match_labels([tidy(threshold)], labels)
         if position < 0:
@@ -126,6 +140,7 @@ class ClassAnswers:
         return self.posterior.probabilities(x)
 
     def decide(self, x: Array, unfamiliar: Array, options: DecisionOptions) -> Columns:
+        """Return the best action and its expected cost."""
         options.refuse(("over", "under", "actions"), self._FOR_NUMBERS)
         if options.refer is not None:
             require_number("refer", options.refer)

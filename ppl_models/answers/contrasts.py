@@ -21,7 +21,7 @@ _FEWEST_DRAWS = 60
 
 
 def _summary(changes: Array, level: float) -> dict[str, Array]:
-    """From (draw, response, ...)."""
+    """Return the mean and the interval of draws that are (draw, response, ...)."""
     lower, upper = np.quantile(changes, [(1 - level) / 2, (1 + level) / 2], axis=0)
     return {"mean": changes.mean(axis=0), "lower": lower, "upper": upper}
 
@@ -35,7 +35,7 @@ def contrast(
     ends: tuple[Any, Any],
     level: float,
 ) -> pd.DataFrame:
-    """The mean change over the rows, at their own sizes, when an input goes from one end to the other."""
+    """Return the mean change over the rows, at their own sizes, between two values of an input."""
     if not rows.counts.any():
         raise InputError("A contrast needs at least one row to average over.")
     rows = rows.take(rows.counts > 0).sample(_MOST_ROWS)
@@ -63,7 +63,7 @@ def contrast(
 
 
 def _as_changes_of_probability(changes: Array, probabilities: Array) -> Array:
-    """Each class is corrected by itself, so their changes are made to sum to zero and to be possible."""
+    """Make the classes' changes sum to zero and be possible, since each class is corrected by itself."""
     leeway = np.mean(probabilities * (1 - probabilities), axis=1) + 1e-300
     return np.clip(changes - changes.sum(axis=1, keepdims=True) * leeway / leeway.sum(), -1, 1)
 
@@ -71,6 +71,7 @@ def _as_changes_of_probability(changes: Array, probabilities: Array) -> Array:
 def group_effects(
     functions: list[FunctionDraw], encoder: Encoder, reference: Array, level: float
 ) -> pd.DataFrame:
+    """Return how far each level's mean prediction lies from that of no level, with an interval."""
     groups = [(feature, each) for feature, each in encoder.first_features if isinstance(each, Group)]
     if not groups:
         raise InputError("This model has no groups. Fit it with groups, naming their column.")

@@ -24,7 +24,7 @@ _CELLS = 12_000  # Mixed rows at a time, which then stay in the cache.
 def _shapley(
     staged: Staged, masks: Array, x: Array, reference: Array, chosen: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """The baseline, (response,), and the contributions, (response, column, row)."""
+    """Return the baseline, (response,), and the contributions, (response, column, row)."""
     columns, owners, reference = len(masks), staged.by_value(masks.argmax(axis=0)), staged.shaped(reference)
     ranks = rng.permuted(np.tile(np.arange(columns), (len(chosen), 1)), axis=1)
     ranks, backgrounds = np.vstack([ranks, columns - 1 - ranks]), reference[:, np.tile(chosen, 2)]
@@ -40,7 +40,7 @@ def _shapley(
 
 
 def _correction(staged: Staged, masks: Array, reference: Array, chosen: Array) -> Array:
-    """(response, column): by how much each main effect's mean differs between the few rows and all."""
+    """Return each main effect's mean over the few rows less that over all, as (response, column)."""
     anchors, shifts = reference[:, chosen[:_ANCHORS], None], []
     for features in masks:
         effect = staged.per_unit(staged.mixed(features, reference[:, None], anchors)).mean(axis=1)
@@ -61,7 +61,10 @@ def _by_draw(functions: list[FunctionDraw], masks: Array, x: Array, reference: A
 def explain(
     posterior: Posterior, encoder: Encoder, x: Array, reference: Array, level: float | None
 ) -> dict[str, Array]:
-    """The baseline and the contributions by name, each (response, row). The posterior has the rows' sizes."""
+    """Return the baseline and the contributions by name, each (response, row).
+
+    The posterior has the rows' sizes.
+    """
     names = list(dict.fromkeys(encoder.names))
     masks = np.array(encoder.names, object)[encoder.column_of_feature] == np.array(names, object)[:, None]
     drawn, size = posterior_functions(posterior, _DRAWS, np.random.default_rng(0)), posterior.outcome.size

@@ -66,7 +66,8 @@ class Correction:
         return [each for each in self.inputs if each.apart < APART]
 
     def added(self, features: Array, x: Array, means: Array, shares: Array) -> Array:
-        """(replicate, response): what the masked features' slopes add to a weighted sum of predictions.
+        """Return what the masked features' slopes add to a weighted sum of predictions, as (replicate,
+        response).
 
         `means` is (response, row): the posterior means at `x`, for one unit of size.
         """
@@ -75,7 +76,7 @@ class Correction:
 
 
 def effect_draws(posterior: Posterior, count: int) -> list[FunctionDraw]:
-    """The draws to which a correction's slopes belong. Saved slopes rely on their never changing."""
+    """Return the draws to which a correction's slopes belong. Saved slopes rely on their never changing."""
     components = [(each, index) for each in posterior.ensembles for index in range(len(each.share))]
     cumulative = np.concatenate([each.share for each in posterior.ensembles]).cumsum()
     # Points just off the middle of equal steps, so that rounding never decides between two components.
@@ -91,7 +92,7 @@ def effect_draws(posterior: Posterior, count: int) -> list[FunctionDraw]:
 
 
 def linked(links: tuple[str, ...], means: Array) -> Array:
-    """Means for one unit of size, (response, row), on the scale of their links."""
+    """Return means for one unit of size, (response, row), on the scale of their links."""
     on_scale = []
     for link, mean in zip(links, means, strict=True):
         if link == LOG:
@@ -103,7 +104,7 @@ def linked(links: tuple[str, ...], means: Array) -> Array:
 
 
 def mean_slope(links: tuple[str, ...], means: Array) -> Array:
-    """(response, row): how fast each of those means rises with its linked value."""
+    """Return how fast each of those means rises with its linked value, as (response, row)."""
     slopes = [
         {IDENTITY: np.ones_like(mean), LOG: mean, LOGIT: mean * (1 - mean)}[link]
         for link, mean in zip(links, means, strict=True)

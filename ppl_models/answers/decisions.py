@@ -20,7 +20,7 @@ REFER = "refer"
 
 
 def risk(costs: Array, probabilities: Array, aversion: float) -> Array:
-    """Over the first axis: the expected cost, or log E exp(aversion * cost) / aversion, or the worst cost."""
+    """Return the expected cost over the first axis, or log E exp(aversion * cost) / aversion."""
     if aversion == 0:
         return (costs * probabilities).sum(axis=0)
     if np.isinf(aversion):
@@ -31,7 +31,7 @@ def risk(costs: Array, probabilities: Array, aversion: float) -> Array:
 def cost_matrix(
     costs: Any, labels: tuple[str, ...], typed_labels: Array, refer: float | None
 ) -> tuple[list[Any], Array]:
-    """Actions, and their costs as (action, true class)."""
+    """Return actions, and their costs as (action, true class)."""
     if isinstance(costs, str | os.PathLike):
         table = read_table(costs, wanted=labels)
         names = list(table.frame.columns[1:])
@@ -68,13 +68,13 @@ def cost_matrix(
 
 
 def choose_class_action(matrix: Array, probabilities: Array, aversion: float) -> tuple[Array, Array]:
-    """Each row's best action, by position, and its expected cost."""
+    """Return each row's best action, by position, and its expected cost."""
     best = np.array([risk(costs[:, None], probabilities, aversion) for costs in matrix]).argmin(axis=0)
     return best, (matrix[best].T * probabilities).sum(axis=0)
 
 
 def choose_quantile(mixture: Mixture, over: float, under: float) -> tuple[Array, Array]:
-    """The newsvendor's answer, for costs per unit of guessing too high and too low."""
+    """Return the newsvendor's answer, for costs per unit of guessing too high and too low."""
     action = mixture.quantile(under / (over + under))
     values, probabilities = mixture.outcomes()
     costs = np.where(action > values, over * (action - values), under * (values - action))
@@ -84,7 +84,7 @@ def choose_quantile(mixture: Mixture, over: float, under: float) -> tuple[Array,
 def choose_number(
     mixture: Mixture, cost: Callable[[Array, Array], Array], actions: Array | None, aversion: float
 ) -> tuple[Array, Array]:
-    """Among `actions`, or else among the outcomes themselves."""
+    """Return each row's best action and its expected cost, among `actions` or else among the outcomes."""
     values, probabilities = mixture.outcomes()
     offered = values if actions is None else np.repeat(actions[:, None], values.shape[1], axis=1)
     risks, expected = np.empty((2, *offered.shape))
@@ -103,6 +103,7 @@ def choose_number(
 def number_rule(
     costs: Any, over: float | None, under: float | None, actions: Any, aversion: float
 ) -> Callable[[Mixture], tuple[Array, Array]]:
+    """Check the costs, and return the function that finds a mixture's best action and expected cost."""
     if callable(costs) and over is None and under is None:
         offered = None if actions is None else pd.to_numeric(np.ravel(actions), errors="coerce").astype(float)
         if offered is not None and not (offered.size and np.isfinite(offered).all()):

@@ -17,12 +17,15 @@ from ppl_models.tables.encoder import Encoder
 
 @dataclass(frozen=True)
 class _Range:
+    """The values that one input may take: a span, or a few `choices`."""
+
     low: float
     high: float
     whole: bool = False
     choices: Array | None = None
 
     def snap(self, values: Array) -> Array:
+        """Return the nearest values that are allowed."""
         if self.choices is not None:
             return self.choices[np.abs(values[:, None] - self.choices).argmin(axis=1)]
         return (
@@ -32,6 +35,7 @@ class _Range:
         )
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Return allowed values at random."""
         if self.choices is not None:
             return rng.choice(self.choices, count)
         margin = 0.5 if self.whole else 0.04 * (self.high - self.low)  # The best is often on an edge.
@@ -39,7 +43,10 @@ class _Range:
 
 
 def read_values(column: Column, values: Any) -> Array:
-    """The plain values of some that the user gave for a column. A blank or an unknown one is refused."""
+    """Return the plain values of some that the user gave for a column.
+
+    A blank or an unknown one is refused.
+    """
     found = column.read(Table(pd.DataFrame({column.name: list(values)})))
     if (unknown := np.isnan(found) | (isinstance(column, Category) & (found < 0))).any():
         levels = (
@@ -75,13 +82,14 @@ def _range(column: Column, bounds: Any, fixed: Any) -> _Range:
 
 @dataclass(frozen=True)
 class DesignSpace:
-    """Values are (input, row)."""
+    """The range that each input may take. Its rows of plain values are (input, row)."""
 
     encoder: Encoder
     ranges: dict[str, _Range]
 
     @classmethod
     def of(cls, encoder: Encoder, bounds: Any, fixed: Any) -> Self:
+        """Return the training rows' ranges, as the user's `bounds` and `fixed` values change them."""
         given = []
         for option, values in (("bounds", bounds), ("fixed", fixed)):
             if not isinstance(values, Mapping | None):
@@ -96,10 +104,11 @@ class DesignSpace:
         )
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Return rows drawn at random within the ranges."""
         return np.array([each.draw(count, rng) for each in self.ranges.values()])
 
     def near(self, values: Array, count: int, rng: np.random.Generator) -> Array:
-        """Rows around these, at every distance from a third of each range to a fiftieth."""
+        """Return rows around these, at every distance from a third of each range to a fiftieth."""
         chosen, reach = values[:, rng.integers(values.shape[1], size=count)], np.geomspace(0.3, 0.02, count)
         moved = []
         for own, each in zip(chosen, self.ranges.values(), strict=True):
@@ -116,6 +125,7 @@ class DesignSpace:
         return np.array(moved)
 
     def values_of(self, x: Array) -> Array:
+        """Return the plain values of encoded rows."""
         columns = map(self.encoder.find, self.ranges)
         return np.array(
             [
@@ -125,6 +135,7 @@ class DesignSpace:
         )
 
     def frame(self, values: Array) -> pd.DataFrame:
+        """Return rows of plain values as a table in the user's terms."""
         frame = pd.DataFrame(
             {
                 name: shown_values(self.encoder.find(name), own)
@@ -137,7 +148,7 @@ class DesignSpace:
         return frame.astype({name: int for name in numbers if not np.any(frame[name] % 1)})
 
     def allows(self, table: Table) -> Array:
-        """Of candidates, by the ranges that are given for them."""
+        """Return which of a table's candidates lie within the ranges."""
         allowed = np.ones(len(table.frame), bool)
         for name, each in self.ranges.items():
             values = self.encoder.find(name).read(table)

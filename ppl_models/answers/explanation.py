@@ -20,13 +20,14 @@ _WIDE, _REFERENCE_ROWS_IF_WIDE = 40, 60  # Each function is run once for every c
 
 @dataclass(frozen=True)
 class Relevance:
-    """Posterior draws, (draw, column)."""
+    """Posterior draws of each column's effect and scale, as (draw, column)."""
 
     columns: tuple[str, ...]
     effect: Array
     scale: Array  # Without ARD, the scale that the inputs share; NaN for basis functions.
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
+        """Return each column's medians and intervals, the largest effect first."""
         table: dict[str, Array] = {}
         for name, draws in (("effect", self.effect), ("scale", self.scale)):
             quantiles = pd.DataFrame(draws).quantile([0.5, (1 - level) / 2, (1 + level) / 2]).to_numpy()
@@ -36,7 +37,7 @@ class Relevance:
 
 
 def shuffle_effects(function: FunctionDraw, masks: Array, reference: Array, sd: Array) -> Array:
-    """For each column, as a mask over features, the sd that it adds to predictions, in units of `sd`.
+    """Return, for each column, as a mask over features, the sd that it adds to predictions, in units of `sd`.
 
     Half the mean squared change when the column is taken from another row: Sobol's total effect.
     """
@@ -53,6 +54,7 @@ def shuffle_effects(function: FunctionDraw, masks: Array, reference: Array, sd: 
 
 
 def functions_for(posterior: Posterior, encoder: Encoder) -> list[FunctionDraw]:
+    """Return enough draws of the function for effects, and fewer on a wide table."""
     count = _FUNCTIONS if len(encoder.columns) <= _WIDE else _FUNCTIONS // 3
     return posterior_functions(posterior, count, np.random.default_rng(0))
 
@@ -60,6 +62,7 @@ def functions_for(posterior: Posterior, encoder: Encoder) -> list[FunctionDraw]:
 def relevance(
     posterior: Posterior, encoder: Encoder, reference: Array, sd: Array, most: int = _FUNCTIONS
 ) -> Relevance:
+    """Return draws of each input's effect on the reference rows, in units of `sd`, and of its scale."""
     local = most == _FUNCTIONS  # The checks need only a rough order.
     names, functions = tuple(encoder.features_by_name), functions_for(posterior, encoder)[:most]
     reference = reference[:, : None if len(names) <= _WIDE else _REFERENCE_ROWS_IF_WIDE]
@@ -85,7 +88,9 @@ def relevance(
 def partial_dependence(
     functions: list[FunctionDraw], encoder: Encoder, reference: Array, grid: dict[str, Array]
 ) -> Array:
-    """(draw, target or class, point): the average prediction with some columns set to the grid's values."""
+    """Return the average prediction with some columns set to the grid's values, as (draw, target or class,
+    point).
+    """
     points = len(next(iter(grid.values())))
     set_columns = [(at, column) for at, column in enumerate(encoder.columns) if column.name in grid]
     # A column that is both an input and a group has no common grid, so its group stays as observed.

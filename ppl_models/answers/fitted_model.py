@@ -93,7 +93,7 @@ class FittedModel:
         return self.rows
 
     def effect(self, name: str, level: float = 0.9) -> pd.DataFrame:
-        """Return an input's curve: its partial dependence, or its local effects if it has a close relative."""
+        """Return an input's partial dependence, or its local effects if it has a close relative."""
         column, encoder, reference = self.encoder.find(name), self.encoder, self.training.reference
         name, grid = column.name, column.grid()
         if isinstance(column, Number) and name in encoder.relatives:

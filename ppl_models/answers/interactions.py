@@ -14,7 +14,7 @@ MOST_COLUMNS = 12
 
 
 def _donors(encoder: Encoder, name: str, x: Array, rng: np.random.Generator) -> Array:
-    """For each row, another to take the column from: one that is alike in its close relative, if any."""
+    """Return, for each row, another to take the column from, alike in any close relative of it."""
     relative = encoder.relatives.get(name)
     order = (
         rng.permutation(x.shape[1])
@@ -27,8 +27,11 @@ def _donors(encoder: Encoder, name: str, x: Array, rng: np.random.Generator) -> 
 
 
 def _interval(differences: Array, level: float) -> tuple[float, float, float]:
-    """From (draw, value). A size is never negative, so the lower end is the nearest that a credible ball
-    around the mean comes to zero."""
+    """Return the root mean square of (draw, value) differences, with its interval.
+
+    A size is never negative, so the lower end is the nearest that a credible ball around the mean comes to
+    zero.
+    """
 
     def size(values: Array) -> Array:
         return np.sqrt(np.mean(values**2, axis=-1))
@@ -46,7 +49,10 @@ def interactions(
     names: list[str],
     level: float,
 ) -> pd.DataFrame:
-    """A strength is the sd that a pair adds beyond its two separate effects, in units of `sd`."""
+    """Return each pair's strength with its interval, strongest first.
+
+    A strength is the sd that a pair adds beyond its two separate effects, in units of `sd`.
+    """
     rng, masks = np.random.default_rng(0), encoder.features_by_name
     donors = {name: _donors(encoder, name, reference, rng) for name in names}
     shaped = [(each, each.shaped(reference)) for each in map(Staged, functions)]

@@ -14,7 +14,7 @@ _NEAREST = 12
 def local_effects(
     functions: list[FunctionDraw], encoder: Encoder, reference: Array, column: Number
 ) -> tuple[Array, Array]:
-    """Curves on the column's grid, (draw, response, point), and the sd that it adds, (draw, response).
+    """Return curves on the column's grid, (draw, response, point), and the sd that it adds, (draw, response).
 
     Each step of the grid is taken by the rows nearest to it. The curve's mean is the mean prediction.
     """

@@ -26,7 +26,7 @@ _WAVES = (0, 2, 4, 8, 16, 32, 64, 112)
 
 
 def correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Correction:
-    """The correction of every input but dates, the time and those whose levels are partially pooled."""
+    """Return the correction of every input but dates, the time and partially pooled levels."""
     with one_thread():
         return _correct(posterior, training, rows)
 
@@ -61,7 +61,7 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
 
 
 def _reference_sizes(rows: Rows, reference: Array) -> Array | None:
-    """The sizes that the reference rows' inputs suggest, scaled to the training rows' mean."""
+    """Return the sizes that the reference rows' inputs suggest, scaled to the training rows' mean."""
     if rows.sizes is None:
         return None
     mean, rows = np.average(rows.sizes, weights=rows.weights), rows.repeated().sample(20_000)
@@ -74,7 +74,7 @@ def _reference_sizes(rows: Rows, reference: Array) -> Array | None:
 
 
 def _groupings(encoder: Encoder, rows: Rows) -> dict[int, Array]:
-    """Each row's level, numbered from 0, by the feature of each partially pooled column."""
+    """Return each row's level, numbered from 0, by the feature of each partially pooled column."""
     return {
         feature: np.unique(levels_of(rows.x[feature]), return_inverse=True)[1]
         for feature, column in encoder.first_features
@@ -83,7 +83,10 @@ def _groupings(encoder: Encoder, rows: Rows) -> dict[int, Array]:
 
 
 def _designs(encoder: Encoder, scores: ScoreResiduals, effects: dict[str, float]) -> Iterator[Design]:
-    """An input is compared within the levels of groups if it varies there, and otherwise between them."""
+    """Yield the design of each input that can be corrected.
+
+    An input is compared within the levels of groups if it varies there, and otherwise between them.
+    """
     rows, weights = scores.rows, scores.weights
     x = rows.x.copy()
     x[list(scores.groupings)] = 0
@@ -119,7 +122,7 @@ def _designs(encoder: Encoder, scores: ScoreResiduals, effects: dict[str, float]
 
 
 def _containing(features: Array, groupings: dict[int, Array], weights: Array) -> int | None:
-    """The coarsest grouping within whose levels these features hardly vary."""
+    """Return the coarsest grouping within whose levels these features hardly vary."""
     for grouping, levels in sorted(groupings.items(), key=lambda item: item[1].max()):
         if (
             within_levels(features, [levels], weights).var(axis=1).sum()
@@ -130,7 +133,9 @@ def _containing(features: Array, groupings: dict[int, Array], weights: Array) ->
 
 
 def _time_waves(x: Array, scores: ScoreResiduals) -> Array:
-    """(wave, row): as many cosines of time as the target follows, by the Bayesian information criterion."""
+    """Return as many cosines of time as the target follows, by the Bayesian information criterion, as (wave,
+    row).
+    """
     times = scores.rows.times
     if times is None:
         return np.zeros((0, x.shape[1]))
@@ -154,7 +159,7 @@ def _time_waves(x: Array, scores: ScoreResiduals) -> Array:
 def _move(
     residuals: Array, slopes: Array, noise: Array, reach: Array, counts: Array
 ) -> tuple[float, float, float]:
-    """The `move`, `error` and `chance` of an `InputEffect`. `reach` is (response, row)."""
+    """Return the `move`, `error` and `chance` of an `InputEffect`. `reach` is (response, row)."""
     squares = np.array([(residuals * each**2 * counts) @ residuals.T for each in reach])
     squares /= counts.sum() * len(reach)
     square = float(np.einsum("ka,kab,kb->", slopes, squares, slopes))

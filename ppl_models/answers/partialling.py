@@ -25,7 +25,7 @@ _SWEEPS = 10  # Of demeaning by each of several groupings in turn.
 
 @dataclass(frozen=True)
 class Regressors:
-    """What may explain an input. The encoded features come first, in their own order."""
+    """The regressors that may explain an input. The encoded features come first, in their own order."""
 
     values: Array  # (regressor, row)
     scales: Array  # What each is divided by before it is penalised.
@@ -34,9 +34,10 @@ class Regressors:
 
     @classmethod
     def of(cls, x: Array, effects: Mapping[int, float], waves: Array) -> "Regressors":
-        """`effects` gives some features' effects on the target, and `waves` are slow functions of time.
+        """Make the regressors of encoded rows, with curves and products of the relevant features.
 
-        Only an input that bears on the target can confound, so its curves are penalised less.
+        `effects` gives some features' effects on the target, and `waves` are slow functions of time. Only an
+        input that bears on the target can confound, so its curves are penalised less.
         """
         ranked = sorted(effects, key=lambda at: -effects[at])[:_MOST_CURVED]
         relevance = {at: max(effects[at] / (effects[ranked[0]] or 1), _LEAST_RELEVANCE) for at in ranked}
@@ -58,18 +59,21 @@ class Regressors:
 
     @staticmethod
     def most(features: int) -> int:
-        """About how many there can be for so many features, waves aside."""
+        """Return about how many regressors there can be for so many features, waves aside."""
         return features + _CURVES * min(features, _MOST_CURVED) + _MOST_PAIRED**2 // 2
 
 
 def level_means(values: Array, levels: Array, weights: Array) -> Array:
-    """(..., level): the weighted mean of each level's rows. Levels are numbered from 0, with no gaps."""
+    """Return the weighted mean of each level's rows, as (..., level).
+
+    Levels are numbered from 0, with no gaps.
+    """
     shares = weights / np.bincount(levels, weights)[levels]
     return values @ sparse.csr_array((shares, (np.arange(len(levels)), levels)))
 
 
 def within_levels(values: Array, groupings: Sequence[Array], weights: Array) -> Array:
-    """The values less their levels' means in each grouping: what fixed effects would leave of them."""
+    """Return the values less their levels' means in each grouping: what fixed effects would leave of them."""
     for _ in range(_SWEEPS if len(groupings) > 1 else 1):
         for levels in groupings:
             values = values - level_means(values, levels, weights)[..., levels]
@@ -77,7 +81,8 @@ def within_levels(values: Array, groupings: Sequence[Array], weights: Array) -> 
 
 
 def unexplained(regressors: Regressors, weights: Array, inputs: Sequence[Array]) -> list[tuple[Array, Array]]:
-    """For each input, as its features' positions: their residuals, and each one's leave-one-out share.
+    """Return, for each input, as its features' positions: their residuals, and each one's leave-one-out
+    share.
 
     That share is the part of a feature's variance that the other inputs fail to predict in a new row.
     """

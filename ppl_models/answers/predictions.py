@@ -58,7 +58,7 @@ class Predictions:
         """Predict each row. The output has the same rows, order and index.
 
         Numbers get `mean`, `median`, `sd`, an interval from `lower` to `upper` for a new observation, and
-        `mean_sd`, the doubt about the mean alone. With several targets, each is prefixed `<target>_`. Classes
+        `mean_sd`, the sd of the mean alone. With several targets, each is prefixed `<target>_`. Classes
         get `prediction` and `p_<label>`. `unfamiliar` marks rows unlike the training rows.
 
         Parameters
@@ -288,7 +288,7 @@ class Predictions:
     def _ask(
         self, rows: Any, reading: Reading | None
     ) -> tuple[NumberAnswers | ClassAnswers, Array, Array, pd.Index]:
-        """What answers for these rows; their features; which are unfamiliar; and their index."""
+        """Return the answers for these rows, their features, which are unfamiliar, and their index."""
         table = self._encoder.table(rows, reading)
         x, unfamiliar = self._encoder.encode(table)
         warn_of_table(table.notes)

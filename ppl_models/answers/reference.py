@@ -13,7 +13,7 @@ _POOL, _MOST_MATCHED = 2000, 100_000
 
 
 def reference_rows(encoder: Encoder, x: Array) -> Array:
-    """(feature, row): synthetic rows whose averages match those of `x`, in every prefix."""
+    """Return synthetic rows whose averages match those of `x`, in every prefix, as (feature, row)."""
     x, rng = x[:, random_rows(x.shape[1], _MOST_MATCHED)], np.random.default_rng(0)
     # A column that is encoded in several ways is drawn once. A level is drawn by itself, so that no person's
     # inputs can be read off beside their code.
@@ -49,7 +49,7 @@ def _disguised(column: Column, features: Array, rows: Array, rng: np.random.Gene
 
 
 def _herded(pool: Array, x: Array) -> list[int]:
-    """Herding (Welling, 2009): each row most corrects the running means of the inputs and their bends."""
+    """Return the positions of rows that each most correct the running moments, by herding (Welling, 2009)."""
 
     def moments(values: Array) -> Array:
         return np.array([values, np.abs(values), np.sin(2 * values)])

@@ -20,13 +20,15 @@ _SMOOTHNESS = 5  # Frequencies with these degrees of freedom give the Matern 5/2
 
 @dataclass(frozen=True)
 class ResidualProcess:
+    """Posterior draws of a Gaussian process for the residuals, one for each draw of the network."""
+
     frequencies: Array  # (feature, input)
     phases: Array
     weights: Array  # (draw, feature)
 
     @classmethod
     def of(cls, x: Array, residuals: Array) -> Self:
-        """`residuals` is (draw, row)."""
+        """Fit the process to residuals that are (draw, row), with the length and share of most evidence."""
         rng, mean = np.random.default_rng(0), residuals.mean(axis=0)
         directions = rng.standard_normal((_FEATURES, len(x))) / np.sqrt(len(x))
         directions /= np.sqrt(rng.chisquare(_SMOOTHNESS, (_FEATURES, 1)) / _SMOOTHNESS)
@@ -52,7 +54,7 @@ class ResidualProcess:
         return cls(directions / length, phases, weights)
 
     def at(self, x: Array) -> Array:
-        """(draw, row)."""
+        """Return each draw's values at encoded rows, as (draw, row)."""
         return self.weights @ _design(self.frequencies, self.phases, x)
 
 

@@ -16,7 +16,10 @@ _STEP = 1e-3  # Of a finite difference in the network's outputs.
 
 
 def links_for(outcome: Outcome, rows: Rows, responses: int) -> tuple[str, ...]:
-    """The scale on which each response is corrected. Any removes the bias; a fitting one wastes least."""
+    """Return the scale on which each response is corrected.
+
+    Any removes the bias; a fitting one wastes least.
+    """
     if outcome.is_logistic:
         return (LOGIT,) * responses
     return tuple(LOG if outcome.is_logarithmic and values.min() >= 0 else IDENTITY for values in rows.y)
@@ -40,7 +43,7 @@ class ScoreResiduals:
         return np.ones(len(self.rows)) if self.rows.sizes is None else self.rows.sizes
 
     def _means_at(self, x: Array) -> Array:
-        """(draw, response, row), for one unit of size."""
+        """Return the means for one unit of size, as (draw, response, row)."""
         return np.array([each.response(x, self.rows.sizes) for each in self.functions]) / self._sizes
 
     @cached_property
@@ -49,7 +52,7 @@ class ScoreResiduals:
 
     @cached_property
     def means(self) -> Array:
-        """(response, row): the posterior means, for one unit of size."""
+        """The posterior means, for one unit of size, as (response, row)."""
         return self._means_by_draw.mean(axis=0)
 
     @property
@@ -70,7 +73,9 @@ class ScoreResiduals:
         )
 
     def _censored(self, function: FunctionDraw, means: Array) -> tuple[Array, Array]:
-        """The likelihood's score and information, carried from the network's outputs to the linked means."""
+        """Return the likelihood's score and information, carried from the network's outputs to the linked
+        means.
+        """
         single, rows, targets = function.single, self.rows, len(self.links)
         scaled = single.description.scaled(rows)
         likelihood, f = single.description.likelihood_of(scaled, single.hyper[0]), function.outputs(rows.x)
@@ -82,32 +87,32 @@ class ScoreResiduals:
 
     @property
     def conditional(self) -> Array:
-        """(draw, response, row): the scores, given each draw's effects of groups."""
+        """The scores, given each draw's effects of groups, as (draw, response, row)."""
         return self._scores_and_information[0]
 
     @property
     def information(self) -> Array:
-        """(response, row)."""
+        """The Fisher information in each linked mean, as (response, row)."""
         return self._scores_and_information[1]
 
     @cached_property
     def weights(self) -> Array:
-        """(row,): one weight for all the responses, which averages one."""
+        """One weight for all the responses, which averages one, as (row,)."""
         return np.mean(self.information / self.information.mean(axis=1, keepdims=True), axis=0)
 
     @cached_property
     def dispersion(self) -> Array:
-        """(response,): the scores' variance over their information."""
+        """The scores' variance over their information, as (response,)."""
         return np.mean(self.conditional**2 / self.rows.counts, axis=(0, 2)) / self.information.mean(axis=1)
 
     @property
     def working_response(self) -> Array:
-        """(response, row): the targets on the scale of their links, to first order."""
+        """The targets on the scale of their links, to first order, as (response, row)."""
         return linked(self.links, self.means) + self.conditional.mean(axis=0) / self.information
 
     @cached_property
     def _group_effects(self) -> Array:
-        """(draw, response, row): what each row's levels add to its linked mean."""
+        """What each row's levels add to its linked mean, as (draw, response, row)."""
         x = self.rows.x.copy()
         x[list(self.groupings)] = 0
         pairs = zip(self._means_by_draw, self._means_at(x), strict=True)
@@ -119,7 +124,9 @@ class ScoreResiduals:
         return self.conditional + self.information * self._group_effects
 
     def level_shares(self, grouping: int) -> Array:
-        """(level,): the share of each level's information that its own random effect leaves to be used."""
+        """Return the share of each level's information that its own random effect leaves to be used, as
+        (level,).
+        """
         levels = self.groupings[grouping]
         between = level_means(self._group_effects[:, 0], levels, self.weights).var(axis=1).mean()
         shares = 1 / (self.dispersion[0] + between * np.bincount(levels, self.information[0]) + 1e-300)
@@ -127,6 +134,6 @@ class ScoreResiduals:
 
     @property
     def clusters(self) -> Array | None:
-        """Rows whose errors go together once the groups' effects are known share a number, from 0."""
+        """A number that rows share if their errors go together once the groups' effects are known."""
         rows = replace(self.rows, groups=None, copies=self.rows.copies if self.rows.weights is None else None)
         return None if rows.clusters is None else np.unique(rows.clusters, return_inverse=True)[1]

@@ -1,7 +1,7 @@
 """Which rows to try next. A batch is chosen greedily, on joint draws of the function.
 
 To reach a goal, each row adds most to the batch's expected improvement on the best row so far. To learn, it
-most lowers the doubt over the whole space (MacKay, 1992).
+most lowers the uncertainty over the whole space (MacKay, 1992).
 """
 
 from collections.abc import Mapping
@@ -31,17 +31,20 @@ _FEW_ROWS = 300
 _NEGLIGIBLE_NOISE, _FEWEST_TO_SHOW_NOISE = 0.2, 30  # In sds of the target; rows.
 _HOPELESS, _UNLIKELY = 0.02, 0.25  # Chances of meeting the limits.
 _MARGIN = 0.25  # Of an input's range in training. A row gets no credit for what lies further out.
-_SOFTNESS = 0.1  # Of a draw's usual doubt: a row that just fails to improve may still be the next best.
+_SOFTNESS = 0.1  # Of a draw's usual sd: a row that just fails to improve may still be the next best.
 
 
 @dataclass(frozen=True)
 class Goal:
+    """What a search aims at, for which response, and the limits on the others."""
+
     aim: str | float
     response: int
     limits: dict[int, tuple[float, float]]
 
     @classmethod
     def of(cls, goal: Any, target: Any, limits: Any, targets: Targets) -> Self:
+        """Check the arguments of `suggest`."""
         aim: Any = (
             {"maximize": "maximise", "minimize": "minimise"}.get(goal, goal)
             if isinstance(goal, str)
@@ -66,18 +69,18 @@ class Goal:
         return cls(aim, targets.position(target), closed)
 
     def merit(self, values: Array) -> Array:
-        """(draw, row) from (draw, response, row)."""
+        """Return how good each value is for the goal, as (draw, row), from (draw, response, row)."""
         own = values[:, self.response]
         if self.aim == "maximise":
             return own
         return -own if self.aim == "minimise" else -np.abs(own - float(self.aim))
 
     def allowed(self, values: Array) -> Array:
-        """(draw, row): whether every limit is met."""
+        """Return whether every limit is met, as (draw, row)."""
         return self.excess(values) == 0
 
     def excess(self, values: Array) -> Array:
-        """(draw, row): how far the limits are passed, in sds of their responses over these rows."""
+        """Return how far the limits are passed, in sds of their responses over these rows, as (draw, row)."""
         total = np.zeros_like(values[:, 0])
         for at, (low, high) in self.limits.items():
             own = values[:, at]
@@ -87,6 +90,8 @@ class Goal:
 
 @dataclass(frozen=True)
 class BatchSelector:
+    """The greedy choice of a batch of rows for a goal."""
+
     posterior: Posterior
     functions: list[FunctionDraw]
     encoder: Encoder
@@ -96,12 +101,15 @@ class BatchSelector:
     exhausted: Array | None = None  # (feature, row): rows of which another try would tell nothing.
 
     def given_training_rows(self, rows: Rows | None) -> Self:
-        """With what the training rows add: their residuals, and themselves if they need no second try."""
+        """Return a copy that knows the training rows' residuals, and which of them need no second try."""
         selector = self._with_residual_process(rows)
         return replace(selector, exhausted=rows.x) if rows and not self._is_noisy(rows) else selector
 
     def _is_noisy(self, rows: Rows) -> bool:
-        """By repeated rows if there are any. A fit to very few rows cannot tell noise from its own doubt."""
+        """Return whether the noise is worth a second try, by repeated rows if there are any.
+
+        A fit to very few rows cannot tell noise from its own uncertainty.
+        """
         if self.encoder.targets.labels:
             return True
         setting, y = np.unique(rows.x, axis=1, return_inverse=True)[1], rows.y
@@ -117,7 +125,7 @@ class BatchSelector:
         return bool(variance[at] > _NEGLIGIBLE_NOISE**2 * y[at].var())
 
     def _with_residual_process(self, rows: Rows | None) -> Self:
-        """With the residuals of the training rows, if those are a few plain numbers."""
+        """Return a copy with a process for the training rows' residuals, if those are a few plain numbers."""
         if rows is None or len(rows) > _FEW_ROWS or self.goal.aim == "learn" or self.encoder.targets.labels:
             return self
         if any(each is not None for each in (rows.censoring, rows.sizes, rows.weights)):
@@ -128,7 +136,7 @@ class BatchSelector:
         )
 
     def _held_near(self, x: Array) -> tuple[Array, Array]:
-        """The rows moved back to the margin, since tanh levels off, and how far that is."""
+        """Return the rows moved back to the margin, since tanh levels off, and how far that is."""
         held = x.copy()
         for feature, column in self.encoder.first_features:
             if isinstance(column, Number):
@@ -143,7 +151,7 @@ class BatchSelector:
         return values
 
     def choose(self, x: Array, count: int) -> Array:
-        """Positions of distinct rows. Exhausted ones only fill what the others leave of the batch."""
+        """Return positions of distinct rows. Exhausted ones only fill what the others leave of the batch."""
         distinct = np.sort(np.unique(x, axis=1, return_index=True)[1])
         tried = np.zeros(len(distinct), bool)
         if self.exhausted is not None:
@@ -167,7 +175,7 @@ class BatchSelector:
         return positions[self._most_promising(values, count, discount)]
 
     def unmet_limits(self, x: Array) -> list[str]:
-        """What to tell the user if some of these rows are unlikely to meet the limits."""
+        """Return what to tell the user if some of these rows are unlikely to meet the limits."""
         if not self.goal.limits:
             return []
         chances = self.goal.allowed(self._values(x)).mean(axis=0)
@@ -217,6 +225,7 @@ class BatchSelector:
         return chosen
 
     def among(self, table: Table, space: DesignSpace, count: int) -> pd.DataFrame:
+        """Return the best of a table's candidates that lie within the space."""
         kept = np.flatnonzero(space.allows(table))
         if not len(kept):
             raise InputError("No candidate is left within the bounds and at the fixed values.")
@@ -231,7 +240,9 @@ class BatchSelector:
         return table.passed_on(table.frame).iloc[kept[self.choose(x, count)]]
 
     def within(self, space: DesignSpace, count: int, rng: np.random.Generator) -> pd.DataFrame:
-        """A random search, and then a finer one around its best rows and the best that are known."""
+        """Return rows from a random search, and then a finer one around its best rows and the best that are
+        known.
+        """
 
         def encoded(values: Array) -> Array:
             return self.encoder.encode(Table(space.frame(values)))[0]

@@ -31,29 +31,32 @@ class TrainingTable:
 
     @classmethod
     def of(cls, encoder: Encoder, rows: Rows) -> "TrainingTable":
+        """Summarise the training rows."""
         repeated = rows.repeated()
         reference = reference_rows(encoder, repeated.x)
         observed = np.vstack([each for each in (rows.y, rows.censoring, rows.weights) if each is not None])
         return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed))
 
     def lacking(self, need: str) -> InputError:
-        """The error of a question that the model cannot answer without its file of rows."""
+        """Return the error of a question that the model cannot answer without its file of rows."""
         if not self.rows_file:
             return InputError(f"{need}, and the model was saved without them.")
         return InputError(f"{need}. They are in {self.rows_file}, which was not beside the model.")
 
     def require_labels(self, names: Collection[str], question: str) -> None:
+        """Refuse a question about columns whose labels are hidden."""
         for column in self.encoder.columns:
             if column.name in names and isinstance(column, Category) and column.is_hidden:
                 raise self.lacking(f"{question} needs the labels of {column.name!r}")
 
 
 def rough_relevance(posterior: Posterior, training: TrainingTable) -> explanation.Relevance:
-    """From just enough draws for each input's median effect."""
+    """Return the relevance from just enough draws for each input's median effect."""
     return explanation.relevance(posterior, training.encoder, training.reference, training.sd, _ROUGH_DRAWS)
 
 
 def layout_of(encoder: Encoder) -> Layout:
+    """Return what a model needs to know of an encoded table."""
     targets, columns = encoder.targets, encoder.first_features
     times = (at for at, each in columns if each.name == encoder.time and not isinstance(each, Category))
     categories = ((at, each) for at, each in columns if type(each) is Category)

@@ -53,7 +53,7 @@ class Average(Predictor):
 
     @property
     def verdict(self) -> Verdict:
-        """As for a `Result`, from the mixture of its fits' held-out predictions."""
+        """Its verdict, which comes from the mixture of its fits' held-out predictions."""
         return Verdict(self.record.findings)
 
     def save(self, path: str | os.PathLike[str], *, rows: bool = True) -> Path:
@@ -125,7 +125,10 @@ def _held_out(
 
 
 def _require_like_scores(fits: dict[str, FittedModel]) -> None:
-    """A probability and a density differ by the target's units, unless those are far finer than the noise."""
+    """Refuse fits whose log densities are not of one kind.
+
+    A probability and a density differ by the target's units, unless those are far finer than the noise.
+    """
     outcomes = {name: fit.posterior.outcome for name, fit in fits.items()}
     for (one, first), (other, second) in permutations(outcomes.items(), 2):
         if first.discrete and not second.discrete:
@@ -232,7 +235,10 @@ def average(fits: Fits, weights: str = "stacking") -> Average:
 
 
 def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posterior, Rows | None]:
-    """One encoder serves all: it has each way in which any of them encodes a column. The rows follow it."""
+    """Return the training table, the posterior and the rows of the mixture.
+
+    One encoder serves all: it has each way in which any of them encodes a column. The rows follow it.
+    """
     samples: dict[Column, Array] = {}
     first, whole = fits[0], all(fit.rows is not None for fit in fits)
     for fit in fits:

@@ -73,7 +73,7 @@ def crossval(data: Any, target: Any, folds: int = 5, **options: Any) -> dict[str
 
 
 def _training_table(dataset: Dataset, fold: Fold) -> Table:
-    """The fold's rows of the table. In a tally, each counts only the people that the fold trains on."""
+    """Return the fold's rows. In a frequency table, each counts only the people that the fold trains on."""
     table, column = dataset.table.at(fold.train), dataset.encoder.observing.row_weights
     if fold.counts is None or column is None:
         return table

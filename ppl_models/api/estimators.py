@@ -42,6 +42,8 @@ def _row_weights(sample_weight: Any, rows: int) -> Array:
 
 
 class _Network(BaseEstimator):
+    """What the regressor and the classifier share."""
+
     def __init__(
         self,
         *,
@@ -89,13 +91,15 @@ class _Network(BaseEstimator):
         return tags
 
     def __sklearn_clone__(self) -> Self:
-        """A Dask client cannot be copied, so clones share it."""
+        """Return a clone that shares any Dask client, which cannot be copied."""
         bare = type(self).__new__(type(self))
         bare.__dict__.update(self.__dict__, scheduler=None)
         return BaseEstimator.__sklearn_clone__(bare).set_params(scheduler=self.__dict__["scheduler"])
 
     def __getstate__(self) -> dict[str, Any]:
-        """A fit is pickled as a saved model's bytes, so it holds no rows and lasts as that file does."""
+        """Return the state with the fit as a saved model's bytes, so it holds no rows and lasts as that file
+        does.
+        """
         state = dict(super().__getstate__())
         if not isinstance(state["scheduler"], str | None):
             state["scheduler"] = state["scheduler"].scheduler.address

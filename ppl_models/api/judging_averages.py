@@ -29,7 +29,10 @@ def judge_average(
     rows: Rows | None,
     correction: Correction | None,
 ) -> tuple[Finding, ...]:
-    """`records` are those of the fits, by name; None for one that was never checked."""
+    """Return the findings of an average.
+
+    `records` are those of the fits, by name; None for one that was never checked.
+    """
     counted = {name: share for name, share in zip(records, shares, strict=True) if share > _NEGLIGIBLE}
     names = sorted(counted, key=lambda name: -counted[name])
     checked = {name: record for name in names if (record := records[name]) and record.rows and record.checks}
@@ -53,7 +56,7 @@ def judge_average(
 
 
 def _mixed(each_fit: list[HeldOut], shares: Array) -> HeldOut | None:
-    """On the rows that all of them held out, in the same way."""
+    """Return the mixture of the fits' held-out forecasts, on the rows that all held out in the same way."""
     positions = shared_positions([np.asarray(each.rows) for each in each_fit])
     if len(positions[0]) < 2 or len({each.independent for each in each_fit}) > 1:
         return None

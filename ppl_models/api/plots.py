@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Plots:
-    """Each method returns a Matplotlib figure."""
+    """The report's figures as methods, each of which returns a Matplotlib figure."""
 
     @property
     def _view(self) -> FitView:
@@ -232,7 +232,7 @@ class Plots:
         return self._plot("prior", target)
 
     def plot_moderation(self) -> "Figure":
-        """A classifier's probabilities, with and without the doubt about its weights.
+        """A classifier's probabilities, with and without the uncertainty of its weights.
 
         Examples
         --------

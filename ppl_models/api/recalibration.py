@@ -14,6 +14,7 @@ from ppl_models.saving.record import FitRecord
 
 
 def recalibrated(record: FitRecord) -> FitRecord:
+    """Return the record with its intervals scaled to the held-out rows, and judged again."""
     outcome, checks, rows = record.posterior.outcome, record.checks, record.rows
     if not outcome.can_be_widened:
         raise InputError(

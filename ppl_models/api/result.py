@@ -50,7 +50,7 @@ class Result(Predictor, Plots):
 
     @property
     def verdict(self) -> Verdict:
-        """`trust`, `caution` or `distrust`, with `reasons`, `next_steps`, `uses` and `explain()`."""
+        """The word `trust`, `caution` or `distrust`, with `reasons`, `next_steps`, `uses` and `explain()`."""
         return self.record.verdict
 
     @property
@@ -60,12 +60,12 @@ class Result(Predictor, Plots):
 
     @property
     def model(self) -> Description:
-        """What was assumed. Print it to see every prior."""
+        """The description of what was assumed. Print it to see every prior."""
         return self._posterior.description
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that repeat the fit, as `pp.fit(data, target, **result.options)`."""
+        """The options that repeat the fit, as in `pp.fit(data, target, **result.options)`."""
         return dict(self.record.options)
 
     @property

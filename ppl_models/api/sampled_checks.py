@@ -68,6 +68,7 @@ def sampled_evidence(
 
 
 def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int) -> CrossCheck:
+    """Sample the best member's model at its scales, and compare the draws with the member."""
     best = committee.member(int(committee.members()["log_evidence"].argmax()))
     rows, training, member = best.fitted.training_rows(), best.fitted.training, best.committee.ensemble
     description = _with_fixed_scales(best)

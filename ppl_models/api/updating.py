@@ -36,6 +36,7 @@ def update(
     scheduler: Any,
     shown: bool | None,
 ) -> FitRecord:
+    """Return the record of a fit to the old rows and these."""
     if record.rows is None:
         raise record.training.lacking("An update needs the training rows")
     encoder, options = record.training.encoder, Options.of(record.options)
@@ -62,7 +63,7 @@ def update(
 
 
 def _within_stored_encoding(record: FitRecord, table: Table, options: Options) -> Dataset:
-    """For models of formats 1 and 2."""
+    """Return the old and new rows for a model of format 1 or 2, which kept only encoded rows."""
     assert record.rows is not None
     encoder = record.training.encoder
     table = informative_rows(table, encoder.targets, encoder.observing)

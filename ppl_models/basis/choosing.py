@@ -23,7 +23,7 @@ _TRAINING = Training("loose", rounds=300, tolerance=1e-4)
 
 
 def read_basis(basis: object) -> tuple[str, float | None]:
-    """The family, and its degree, radius or number of segments where given."""
+    """Return the family, and its degree, radius or number of segments where given."""
     match = re.fullmatch(
         r"(polynomial|spline)(?::(\d{1,3}))?|(radial)(?::(\d*\.?\d+(?:e-?\d)?))?", str(basis).strip().lower()
     )
@@ -41,7 +41,7 @@ def read_basis(basis: object) -> tuple[str, float | None]:
 
 
 def _centres(x: Array) -> Array:
-    """Each is the synthetic row furthest from those before it, so that together they cover the data."""
+    """Return radial centres that cover the data: each is the synthetic row furthest from those before."""
     rng = np.random.default_rng(0)
     drawn = zip(x, donors(x, np.arange(len(x)), _SYNTHETIC_ROWS, rng), strict=True)
     x = np.array([jittered(values[rows], values, rng) for values, rows in drawn])
@@ -89,7 +89,7 @@ def _bases(basis: str, x: Array) -> list[Basis]:
 def choose_basis(
     basis: str, base: Recipe, layout: Layout, rows: Rows
 ) -> tuple[Recipe, Member, list[tuple[Recipe, Member]]]:
-    """The recipe of highest evidence, its fit, and everything that was tried."""
+    """Return the recipe of highest evidence, its fit, and everything that was tried."""
     recipes = [replace(base, basis=each) for each in _bases(basis, rows.x)]
     tried = [
         (recipe, train_member(replace(recipe, weight_power=2.0), layout, rows, _TRAINING, 0))

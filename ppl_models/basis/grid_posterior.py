@@ -103,7 +103,7 @@ class GridPosterior:
 
     @property
     def entropy(self) -> float:
-        """In nats: the logarithm of the number of curves that are still in the running."""
+        """The logarithm of the number of curves that are still in the running, in nats."""
         return float(special.entr(np.exp(self.log_probability)).sum())
 
     def predict(self, x: Any, level: float = 0.9) -> pd.DataFrame:
@@ -179,7 +179,10 @@ class GridPosterior:
         return self.values[np.transpose(np.unravel_index(curves, self.log_probability.shape))]
 
     def _resampled(self, count: int) -> tuple[Array, Array]:
-        """Probable curves keep their exact share; the rest are drawn, and share what is left."""
+        """Return about `count` curves and their shares.
+
+        Probable curves keep their exact share; the rest are drawn, and share what is left.
+        """
         probability = np.exp(self.log_probability.ravel())
         heavy = probability >= 1 / count
         light = np.where(heavy, 0, probability)

@@ -45,25 +45,25 @@ class Advice:
 
     @property
     def sampling(self) -> Remedy:
-        """For chains or members that failed or disagree."""
+        """The remedy for chains or members that failed or disagree."""
         return (
             self._undo({"start": "auto"}, "priors", *_OF_CHAINS) or self._more_work or Remedy("average-seeds")
         )
 
     def accuracy(self, otherwise: Remedy) -> Remedy:
-        """For poor predictions."""
+        """Return the remedy for poor predictions."""
         return self._freed or self._more_work or otherwise
 
     @property
     def noise(self) -> Remedy:
-        """For noise of the wrong shape."""
+        """The remedy for noise of the wrong shape."""
         return self.accuracy(Remedy("look-at-rows"))
 
     @property
     def width(self) -> Remedy:
-        """For intervals that are merely too narrow or too wide."""
+        """The remedy for intervals that are merely too narrow or too wide."""
         return self._freed or (Remedy("recalibrate") if self.can_recalibrate else self.noise)
 
     def bounds(self, low: float | None, high: float | None) -> Remedy:
-        """For intervals that reach impossible values."""
+        """Return the remedy for intervals that reach impossible values."""
         return self._undo(_OF_NOISE) or Remedy("name-bounds", {"bounds": [low, high]})

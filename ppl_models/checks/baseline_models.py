@@ -21,7 +21,7 @@ _POOLING, _CROSS_FITS = 5, 5
 
 
 def predict(outcome: Outcome, encoder: Encoder, train: Rows, new: Rows) -> Array:
-    """Of the linear model, and then of the trees."""
+    """Return the predictions of the linear model and of the trees, as (2, response, row)."""
     import sklearn.ensemble  # noqa: F401  Its thread pool must be loaded to be limited.
 
     x = _with_level_means(encoder, train, new)
@@ -35,7 +35,10 @@ def predict(outcome: Outcome, encoder: Encoder, train: Rows, new: Rows) -> Array
 
 
 def _with_level_means(encoder: Encoder, train: Rows, new: Rows) -> Array:
-    """Both sets' features. A group's code gives way to its level's mean target in other training rows."""
+    """Return both sets' features.
+
+    A group's code gives way to its level's mean target in other training rows.
+    """
     x, y = np.hstack([train.x, new.x]), (train.y[0] - train.y[0].mean()) / (train.y[0].std() or 1)
     turns = np.append(np.random.default_rng(0).integers(_CROSS_FITS, size=len(train)), np.full(len(new), -1))
     for feature, column in encoder.first_features:
@@ -54,7 +57,7 @@ def _with_level_means(encoder: Encoder, train: Rows, new: Rows) -> Array:
 
 
 def _native(encoder: Encoder, x: Array) -> tuple[Array, list[bool]]:
-    """With blanks as NaN and each category as one feature, and which features are categories."""
+    """Return the features with blanks as NaN and each category as one, and which of them are categories."""
     features, categorical = [], []
     for position, column in enumerate(encoder.columns):
         own = x[encoder.column_of_feature == position]
@@ -85,7 +88,10 @@ def _trees(kind: Any, rows: int, categorical: list[bool], **options: Any) -> Any
 
 
 def _completed(train: Rows, at: int, x: Array, linear: Any) -> Array:
-    """A target for each unit of size. A censored value is replaced by its expectation under the line."""
+    """Return a target for each unit of size.
+
+    A censored value is replaced by its expectation under the line.
+    """
     y = limit = train.y[at] / (1 if train.sizes is None else train.sizes)
     sides = np.zeros(len(y)) if train.censoring is None else train.censoring[at]
     variance = np.zeros(len(y))
@@ -137,7 +143,10 @@ def _probabilities(train: Rows, designs: list[Any], categorical: list[bool], cla
 
 
 def seasonal_naive(folds: Sequence[tuple[Rows, Rows]]) -> Array:
-    """The last value at the same point of a cycle. The period is the one that suits these very rows best."""
+    """Return the last value at the same point of a cycle.
+
+    The period is the one that suits these very rows best.
+    """
     times = np.unique(np.asarray(folds[-1][0].times))
     step = np.median(np.diff(times)) if len(times) > 1 else 1.0
     periods = {step * count for count in _PERIODS_IN_STEPS} | {

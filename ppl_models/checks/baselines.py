@@ -20,6 +20,8 @@ _LEAST_LEAD = 0.02  # Nats a row.
 
 @dataclass(frozen=True)
 class Baseline:
+    """One simpler model's scores, beside the network's on the same rows."""
+
     name: str
     log_density: float
     gain: float  # The network's log density less this baseline's, per row.
@@ -32,10 +34,11 @@ class Baseline:
 
     @property
     def wins(self) -> bool:
+        """Whether its log density is clearly higher than the network's."""
         return self.gain < -2 * self.error - _LEAST_LEAD
 
     def against(self, old: Forecast, new: Forecast) -> "Baseline":
-        """With the lead of a new forecast, which is of the same rows as the old one."""
+        """Return a copy with the lead of a new forecast, which is of the same rows as the old one."""
         gain = self.gain + float(new.average(new.row_log_density - old.row_log_density))
         if self.loss_ratio is None:
             return replace(self, gain=gain)
@@ -52,7 +55,10 @@ def score_baselines(
     encoder: Encoder,
     workers: Workers,
 ) -> tuple[Baseline, ...]:
-    """Each pair holds training rows and test rows. `network` and `clusters` are of the test rows, in turn."""
+    """Fit each baseline, and return its scores beside the network's.
+
+    Each pair holds training rows and test rows. `network` and `clusters` are of the test rows, in turn.
+    """
     predicted = workers.run([partial(baseline_models.predict, outcome, encoder, *pair) for pair in pairs])
     means = dict(zip((LINE, TREES), np.concatenate(predicted, axis=-1), strict=True))
     if all(each.times is not None for pair in pairs for each in pair) and outcome.kind == "numbers":

@@ -29,7 +29,10 @@ _STRONG_DRIFT_OF_EXPLORER = 0.5  # It goes on finding finer structure long after
 
 @dataclass(frozen=True)
 class Convergence:
-    """Over many rows, R-hat is the 90% quantile and ESS the 10% one: extremes mislead by chance."""
+    """How well independent runs agree.
+
+    Over many rows, R-hat is the 90% quantile and ESS the 10% one: extremes mislead by chance.
+    """
 
     state: str  # converged, chains-differ or failed; for the Laplace method, converged or out-of-rounds
     rerun_error: float  # How far mean predictions move under another seed, in predictive sds.
@@ -44,22 +47,26 @@ class Convergence:
 
 
 def predictive_scale(posterior: Posterior, x: Array) -> Array:
-    """(target or class, row): the predictive sd, against which shifts in a prediction are judged."""
+    """Return the predictive sd, against which shifts in a prediction are judged, as (target or class, row)."""
     return np.maximum(posterior.moments(x)[1], 1e-300)
 
 
 def rerun_error(means: Array, scale: Array) -> float:
-    """From (independent run, target, row)."""
+    """Return the standard error of the mean prediction, in units of `scale`, from (independent run, target,
+    row).
+    """
     if len(means) < 2:
         return np.nan
     return float(np.sqrt(np.mean((means / scale).var(axis=0, ddof=1)) / len(means)))
 
 
 def chains_rerun_error(draws: Draws, x: Array) -> float:
+    """Return how far another seed would move the chains' mean predictions, in predictive sds."""
     return rerun_error(draws.means_by_start(x), predictive_scale(draws.posterior, x))
 
 
 def committee_convergence(committee: Committee, probes: Probes) -> Convergence:
+    """Diagnose a Laplace committee."""
     state = "converged" if all(each.converged for each in committee.evidences) else "out-of-rounds"
     if not committee.description.network.hidden:
         return Convergence(state, 0.0)
@@ -70,7 +77,10 @@ def committee_convergence(committee: Committee, probes: Probes) -> Convergence:
 
 
 def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks: Array) -> Convergence:
-    """`log_likelihood` is (chain, draw, row). `masks` picks the columns whose relevance is watched."""
+    """Diagnose the chains.
+
+    `log_likelihood` is (chain, draw, row). `masks` picks the columns whose relevance is watched.
+    """
     from arviz_stats.base import array_stats
 
     if not (np.isfinite(draws.weights).all() and np.isfinite(log_likelihood).all()):
@@ -111,7 +121,9 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
 
 
 def _rhat(draws: Draws, values: Array) -> Array:
-    """Nested (Margossian and others, 2024) where a start gave several chains, too short to split."""
+    """Return R-hat, nested (Margossian and others, 2024) where a start gave several chains too short to
+    split.
+    """
     from arviz_stats.base import array_stats
 
     if draws.starts in (1, len(values)):
@@ -121,7 +133,7 @@ def _rhat(draws: Draws, values: Array) -> Array:
 
 
 def _watched(draws: Draws, probes: Probes, masks: Array) -> dict[str, Array]:
-    """Each is (chain, draw, quantity)."""
+    """Return the quantities that are diagnosed, by name, each as (chain, draw, quantity)."""
     ensemble, outcome = draws.ensemble, draws.description.outcome
     watched = {}
     for name, x in ((PREDICTIONS, probes.training), ("gaps", probes.gaps), ("edges", probes.edges)):
@@ -150,7 +162,10 @@ def _drifts(fit: Array) -> Array:
 def _failures(
     predictions: Array, fit: Array, rhat: dict[str, float], divergent: float, long: bool
 ) -> tuple[str, ...]:
-    """`fit` is (start, draw): the mean log likelihood of a row."""
+    """Return a phrase for each way in which sampling failed.
+
+    `fit` is (start, draw): the mean log likelihood of a row.
+    """
     chains, count = fit.shape
     fewest, strong = (
         (FEWEST_DRAWS, _STRONG_DRIFT) if long else (_FEWEST_FROM_EXPLORER, _STRONG_DRIFT_OF_EXPLORER)

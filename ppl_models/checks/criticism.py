@@ -27,10 +27,12 @@ class Replication:
 
     @property
     def fits(self) -> bool:
+        """Whether the observed statistic lies within that range."""
         return self.lower <= self.observed <= self.upper
 
 
 def replicate(posterior: Posterior, rows: Rows, responses: Sequence[str]) -> tuple[Replication, ...]:
+    """Return posterior predictive checks of the targets' statistics."""
     if rows.censoring is not None:  # The real table's statistics are unknown.
         return ()
     rows, rng = rows.repeated().sample(1000), np.random.default_rng(0)
@@ -45,10 +47,10 @@ def replicate(posterior: Posterior, rows: Rows, responses: Sequence[str]) -> tup
 
 
 def prior_sensitivity(draws: Draws, x: Array) -> float:
-    """How far predictions move, in predictive sds, when the hyperpriors' power is doubled or halved.
+    """Return how far predictions move, in predictive sds, when the hyperpriors' power is doubled or halved.
 
-    Power scaling (Kallioinen and others, 2024) to first order: the slope is a posterior covariance. It
-    is taken within starts, so that chains in different modes do not pass for sensitivity.
+    Power scaling (Kallioinen and others, 2024) to first order: the slope is a posterior covariance. It is
+    taken within starts, so that chains in different modes do not pass for sensitivity.
     """
     predictions, log_prior = draws.by_start(draws.responses(x)), draws.by_start(draws.log_hyperprior())
     slope = (
@@ -59,7 +61,7 @@ def prior_sensitivity(draws: Draws, x: Array) -> float:
 
 
 def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> float:
-    """Typical held-out error over what this very fit expects: refits cannot show its noise collapsing."""
+    """Return the typical held-out error over what this very fit expects, to show its noise collapsing."""
     if not posterior.outcome.has_noise:
         return 1.0
     outcome, held_out = posterior.outcome, cast(NumberForecast, held_out)

@@ -16,7 +16,10 @@ _RELEVANCE_APART, _SHORT_TRAVEL = 0.25, 0.3
 
 @dataclass(frozen=True)
 class CrossCheck:
-    """Ratios are NUTS over Laplace, as medians over rows like the training rows."""
+    """How far NUTS and the Laplace method agree.
+
+    Ratios are NUTS over Laplace, as medians over rows like the training rows.
+    """
 
     mean_gap: float  # Root mean square, in predictive sds; for classes, in probability.
     error_bar_ratio: float | None
@@ -43,6 +46,7 @@ def _travel(draws: Draws, x: Array) -> float:
 def cross_check(
     draws: Draws, laplace: Posterior, x: Array, relevances: tuple[Relevance, Relevance]
 ) -> CrossCheck:
+    """Compare the predictions and the relevance of the two methods at encoded rows."""
     outcome, ours, theirs = laplace.outcome, draws.posterior.moments(x), laplace.moments(x)
     gap = float(np.sqrt(np.mean(outcome.gaps(ours, theirs) ** 2)))
     bars, function, noise = outcome.ratios(ours, theirs)

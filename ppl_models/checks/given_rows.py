@@ -26,7 +26,7 @@ _OF_FEW_ROWS = ("more-rows", "use-draws", "use-medians")  # Remedies that do not
 
 
 def shifted_inputs(encoder: Encoder, known: Array, new: Array) -> list[str]:
-    """The most shifted first."""
+    """Return the inputs whose distribution differs between two sets of rows, the most shifted first."""
     chance, distances = np.sqrt(1 / known.shape[1] + 1 / new.shape[1]), {}
     for feature, column in encoder.first_features:
         if isinstance(column, Group):
@@ -44,7 +44,7 @@ def shifted_inputs(encoder: Encoder, known: Array, new: Array) -> list[str]:
 
 
 def with_structure(encoder: Encoder, table: Table, rows: Rows, training: Rows) -> Rows:
-    """Test rows with their groups, times and copies, so that their errors count as held-out rows' do."""
+    """Return test rows with their groups, times and copies, so that they count as held-out rows do."""
     levels = encoder.identities(table)
     for feature, column in encoder.first_features:
         if isinstance(column, Group) and feature in levels and _gives_groups(training, feature):
@@ -56,7 +56,7 @@ def with_structure(encoder: Encoder, table: Table, rows: Rows, training: Rows) -
 
 
 def _gives_groups(training: Rows, feature: int) -> bool:
-    """Whether this feature's levels are the groups that the folds held out."""
+    """Return whether this feature's levels are the groups that the folds held out."""
     if training.groups is None:
         return False
     pairs = np.unique([training.groups, training.x[feature]], axis=1)
@@ -66,7 +66,7 @@ def _gives_groups(training: Rows, feature: int) -> bool:
 def judge_test_rows(
     unseen: ScoredRows, baselines: Sequence[Baseline], encoder: Encoder, held_out: HeldOut | None
 ) -> Iterator[Finding]:
-    """By the rules for held-out rows, and against the held-out rows' own score."""
+    """Yield the test rows' findings, by the rules for held-out rows and against those rows' own score."""
     forecast, rows = unseen.forecast, unseen.rows
     regions = find_regions(encoder, rows.x, forecast)
     calibration = forecast.calibration(encoder.targets.names, regions, rows.x, rows.clusters)

@@ -21,6 +21,8 @@ _HORIZONS = 3
 
 @dataclass(frozen=True)
 class HeldOut:
+    """The folds' predictions of the rows that they held out, with their scores."""
+
     method: str  # nuts-folds or laplace-folds
     baselines: tuple[Baseline, ...]
     independent: bool  # False when folds follow groups, time or blocks.
@@ -41,10 +43,11 @@ class HeldOut:
         return self.parts.get(KNOWN_GROUPS, self.scores)["log_density"] - self.scores["log_density"]
 
     def without_rows(self) -> "HeldOut":
+        """Return a copy with only the scores."""
         return replace(self, rows=None, forecast=None, known_rows=None, known=None, ahead=None)
 
     def horizons(self, encoder: Encoder) -> Iterator[tuple[str, Array]]:
-        """Masks over the held-out rows, by how far ahead of its origin each was forecast."""
+        """Yield named masks over the held-out rows, by how far ahead of its origin each was forecast."""
         if (ahead := self.ahead) is None:
             return
         band = np.searchsorted(np.quantile(ahead, np.arange(1, _HORIZONS) / _HORIZONS), ahead)
@@ -55,7 +58,7 @@ class HeldOut:
             )
 
     def scored(self, rows: Rows, encoder: Encoder) -> "HeldOut":
-        """With the scores of its own forecasts. `rows` are the training rows."""
+        """Return a copy with the scores of its own forecasts. `rows` are the training rows."""
         assert self.forecast is not None and self.rows is not None
         forecast, parts = self.forecast, {}
         if rows.groups is not None:
@@ -68,13 +71,13 @@ class HeldOut:
         return replace(self, scores=encoder.targets.scores(forecast), error=error, parts=by_part)
 
     def at(self, positions: Array) -> "HeldOut":
-        """For some of its rows. The scores stay until it is `scored` again."""
+        """Return a copy for some of its rows. The scores stay until it is `scored` again."""
         assert self.forecast is not None and self.rows is not None
         ahead = None if self.ahead is None else self.ahead[positions]
         return replace(self, rows=self.rows[positions], forecast=self.forecast.at(positions), ahead=ahead)
 
     def forecasting(self, forecast: Forecast, known: Forecast | None) -> "HeldOut":
-        """With other forecasts of the same rows, which take over the lead on each baseline."""
+        """Return a copy with other forecasts of the same rows, which take over the lead on each baseline."""
         assert self.forecast is not None
         baselines = tuple(each.against(self.forecast, forecast) for each in self.baselines)
         known_rows = None if known is None else self.known_rows
@@ -82,7 +85,7 @@ class HeldOut:
 
 
 def horizon_unit(encoder: Encoder) -> str:
-    """What follows a horizon's number, with its space."""
+    """Return what follows a horizon's number, with its space."""
     return " days" if isinstance(encoder.inputs.get(str(encoder.time)), Date) else ""
 
 
@@ -95,7 +98,10 @@ def score_held_out(
     encoder: Encoder,
     workers: Workers,
 ) -> HeldOut:
-    """`predicted` holds all that the folds predict, the rows of known groups included."""
+    """Score the folds' predictions beside the baselines.
+
+    `predicted` holds all that the folds predict, the rows of known groups included.
+    """
     known = are_known(folds)
     forecast = predicted.at(~known)
     pairs = [(fold.training_rows(rows), fold.test_rows(rows)) for fold in folds]

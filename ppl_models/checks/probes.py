@@ -13,7 +13,7 @@ _BEYOND = 1.1  # Edges are the outermost rows, moved this much further from the 
 
 @dataclass(frozen=True)
 class Probes:
-    """Encoded rows, each (feature, row)."""
+    """The encoded rows at which fits are compared, each as (feature, row)."""
 
     training: Array
     fresh: Array  # Blends of near neighbours, which stand in for new rows.
@@ -22,6 +22,7 @@ class Probes:
 
 
 def make_probes(x: Array, column_of_feature: Array) -> Probes:
+    """Return probes among, between and just beyond these encoded rows."""
     rng = np.random.default_rng(0)
     pool = x[:, random_rows(x.shape[1], 2000)]
     rows = pool[:, rng.integers(pool.shape[1], size=3 * _COUNT)]

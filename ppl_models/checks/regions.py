@@ -12,6 +12,7 @@ _THIRDS = ("lowest", "middle", "highest")
 
 
 def find_regions(encoder: Encoder, x: Array, forecast: Forecast) -> dict[str, Array]:
+    """Return masks over the rows, by name: thirds of each number, levels, and extreme predictions."""
     fifth = forecast.mean[0].argsort().argsort() * 5 // x.shape[1]
     regions = {"with the lowest predictions": fifth == 0, "with the highest predictions": fifth == 4}
     for position, column in enumerate(encoder.columns):

@@ -32,6 +32,8 @@ _WATCHED_COLUMNS = 8  # Relevance is diagnosed for these at most, and not where 
 
 @dataclass(frozen=True)
 class Checks:
+    """Every measurement from which a fit's findings are made."""
+
     convergence: Convergence
     held_out: HeldOut
     calibration: Calibration
@@ -45,6 +47,8 @@ class Checks:
 
 @dataclass(frozen=True)
 class UncheckedFit:
+    """What both methods made of the training rows, before the checks."""
+
     training: TrainingTable
     rows: Rows
     committee: Committee
@@ -52,6 +56,7 @@ class UncheckedFit:
 
     @property
     def posterior(self) -> Posterior:
+        """The posterior of NUTS if it ran, and otherwise the committee's."""
         return (self.draws or self.committee).posterior
 
 
@@ -62,9 +67,10 @@ def run_checks(
     by_laplace: Callable[[list[Fold]], Forecast],
     workers: Workers,
 ) -> Checks:
-    """`predicted` is what fits to the folds' training rows make of the rows that they held out.
+    """Run every check of a fit.
 
-    `by_laplace` gives the same of the Laplace method, and runs only if the two methods disagree.
+    `predicted` is what fits to the folds' training rows make of the rows that they held out. `by_laplace`
+    gives the same of the Laplace method, and runs only if the two methods disagree.
     """
     training, committee, draws, posterior = fitted.training, fitted.committee, fitted.draws, fitted.posterior
     encoder, targets, rows = training.encoder, training.encoder.targets, fitted.rows
@@ -94,7 +100,7 @@ def run_checks(
 
 
 def remeasured(checks: Checks, posterior: Posterior, training: TrainingTable, rows: Rows) -> Checks:
-    """With all that follows from its held-out forecasts and this posterior, should either have changed."""
+    """Return the checks with all that follows from their held-out forecasts and from this posterior."""
     encoder, held_out = training.encoder, checks.held_out.scored(rows, training.encoder)
     assert held_out.forecast is not None and held_out.rows is not None
     forecast, unseen = held_out.forecast, rows.take(held_out.rows)
@@ -121,7 +127,7 @@ def _settled(
     folds: list[Fold],
     rows: Rows,
 ) -> CrossCheck:
-    """With both methods' scores on the last few folds."""
+    """Return the cross-check with both methods' scores on the last few folds."""
     last = folds[-int(np.ceil(_ROWS_TO_SETTLE / len(folds[-1].predicted))) :]
     theirs, held = (
         by_laplace(last).row_log_density,

@@ -14,7 +14,7 @@ _MOST_TRAINING_ROWS = 5000
 
 @dataclass(frozen=True)
 class Total:
-    """Figures are shares of the sum of the absolute targets."""
+    """How far predictions miss one total, in shares of the sum of the absolute targets."""
 
     bias: float  # The predicted total less the real one.
     error: float  # Its standard error, from the misses themselves.
@@ -25,7 +25,7 @@ class Total:
 def _totals(
     y: Array, mean: Array, sd: Array, weights: Array | None, clusters: Array | None
 ) -> tuple[Total, ...]:
-    """Arrays are (response, row)."""
+    """Return each response's miss, from arrays that are (response, row)."""
     found, shares = [], np.ones(y.shape[1]) if weights is None else weights / weights.mean()
     for real, predicted, own_sd in zip(y, mean, sd, strict=True):
         # Where the real total is zero, the predicted one gives the scale.
@@ -47,7 +47,10 @@ def forecast_totals(forecast: Forecast, clusters: Array | None) -> tuple[Total, 
 
 
 def training_totals(posterior: Posterior, rows: Rows) -> tuple[Total, ...]:
-    """Of the final fit on its own rows, which are more than were held out. Censored rows give none."""
+    """Return the final fit's misses on its own rows, which are more than were held out.
+
+    Censored rows give none.
+    """
     if rows.censoring is not None:
         return ()
     rows = rows.people(_MOST_TRAINING_ROWS).sample(_MOST_TRAINING_ROWS)

@@ -22,18 +22,18 @@ _OVERALL_USES = (PREDICTIONS, INTERVALS)  # A doubt about totals or effects alon
 
 
 def _word(findings: Iterable[Finding], use: str) -> str:
-    """The worst level among those that bear on a use. With none, nothing has measured it."""
+    """Return the worst level among those that bear on a use. With none, nothing has measured it."""
     return max((each.level for each in findings if use in each.uses), key=LEVELS.index, default=UNCHECKED)
 
 
 def _gravity(finding: Finding) -> tuple[int, int]:
-    """How far it lowers the overall word, and then any use's."""
+    """Return how far it lowers the overall word, and then any use's."""
     level = LEVELS.index(finding.level)
     return 0 if set(finding.uses).isdisjoint(_OVERALL_USES) else level, level
 
 
 class Verdict(str):
-    """`trust`, `caution` or `distrust`. It compares equal to that word.
+    """One word for a fit: `trust`, `caution` or `distrust`. It compares equal to that word.
 
     It is the worse of the words for predictions and for intervals, and `caution` if either is unchecked.
     """
@@ -71,13 +71,13 @@ class Verdict(str):
 
     @property
     def next_steps(self) -> list[str]:
-        """The likeliest to help first."""
+        """The next steps as sentences, the likeliest to help first."""
         if self == TRUST and not self.remedies:
             return ["Use the predictions, with care for any row marked unfamiliar."]
         return list(dict.fromkeys(spelled(each.text) for each in self.remedies))
 
     def explain(self) -> str:
-        """All of it, as text to print."""
+        """Return the word, the reasons and the next steps as text to print."""
         words, heading = self.uses, f"Verdict: {self}"
         if set(words.values()) != {self}:
             heading += f" ({'; '.join(f'{use}: {word}' for use, word in words.items())})"

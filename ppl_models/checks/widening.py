@@ -23,7 +23,10 @@ _FAR = 0.001  # Beyond this quantile, a row's distance is read from its interval
 
 @dataclass(frozen=True)
 class Widening:
-    """Arrays are (target, row), in the model's units."""
+    """The scaling of a fit's intervals to its held-out rows.
+
+    Arrays are (target, row), in the model's units.
+    """
 
     posterior: Posterior  # The final fit's, as yet unscaled.
     forecast: NumberForecast
@@ -38,7 +41,7 @@ class Widening:
         return ensemble.description.split(ensemble.hyper)[2].mean(axis=0)[:, None]
 
     def _standard(self, probability: Array | float) -> Array:
-        """The noise's quantile at a scale of one."""
+        """Return the noise's quantile at a scale of one."""
         return self._outcome.shape.quantile(np.clip(probability, 1e-9, 1 - 1e-9), self._tail)
 
     @cached_property
@@ -60,12 +63,12 @@ class Widening:
         return np.where(self._hidden, self._standard(self.forecast.pit) / self._standard(0.95), seen)
 
     def factors(self, rows: Array | slice = slice(None)) -> Array:
-        """(target,): those that make the intervals cover 90% of these rows."""
+        """Return each target's factor that makes the intervals cover 90% of these rows."""
         reach, weights = np.abs(self._reach[:, rows]), self.forecast.row_weights[rows]
         return np.quantile(reach, 0.9, axis=1, weights=weights, method="inverted_cdf").clip(1 / _MOST, _MOST)
 
     def factors_by_others(self, clusters: Array | None) -> Array:
-        """For each row, the factors that other rows set, so that its own coverage is still a test."""
+        """Return, for each row, the factors that other rows set, so that its own coverage is still a test."""
         units = np.arange(self.forecast.y.shape[1]) if clusters is None else clusters
         units = np.unique(units, return_inverse=True)[1]
         if not units.any():
@@ -75,7 +78,10 @@ class Widening:
         return np.transpose([by_part[number] for number in part])
 
     def applied(self, factors: Array, widened: Posterior, rows: Rows) -> NumberForecast:
-        """The forecast of these rows at other widths. `widened` tells how that moves their means and sds."""
+        """Return the forecast of these rows at other widths.
+
+        `widened` tells how that moves their means and sds.
+        """
         forecast, outcome, shape = self.forecast, self._outcome, self._outcome.shape
         middle, half_width = self._middle_and_half_width
         far = (np.abs(forecast.pit - 0.5) > 0.5 - _FAR) & ~self._hidden

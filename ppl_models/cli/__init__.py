@@ -89,6 +89,7 @@ def _show_warning(message: Any, *_: Any, **__: Any) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and turn any error into one line and an exit status."""
     # Work is spread over processes, and idle BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     use_writable_caches()

@@ -1,3 +1,5 @@
+"""The `compare` command."""
+
 from pathlib import Path
 from typing import Annotated, Any
 

@@ -1,3 +1,5 @@
+"""The `contrast` command."""
+
 from typing import Annotated, Any
 
 import typer

@@ -1,3 +1,5 @@
+"""The `crossval` command."""
+
 from typing import Annotated, Any
 
 import typer

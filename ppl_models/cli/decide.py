@@ -1,3 +1,5 @@
+"""The `decide` command."""
+
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The `demo` command."""
+
 from pathlib import Path
 from typing import Annotated, Any
 

@@ -1,3 +1,5 @@
+"""The `fit` command."""
+
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +35,7 @@ def fit(
 
 
 def fit_and_write(table: Any, targets: list[str], out: Path, rows: bool = True, **options: Any) -> str:
+    """Fit a table, write the fit to its folder, and return the verdict. A fault keeps what had finished."""
     from ppl_models.api.result import Result
     from ppl_models.fitting.running import run_fit
 
@@ -57,6 +60,7 @@ def _resuming(kept: Path) -> str:
 
 
 def write_fit(result: Any, out: Path, rows: bool = True) -> str:
+    """Write a fit's model, summary and report together, and return its verdict."""
     if result.partial:
         tell(f"{result.verdict.reasons[0]} {_resuming(result.save(out / PARTIAL, rows=rows))}")
         raise typer.Exit(130)

@@ -85,7 +85,7 @@ def with_flags(*options: str) -> Callable[[Callable[..., None]], Callable[..., N
 
 
 def split_names(table: Any, names: list[str]) -> list[str]:
-    """At commas, unless a column has that very name."""
+    """Split names at commas, unless a column has that very name."""
     return [
         part
         for name in names
@@ -108,19 +108,21 @@ def training_table(
 
 
 def model_files(model: Path) -> tuple[Path, Path]:
-    """The model's file, and that of its rows."""
+    """Return the model's file, and that of its rows."""
     from ppl_models.saving.names import model_file, rows_file
 
     return model_file(model), rows_file(model_file(model))
 
 
 def open_model(model: Path) -> Any:
+    """Load a saved model, importing what that needs only now."""
     from ppl_models.api.loading import load
 
     return load(model)
 
 
 def read_base_rates(pairs: list[str] | None) -> dict[str, float] | None:
+    """Return the shares that `--base-rate` gave, by class."""
     try:
         return (
             {label: float(share) for label, share in (pair.rsplit("=", 1) for pair in pairs)}

@@ -52,13 +52,13 @@ def claimed(out: Path) -> Iterator[None]:
 
 
 def drafts_folder(out: Path) -> Path:
-    """An empty place in which a fit's files are made, before `publish` puts them all in place."""
+    """Return an empty place in which a fit's files are made, before `publish` puts them all in place."""
     shutil.rmtree(drafts := out / UNFINISHED / "drafts", ignore_errors=True)
     return drafts
 
 
 def publish(drafts: Path, out: Path) -> Path | None:
-    """Returns the subfolder that keeps whatever was replaced."""
+    """Put the drafts in place, and return the subfolder that keeps whatever they replaced."""
     kept, stamp = None, time.strftime("%Y-%m-%d-%H%M%S")
     try:
         if replaced := [out / name for name in _FILES if os.path.lexists(out / name)]:

@@ -27,7 +27,10 @@ def _write(formatter: Any, title: str, lines: Iterable[tuple[str, str]]) -> None
 
 
 class Command(TyperCommand):
+    """A command whose options are shown in sections."""
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Write the arguments, and then each section's options."""
         sections: dict[str, list[Any]] = {title: [] for title in ("Arguments", *Section)}
         for each in self.get_params(ctx):
             is_argument = each.param_type_name == "argument"
@@ -38,7 +41,10 @@ class Command(TyperCommand):
 
 
 class Commands(TyperGroup):
+    """The program, whose commands are shown in sections."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Write each section's commands."""
         for title, names in _COMMANDS.items():
             lines = ((name, self.commands[name].get_short_help_str(200)) for name in names.split())
             _write(formatter, title, lines)

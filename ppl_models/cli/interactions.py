@@ -1,3 +1,5 @@
+"""The `interactions` command."""
+
 from ppl_models.cli import flags
 from ppl_models.cli.output import emit_table, require_table_file
 

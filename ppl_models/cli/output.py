@@ -11,16 +11,19 @@ from ppl_models.runtime.files import write_atomically
 
 
 def tell(message: str) -> None:
+    """Print a message on standard error."""
     print(message, file=sys.stderr)
 
 
 def as_json(values: Any) -> str:
+    """Return values as indented JSON text."""
     from ppl_models.report.summary import plain
 
     return json.dumps(plain(values), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def emit(text: str, out: Path | None = None) -> None:
+    """Write text to a file, or by default to standard output."""
     if out is not None and str(out) != "-":
         write_atomically(out, text.encode())
         return
@@ -29,7 +32,7 @@ def emit(text: str, out: Path | None = None) -> None:
 
 
 def emit_table(frame: Any, out: Path | None = None) -> None:
-    """As CSV, unless the file's suffix names another format."""
+    """Write a table as CSV, unless the file's suffix names another format."""
     from ppl_models.files.writing import csv_bytes, writer_for
 
     if frame.columns.name:

@@ -1,3 +1,5 @@
+"""The `predict` command."""
+
 from typing import Annotated, Any
 
 import typer

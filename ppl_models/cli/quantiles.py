@@ -1,3 +1,5 @@
+"""The `quantiles` command."""
+
 from typing import Annotated, Any
 
 import typer

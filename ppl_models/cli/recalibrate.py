@@ -1,3 +1,5 @@
+"""The `recalibrate` command."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""The `score` command."""
+
 from typing import Any
 
 from ppl_models.cli import flags

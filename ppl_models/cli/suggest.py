@@ -1,3 +1,5 @@
+"""The `suggest` command."""
+
 from contextlib import suppress
 from typing import Annotated, Any
 

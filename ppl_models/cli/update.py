@@ -1,3 +1,5 @@
+"""The `update` command."""
+
 from pathlib import Path
 from typing import Annotated, Any
 

@@ -20,7 +20,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 
 
 def decode(content: bytes, source: Any, given: str | None) -> tuple[str, list[str]]:
-    """The text, and a note of the encoding if that had to be assumed."""
+    """Return the text, and a note of the encoding if that had to be assumed."""
     import chardet
 
     encoding = given or str(
@@ -40,7 +40,7 @@ def decode(content: bytes, source: Any, given: str | None) -> tuple[str, list[st
 
 
 def read_delimited(text: str, source: Any, reading: Reading) -> tuple[pd.DataFrame, str]:
-    """The grid of cells, whose index is their place in the file, and the separator."""
+    """Return the grid of cells, whose index is their place in the file, and the separator."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     # pandas and R leave a lone carriage return in a cell unquoted. It ends rows only if it ends the first.
     text = text.replace("\r", "\n" if "\r" in text[:_SAMPLE_CHARACTERS].partition("\n")[0] else " ")
@@ -71,7 +71,10 @@ def read_delimited(text: str, source: Any, reading: Reading) -> tuple[pd.DataFra
 
 
 def _regular_grid(text: str, sep: str, widths: list[int]) -> pd.DataFrame | None:
-    """Arrow is many times faster, but needs a row on each line, all of one width, with no padding."""
+    """Return the grid as Arrow reads it, or None if it cannot.
+
+    Arrow is many times faster, but needs a row on each line, all of one width, with no padding.
+    """
     if len(widths) < _SAMPLE_LINES or len(set(widths)) > 1 or sep == " " or not sep.isascii():
         return None
     if f"{sep} " in text[:_SAMPLE_CHARACTERS] and f'{sep} "' in text:

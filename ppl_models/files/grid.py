@@ -23,7 +23,7 @@ def table_from_grid(
     every_row: bool,
     notes: list[str],
 ) -> Table:
-    """The grid's index holds its rows' places in the file."""
+    """Return the table below the grid's header. The grid's index holds its rows' places in the file."""
     texts = grid if sep else grid.astype(str)
     filled = np.array([cells.str.strip().ne("").to_numpy(bool) for _, cells in texts.items()]).T
     rows, lines = np.flatnonzero(filled.any(axis=1)), grid.index.to_numpy() + 1
@@ -62,7 +62,7 @@ def table_from_grid(
 
 
 def _lacks_row_names(grid: pd.DataFrame, filled: np.ndarray, rows: np.ndarray, names: list[str]) -> bool:
-    """R writes a name before each row, and none above them."""
+    """Return whether the header lacks a name for the first column, as R writes its row names."""
     count = sum(map(bool, names))
     if not (len(rows) and all(names[:count]) and count < len(names)):
         return False
@@ -115,7 +115,9 @@ def _data_rows(
 
 
 def _begins_with_units(texts: pd.DataFrame) -> bool:
-    """Whether all that the first row holds is signs of units, or several words above columns of numbers."""
+    """Return whether all that the first row holds is signs of units, or several words above columns of
+    numbers.
+    """
     texts = texts.mask(texts.map(str.casefold).isin(MISSING_MARKERS))
     first = texts.iloc[0].dropna()
     below = pd.Series(texts.iloc[1:][first.index].to_numpy().ravel()).dropna()

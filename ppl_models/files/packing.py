@@ -17,12 +17,13 @@ DAMAGED = (EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, l
 
 
 def suffixes(path: Path) -> tuple[str, str]:
-    """The suffix of the table's format, and that of its packing. Either may be empty."""
+    """Return the suffix of the table's format, and that of its packing. Either may be empty."""
     last = path.suffix.lower()
     return (Path(path.stem).suffix.lower(), last) if last in (*_CODECS, ".zip") else (last, "")
 
 
 def pack(content: bytes, packing: str, name: str) -> bytes:
+    """Return the content compressed as the suffix `packing` says. `name` is its name inside a zip file."""
     if packing != ".zip":
         return _CODECS[packing].compress(content) if packing else content
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
@@ -31,7 +32,10 @@ def pack(content: bytes, packing: str, name: str) -> bytes:
 
 
 def unpack(packed: bytes, packing: str) -> bytes:
-    """It is measured before it is kept, since a small file can hold a huge one."""
+    """Return a compressed file's content.
+
+    It is measured before it is kept, since a small file can hold a huge one.
+    """
     if packing == ".zip":
         archive = zipfile.ZipFile(io.BytesIO(packed))
         names = [

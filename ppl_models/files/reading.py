@@ -34,7 +34,10 @@ _TYPED = {
 def read_table(
     source: Any, reading: Reading | None = None, wanted: Sequence[str] = (), every_row: bool = False
 ) -> Table:
-    """`wanted` columns help to find the header. `every_row` keeps blank rows and totals."""
+    """Return a file, or any kind of frame or array, as a table.
+
+    `wanted` columns help to find the header. `every_row` keeps blank rows and totals.
+    """
     reading = reading or Reading()
     if isinstance(source, Table):
         return source
@@ -55,7 +58,10 @@ def read_table(
 
 
 def as_pandas(source: Any) -> Any:
-    """A frame or a series of Polars, Arrow or the like. Anything else is returned as it is."""
+    """Return a frame or a series of Polars, Arrow or the like as one of pandas.
+
+    Anything else is returned as it is.
+    """
     if isinstance(
         source, pd.DataFrame | pd.Series | np.ndarray | str | os.PathLike | list | tuple | dict | Table
     ):
@@ -74,7 +80,7 @@ def as_pandas(source: Any) -> Any:
 
 
 def _from_arrow(table: Any) -> pd.DataFrame:
-    """Whole numbers stay exact, though their column has blanks."""
+    """Return an Arrow table as a frame whose whole numbers stay exact, though their column has blanks."""
     import pyarrow
 
     frame = table.to_pandas()
@@ -86,6 +92,7 @@ def _from_arrow(table: Any) -> pd.DataFrame:
 
 
 def as_frame(source: Any) -> pd.DataFrame:
+    """Return a frame of any library, an array or a dict as a DataFrame."""
     if isinstance(source := as_pandas(source), pd.DataFrame):
         return source
     is_one_row = isinstance(source, dict) and not any(map(pd.api.types.is_list_like, source.values()))

@@ -19,6 +19,7 @@ _PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}  # Those that are built in, by the
 
 
 def read_sheet(content: bytes, source: Any, sheet: str | None, wanted: Sequence[str]) -> pd.DataFrame:
+    """Return the grid of the named sheet, or else of the only one that has the `wanted` columns."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -44,9 +45,10 @@ def _is_chosen(name: str, sheet: str | None) -> bool:
 
 
 def _percentages(content: bytes, sheet: str | None) -> dict[str, set[int]]:
-    """By sheet, the columns that are formatted so. It also refuses what would be too large to open.
+    """Return, by sheet, the columns that are formatted as percentages.
 
-    calamine does not give formats, and openpyxl refuses files whose other styles it dislikes.
+    It also refuses what would be too large to open. calamine does not give formats, and openpyxl refuses
+    files whose other styles it dislikes.
     """
     if not zipfile.is_zipfile(io.BytesIO(content)):
         return {}
@@ -74,7 +76,7 @@ def _percentages(content: bytes, sheet: str | None) -> dict[str, set[int]]:
 
 
 def _filled_cells(xml: bytes) -> Iterator[tuple[int, int, int]]:
-    """The row, the column and the style of each cell that has a value."""
+    """Yield the row, the column and the style of each cell that has a value."""
     from openpyxl.utils import coordinate_to_tuple
 
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
@@ -86,7 +88,10 @@ def _filled_cells(xml: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def _require_compact(xml: bytes, name: str) -> None:
-    """calamine sets memory aside for the whole range that a sheet's values span."""
+    """Refuse a sheet whose values lie too far apart.
+
+    calamine sets memory aside for the whole range that a sheet's values span.
+    """
     from openpyxl.utils import coordinate_to_tuple
 
     opened = (element for _, element in ElementTree.iterparse(io.BytesIO(xml), ["start"]))
@@ -119,7 +124,10 @@ def _grid(sheet: Any, percentages: set[int]) -> pd.DataFrame:
 
 
 def _number(value: float, is_percentage: bool) -> float:
-    """A sheet has one type of number, and shows a whole one as an integer."""
+    """Return a cell's number in the type that the sheet shows.
+
+    A sheet has one type of number, and shows a whole one as an integer.
+    """
     if is_percentage:
         return Percent(value)
     return int(value) if value.is_integer() and abs(value) <= 2**53 else value

@@ -62,6 +62,8 @@ def _as_written(cells: pd.Series) -> pd.Series:
 
 @dataclass
 class Table:
+    """A frame of cells, with their places in the file and the notes that reading them has made."""
+
     frame: pd.DataFrame
     reading: Reading = field(default_factory=Reading)
     lines: np.ndarray | None = None  # Each row's number in its file.
@@ -77,7 +79,7 @@ class Table:
 
     @property
     def row_numbers(self) -> np.ndarray:
-        """Lines of the file, or the index if it is whole numbers, or else positions."""
+        """Each row's line in its file, or its index if that is whole numbers, or else its position."""
         if self.lines is not None:
             return np.asarray(self.lines, np.int64)
         index = self.frame.index
@@ -88,24 +90,32 @@ class Table:
         )
 
     def at(self, rows: np.ndarray) -> "Table":
+        """Return the table of some rows, by position."""
         return replace(
             self, frame=self.frame.iloc[rows], lines=None if self.lines is None else self.lines[rows]
         )
 
     def passed_on(self, columns: Iterable[str]) -> pd.DataFrame:
-        """Columns for an output. A text file's become numbers only if they would be written back the same."""
+        """Return columns for an output.
+
+        A text file's become numbers only if they would be written back the same.
+        """
         frame = self.frame[list(columns)]
         return frame if self.sep is None or frame.empty else frame.apply(_as_written)
 
     def row_name(self, position: int) -> str:
+        """Return a row as messages name it: by its line, or its index."""
         return str(self.frame.index[position] if self.lines is None else self.lines[position])
 
     def fault(self, column: str, position: Any, problem: str) -> InputError:
+        """Return an error that names a cell and its problem."""
         cell = tidy(self.frame[column].iloc[int(position)])[:60]
         return InputError(f"Column {column!r}, row {self.row_name(int(position))}: {cell!r} {problem}")
 
     def set_aside(self, column: str, stray: np.ndarray, problem: str, allowed: int) -> None:
-        """Up to so many cells that cannot be read become missing, and are named. More are an error."""
+        """Note that the `stray` cells are taken as missing, or raise an error if there are more than are
+        `allowed`.
+        """
         count, first = int(stray.sum()), int(stray.argmax()) if len(stray) else 0
         if count > allowed:
             raise self.fault(column, first, problem)
@@ -117,12 +127,13 @@ class Table:
             )
 
     def matches(self, name: Any) -> list[str]:
+        """Return the columns that have this name: exactly, or else but for letter case and spacing."""
         if tidy(name) in self.frame.columns:
             return [tidy(name)]
         return [column for column in self.frame.columns if name_key(column) == name_key(name)]
 
     def find(self, name: Any) -> str:
-        """The column of this name, whatever its letter case and spacing."""
+        """Return the column of this name, whatever its letter case and spacing."""
         matching = self.matches(name)
         if len(matching) > 1:
             raise InputError(f"{name!r} could mean any of the columns {listed(matching)}.")

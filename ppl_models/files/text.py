@@ -24,26 +24,28 @@ class Percent(float):
 
 
 def tidy(value: Any) -> str:
-    """A cell as text, without stray spaces. 2.0 and 2 are one label."""
+    """Return a cell as text, without stray spaces. 2.0 and 2 are one label."""
     text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 
 
 def casefold(value: Any) -> str:
+    """Return tidy text in a form that ignores letter case and the style of quote."""
     return (
         unicodedata.normalize("NFKC", tidy(value)).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     )
 
 
 def name_key(name: Any) -> str:
+    """Return a column's name in a form that also ignores spaces, underscores and hyphens."""
     return re.sub(r"[\s_-]+", "", casefold(name))
 
 
 def distinct_texts(
     cells: pd.Series, markers: frozenset[str] = MISSING_MARKERS
 ) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among the column's distinct texts, or -1 where it is missing."""
+    """Return each row's position among the column's distinct texts, or -1 where it is missing."""
     try:
         codes, values = pd.factorize(cells)
     except TypeError:
@@ -55,7 +57,10 @@ def distinct_texts(
 
 
 def _tidied(values: pd.Index) -> list[str]:
-    """Of many texts, only those that are not tidy already pass through Python."""
+    """Return each value as tidy text.
+
+    Of many texts, only those that are not tidy already pass through Python.
+    """
     if len(values) < _MANY or values.inferred_type != "string":
         return list(map(tidy, values))
     texts, strings = values.tolist(), values.astype("string[pyarrow]").str
@@ -66,7 +71,7 @@ def _tidied(values: pd.Index) -> list[str]:
 
 
 def with_types(cells: pd.Series) -> pd.Series:
-    """A column of Python objects in the dtype that holds them all exactly, if there is one."""
+    """Return a column of Python objects in the dtype that holds them all exactly, if there is one."""
     kinds = set(map(type, cells.dropna()))
     if kinds == {int} and cells.hasnans and max(map(abs, cells.dropna())) < 2**63:
         return cells.astype("Int64")
@@ -76,10 +81,12 @@ def with_types(cells: pd.Series) -> pd.Series:
 
 
 def values_by_row(codes: np.ndarray, values: Any, missing: Any, dtype: Any = float) -> np.ndarray:
+    """Return each row's value, from those of the texts that `distinct_texts` numbered."""
     return np.array([*values, missing], dtype)[codes]
 
 
 def listed(names: Any, most: int = 12) -> str:
+    """Return names as a short, quoted list for a message."""
     names = list(names)
     return ", ".join(map(repr, names[:most])) + (
         f" and {len(names) - most} more" if len(names) > most else ""

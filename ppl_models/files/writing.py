@@ -24,7 +24,10 @@ _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 
 
 def writer_for(path: Path) -> Callable[[pd.DataFrame], bytes]:
-    """A name with no suffix, such as a pipe's, gets CSV."""
+    """Return the function that turns a frame into this file's bytes.
+
+    A name with no suffix, such as a pipe's, gets CSV.
+    """
     suffix, packing = suffixes(path)
     if suffix not in _WRITERS:
         raise InputError(f"Cannot write a table as {suffix}. Use one of {', '.join(filter(None, _WRITERS))}.")
@@ -32,6 +35,7 @@ def writer_for(path: Path) -> Callable[[pd.DataFrame], bytes]:
 
 
 def csv_bytes(frame: pd.DataFrame, sep: str = ",") -> bytes:
+    """Return a frame as UTF-8 text in which no cell can run as a formula."""
     safe = frame.apply(_with_guards).rename(columns=_guarded)
     return safe.to_csv(index=False, sep=sep, lineterminator="\n").encode()
 
@@ -43,13 +47,13 @@ def _with_guards(cells: pd.Series) -> pd.Series:
 
 
 def _guarded(cell: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    """Return a cell with a leading apostrophe if a spreadsheet would otherwise run it as a formula."""
     runs = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not _SIGNED_NUMBER.fullmatch(cell)
     return f"'{cell}" if runs else cell
 
 
 def plain_cells(cells: pd.Series) -> list[Any]:
-    """As Python's own objects, with None for a blank."""
+    """Return the cells as Python's own objects, with None for a blank."""
     return [None if blank else cell for cell, blank in zip(cells.tolist(), cells.isna(), strict=True)]
 
 
@@ -67,7 +71,7 @@ def _json_lines(frame: pd.DataFrame) -> bytes:
 
 
 def _for_arrow(cells: pd.Series) -> pd.Series:
-    """A column that no one type of Arrow's holds exactly becomes text."""
+    """Return the column, as text if no one type of Arrow's holds it exactly."""
     if cells.dtype != object and not isinstance(cells.dtype, pd.CategoricalDtype):
         return cells
     plain = plain_cells(cells)
@@ -89,7 +93,7 @@ def _feather(frame: pd.DataFrame) -> bytes:
 
 
 def _fits_a_sheet(value: Any) -> bool:
-    """Whether a sheet has a type that holds it exactly."""
+    """Return whether a sheet has a type that holds it exactly."""
     if isinstance(value, datetime.datetime):
         whole_seconds = not (value.microsecond or getattr(value, "nanosecond", 0))
         return value.tzinfo is None and value.year > 1900 and whole_seconds

@@ -20,7 +20,7 @@ class Remedy:
 
     @classmethod
     def refit(cls, *dropped: str, **given: Any) -> "Remedy":
-        """Another fit, without the `dropped` options and with the `given` ones."""
+        """Return another fit, without the `dropped` options and with the `given` ones."""
         return cls("refit", {"given": given, "dropped": list(dropped)})
 
     @property
@@ -31,9 +31,10 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Finding:
-    """At the level `trust`, its `uses` are those that it measured; otherwise, those that it puts in doubt.
+    """One result of one check.
 
-    A mere note has no uses. The code is a key of `sentences.REASONS`, and figures are plain JSON values.
+    At the level `trust`, its `uses` are those that it measured; otherwise, those that it puts in doubt. A
+    mere note has no uses. The code is a key of `sentences.REASONS`, and figures are plain JSON values.
     """
 
     code: str
@@ -44,12 +45,15 @@ class Finding:
 
     @classmethod
     def note(cls, code: str, remedy: Remedy | None = None, **figures: Any) -> "Finding":
-        """One that neither earns nor lowers any word."""
+        """Return a finding that neither earns nor lowers any word."""
         return cls(code, TRUST, (), figures, remedy)
 
     @property
     def reason(self) -> str:
-        """In a warning, the first sentence is plain, and any technical figures follow it."""
+        """The finding as text.
+
+        In a warning, the first sentence is plain, and any technical figures follow it.
+        """
         return sentences.reason(self.code, self.figures)
 
     @property

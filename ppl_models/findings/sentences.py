@@ -15,15 +15,17 @@ _MOST_NAMES = 6
 
 
 def reason(code: str, figures: Mapping[str, Any]) -> str:
+    """Return the sentences of a finding."""
     return REASONS[code](SimpleNamespace(**figures))
 
 
 def remedy(code: str, figures: Mapping[str, Any]) -> str:
+    """Return the sentence of a remedy."""
     return REMEDIES[code](SimpleNamespace(**figures))
 
 
 def _of(target: str | None) -> str:
-    """Names the target where there are several."""
+    """Return words that name the target, where there are several."""
     return "" if target is None else f" of {target!r}"
 
 

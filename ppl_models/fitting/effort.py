@@ -16,6 +16,8 @@ FOLD_SHARE = 0.5  # Of the gradients of the fit to all rows, and so a third of t
 
 @dataclass(frozen=True)
 class Budget:
+    """The size of the network, and the work that each stage may do."""
+
     hidden: tuple[int, ...]
     held_out_folds: int  # Those of the FOLDS that are refitted.
     explorers: int
@@ -29,7 +31,10 @@ class Budget:
     tight_starts: bool
 
     def share_on_all(self, rows: int) -> float:
-        """Of `gradients`. On a long table, explorers first find their way on a sample of the rows."""
+        """Return the share of `gradients` that is spent on all the rows.
+
+        On a long table, explorers first find their way on a sample of the rows.
+        """
         return min(1, max(_FULL_EFFORT_ROWS / rows, _FEWEST_GRADIENTS / self.gradients / self.fewest_rounds))
 
 

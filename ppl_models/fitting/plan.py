@@ -19,7 +19,7 @@ from ppl_models.tables.inspection import Inspection
 
 
 class Stream(IntEnum):
-    """Of randomness."""
+    """The independent streams of random numbers in a fit."""
 
     FOLDS = 0
     TRIALS = 1
@@ -31,6 +31,8 @@ class Stream(IntEnum):
 
 @dataclass(frozen=True)
 class Plan:
+    """The options, the rows, the budget and the folds of one fit."""
+
     options: Options
     training: TrainingTable
     inspection: Inspection
@@ -41,6 +43,7 @@ class Plan:
 
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
+        """Set the budget by the table's size, and make its folds."""
         rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
         if options.effort == "standard" and layout_of(dataset.encoder).groups:
             budget = replace(budget, hidden=DEFAULT_HIDDEN)  # A long table's rows then go to its many levels.
@@ -61,12 +64,17 @@ class Plan:
 
     @property
     def layout(self) -> Layout:
+        """What a model needs to know of the table."""
         return layout_of(self.training.encoder)
 
     def seed(self, stream: Stream, *path: int) -> int:
-        """The user's seed moves only the final fit, so that the rerun error covers all that it changes."""
+        """Return the seed of one task.
+
+        The user's seed moves only the final fit, so that the rerun error covers all that it changes.
+        """
         final = stream in (Stream.MEMBERS, Stream.CHAINS)
         return derive_seed(self.options.seed if final else 0, stream, *path)
 
     def describe(self, recipe: Recipe) -> Description:
+        """Return a recipe's model of all the rows."""
         return describe(recipe, self.layout, self.rows)

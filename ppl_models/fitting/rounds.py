@@ -30,7 +30,10 @@ _HIGH_RERUN_ERROR, _WORTHWHILE_FALL = 0.16, 0.95
 
 
 def can_rehearse(description: Description) -> bool:
-    """A sample says little of many levels. An explorer would leave it with far too long a step for them."""
+    """Return whether explorers can first run on a sample of the rows.
+
+    A sample says little of many levels. An explorer would leave it with far too long a step for them.
+    """
     levels = sum(len(term.seen) for term in description.network.lookups if type(term) is GroupEffect)
     return levels * _REHEARSED_FOR_A_LEVEL <= REHEARSED_ROWS
 
@@ -48,7 +51,10 @@ class Run:
     kept: dict[int, Chains] = field(default_factory=dict)
 
     def plans(self, sampler: Sampler, number: int) -> dict[int, ChainPlan]:
-        """In the first round, only for starts that have not yet run."""
+        """Return the chains to run in this round.
+
+        In the first, they are only for starts that have not yet run.
+        """
         return {
             at: ChainPlan(
                 self.description,
@@ -66,12 +72,15 @@ class Run:
         }
 
     def keep(self, at: int, chains: Chains) -> None:
+        """Add a round's chains to those of one start."""
         self.kept[at] = self.kept[at].followed_by(chains, KEPT_CHAINS) if at in self.kept else chains
 
     def drop(self, at: int) -> None:
+        """Forget one start and its chains."""
         del self.starts[at], self.kept[at]
 
     def restart_laggard(self) -> bool:
+        """Give a new start to an explorer that fits far worse than the rest, and say whether one did."""
         if len(self.kept) < _FEWEST_TO_COMPARE:
             return False
         rows, fits = self.rows.sample(_COMPARED_ROWS), {}
@@ -86,10 +95,12 @@ class Run:
         return True
 
     def draws(self, schedule: Schedule) -> Draws:
+        """Return the chains of every start together."""
         return Draws.of(self.description, schedule.nuts, [self.kept[at] for at in sorted(self.kept)])
 
 
 def held_out(folds: Sequence[Run], schedule: Schedule) -> Forecast:
+    """Return the folds' forecasts of their test rows, in turn."""
     return Forecast.joined(
         [fold.draws(schedule).posterior.forecast(fold.test) for fold in folds if fold.test]
     )
@@ -98,7 +109,10 @@ def held_out(folds: Sequence[Run], schedule: Schedule) -> Forecast:
 def sample_round(
     work: Sequence[tuple[Run, Sampler]], number: int, stage: str, workers: Workers, progress: Progress
 ) -> None:
-    """An explorer that the first round leaves trapped in a far worse mode gets one more try."""
+    """Run one round of each run's sampler.
+
+    An explorer that the first round leaves trapped in a far worse mode gets one more try.
+    """
     _run(work, number, stage, workers, progress)
     again = [
         (run, sampler)
@@ -112,7 +126,10 @@ def sample_round(
 def _run(
     work: Sequence[tuple[Run, Sampler]], number: int, stage: str, workers: Workers, progress: Progress
 ) -> None:
-    """After Ctrl-C in the first round the runs hold what had finished; in a later one, the round before."""
+    """Run the round's chains, and keep them in their runs.
+
+    After Ctrl-C in the first round the runs hold what had finished; in a later one, the round before.
+    """
     tasks = [(run, at, plan) for run, sampler in work for at, plan in run.plans(sampler, number).items()]
     plans = [plan for _, _, plan in tasks]
     finished: dict[int, Chains] = {}
@@ -129,7 +146,10 @@ def _run(
 def sample_adaptively(
     whole: Run, folds: Sequence[Run], schedule: Schedule, probes: Array, workers: Workers, progress: Progress
 ) -> Forecast:
-    """Returns the folds' forecast. `probes` are the rows at which the rerun error is taken."""
+    """Sample round after round while that pays, and return the folds' forecast.
+
+    `probes` are the rows at which the rerun error is taken.
+    """
     earlier = None
     for number, (sampler, fold_sampler) in enumerate(zip(schedule.rounds, schedule.fold_rounds, strict=True)):
         sample_round(
@@ -150,7 +170,10 @@ def sample_adaptively(
 
 
 def still_improving(earlier: tuple[Array, float], now: tuple[Array, float]) -> bool:
-    """Each is the held-out rows' log densities, and the rerun error."""
+    """Return whether the last round gained enough to call for another.
+
+    Each is the held-out rows' log densities, and the rerun error.
+    """
     gain, error = mean_and_error(now[0] - earlier[0])
     if now[1] > _HIGH_RERUN_ERROR:
         return gain > _SMALL_GAIN or now[1] < _WORTHWHILE_FALL * earlier[1]

@@ -27,7 +27,10 @@ _CLEARLY_BETTER = 0.75  # The stacking weight at which one kind of start takes o
 
 
 def share_of_tight_starts(tight: Array, loose: Array) -> float:
-    """From each kind's held-out log densities. Both stay, unless one is clearly the better."""
+    """Return the share of starts that should be tight, from each kind's held-out log densities.
+
+    Both stay, unless one is clearly the better.
+    """
     weight = stacking_weights(np.array([tight, loose]).clip(-1e9))[0]
     if weight < 1 - _CLEARLY_BETTER or np.mean(loose - tight) > _MEMORISED:
         return 0.0
@@ -36,6 +39,8 @@ def share_of_tight_starts(tight: Array, loose: Array) -> float:
 
 @dataclass(frozen=True)
 class Sampling:
+    """The NUTS stage of one fit."""
+
     plan: Plan
     choice: Choice
     members: Sequence[Member]
@@ -44,7 +49,9 @@ class Sampling:
     progress: Progress
 
     def run(self, whole: Run) -> Callable[[], Forecast]:
-        """Fills in `whole`. Returns what gives the folds' forecast, which an unchecked fit does not need."""
+        """Sample `whole`, and return a function that gives the folds' forecast, which an unchecked fit never
+        calls.
+        """
         plan, schedule, folds = self.plan, self.schedule, self._folds()
         share = 0.0 if self.choice.starter is None or plan.options.start == "prior" else 1.0
         if share and plan.options.start == "auto" and self.choice.recipe.hidden:
@@ -60,6 +67,7 @@ class Sampling:
         return lambda: forecast
 
     def on_folds(self) -> Forecast:
+        """Sample the folds alone, for one round, and return their forecast."""
         return held_out(self._first_round(self._folds(), 0.0), self.schedule)
 
     def _folds(self) -> list[Run]:
@@ -78,7 +86,7 @@ class Sampling:
         return folds
 
     def _hold_contest(self, folds: list[Run]) -> float:
-        """Each fold has an explorer of either kind. Returns the share of tight starts that stay."""
+        """Give each fold an explorer of either kind, and return the share of tight starts that stay."""
         self._first_round(folds, 0.5)
         by_kind = [
             held_out(
@@ -107,7 +115,10 @@ class Sampling:
             run.starts[at] = chain_start(source, mode, residual, run.description, self._seed(run, at))
 
     def _modes(self, places: list[tuple[Run, int]]) -> list[tuple[Array, Array]]:
-        """On all rows, the committee has found the first few already."""
+        """Return a Laplace mode for each place.
+
+        On all rows, the committee has found the first few already.
+        """
         assert self.choice.starter is not None
         training, known = self.choice.starter.training, []
         if places[0][0].test is None and training == self.choice.training:

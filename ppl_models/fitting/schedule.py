@@ -23,6 +23,8 @@ _UPDATE_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Schedule:
+    """The samplers of each round, and the number of starts, on all rows and on the folds."""
+
     nuts: Nuts
     starts: int  # Independent ones.
     fold_starts: int
@@ -33,7 +35,7 @@ class Schedule:
 
     @classmethod
     def of(cls, options: Options, budget: Budget, folds: int, has_layers: bool, rows: int) -> "Schedule":
-        """Explorers and short chains, unless the user or a model with one mode calls for long ones."""
+        """Plan explorers and short chains, unless the user or a model with one mode calls for long ones."""
         explores = options.start == "auto" and has_layers
         short = explores and (options.draws or 0) < FEWEST_DRAWS and (options.tune or 0) < _FEWEST_TO_ADAPT
         usual = _SHORT_CHAIN if short else budget.long_chain
@@ -88,7 +90,10 @@ def _superchain(nuts: Nuts, gradients: float, first: bool) -> Superchain:
 
 
 def continuing_sampler(earlier: Draws, budget: Budget, rows: int) -> Superchain:
-    """For explorers that start from a fit to most of the rows. One that needed more rounds gets more."""
+    """Return the sampler for explorers that start from a fit to most of the rows.
+
+    One that needed more rounds gets more.
+    """
     least = budget.gradients * 2 ** (budget.fewest_rounds - 1) * budget.share_on_all(rows)
     steps = int(_UPDATE_SHARE * max(least, (earlier.gradients or 0) / earlier.starts))
     chains = earlier.shape[0] // earlier.starts

@@ -41,9 +41,10 @@ def run_stages(
     keep_unfinished: Callable[[FitRecord], None] | None = None,
     choice: Choice | None = None,
 ) -> FitRecord:
-    """After Ctrl-C, a partial record once there is a committee to keep.
+    """Choose a model, fit it by both methods, check it, and return its record.
 
-    A fault is raised, once `keep_unfinished` has been given that partial record.
+    After Ctrl-C the record is partial, once there is a committee to keep. A fault is raised, once
+    `keep_unfinished` has been given that partial record.
     """
     choice = choice or choose_model(plan, workers, progress)
     forecast = None
@@ -85,6 +86,7 @@ def run_stages(
 
 
 def with_hints(plan: Plan, choice: Choice) -> Plan:
+    """Return the plan with a hint that says what `auto` chose."""
     hints = dict.fromkeys((*what_auto_chose(plan.options, choice.recipe), *plan.inspection.hints))
     return replace(plan, inspection=replace(plan.inspection, hints=tuple(hints)))
 
@@ -98,6 +100,7 @@ def check(
     workers: Workers,
     progress: Progress,
 ) -> Checks:
+    """Run the checks, given the folds' `predicted` rows."""
     with progress.stage("Checks"):
         fitted = UncheckedFit(plan.training, plan.rows, committee, draws)
         return run_checks(fitted, plan.folds, predicted, partial(by_laplace, plan, choice, workers), workers)
@@ -111,6 +114,7 @@ def record(
     checks: Checks | None,
     progress: Progress,
 ) -> FitRecord:
+    """Gather the stages' results into a record, and judge it."""
     return FitRecord(
         plan.training,
         plan.rows,
@@ -128,6 +132,7 @@ def record(
 
 
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
+    """Settle whatever the options leave to `auto`, by small fits on folds."""
     options = plan.options
     base = plain_recipe(options, plan.layout, plan.rows, plan.budget.hidden)
     try_starts = "if precise" if plan.budget.tight_starts and options.start == "auto" else "never"
@@ -150,9 +155,10 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
 def hold_against_the_line(
     plan: Plan, choice: Choice, workers: Workers, progress: Progress, members: int = FOLD_MEMBERS
 ) -> tuple[Choice, Forecast]:
-    """Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it.
+    """Return the choice of the Laplace method, with its held-out forecast.
 
-    The few `members` of a fold understate the final committee, so a close call is tried again with more.
+    Laplace members can overfit where NUTS would not, so a plain line stays unless they beat it. The few
+    `members` of a fold understate the final committee, so a close call is tried again with more.
     """
     options, entries = plan.options, [(choice.recipe, choice.training)]
     if not options.widths and options.noise != "varying":
@@ -178,6 +184,7 @@ def hold_against_the_line(
 
 
 def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progress) -> list[Member]:
+    """Train the Laplace committee on all the rows."""
     count = plan.budget.members if plan.options.method == "laplace" else plan.budget.checking_members
     trainer = partial(
         train_member, replace(choice.recipe, weight_power=2.0), plan.layout, plan.rows, choice.training
@@ -191,6 +198,7 @@ def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progre
 
 
 def by_laplace(plan: Plan, choice: Choice, workers: Workers, folds: list[Fold], members: int = 1) -> Forecast:
+    """Return the Laplace method's forecast of the rows that these folds hold out."""
     entry = replace(choice.recipe, weight_power=2.0), choice.training
     return _trials(plan, folds, workers).run([entry], members)[0].forecast
 

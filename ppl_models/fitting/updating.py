@@ -34,7 +34,7 @@ _SURPRISE = 0.1
 
 
 def _reading_of(encoder: Encoder) -> list[Any]:
-    """What must stay the same for a weight to keep its meaning. Centres and scales may move."""
+    """Return what must stay the same for a weight to keep its meaning. Centres and scales may move."""
     found: list[Any] = [encoder.targets.labels, encoder.column_of_feature.tolist()]
     for column in encoder.columns:
         if isinstance(column, Category):
@@ -47,7 +47,9 @@ def _reading_of(encoder: Encoder) -> list[Any]:
 
 
 def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
-    """The earlier fit's forecast of the further rows, if its chains are a sound start for all the rows."""
+    """Return the earlier fit's forecast of the further rows, if its chains are a sound start for all the
+    rows.
+    """
     old, encoder, draws, held_out = earlier.rows, earlier.training.encoder, earlier.draws, earlier.held_out
     if old is None or held_out is None or draws is None or draws.sampler.adapts or earlier.widening:
         return None
@@ -80,7 +82,9 @@ def _carrier(
 def _carry(
     source: Description, target: Description, old_x: Array, new_x: Array, weights: Array, hyper: Array
 ) -> tuple[Array, Array]:
-    """The same function of the old rows, which are given in both encodings."""
+    """Return weights and hyperparameters for the same function of the old rows, which are given in both
+    encodings.
+    """
     moved, hyper = transfer(source, target, weights, hyper, 0)
     before, now = source.network.values_by_term(weights, old_x), target.network.values_by_term(moved, new_x)
     earlier_terms = {term.key: term for term in before}
@@ -108,7 +112,7 @@ def _carry(
 
 
 def _with_new_rows(plan: Plan, earlier: FitRecord, new: Forecast) -> tuple[list[Fold], Forecast] | None:
-    """What was held out before, and the earlier fit's forecast of the new rows, with folds to match."""
+    """Return what was held out before, and the earlier fit's forecast of the new rows, with their folds."""
     held_out, rows = earlier.held_out, plan.rows
     if held_out is None or held_out.rows is None or held_out.forecast is None:
         return None
@@ -131,7 +135,10 @@ def _with_new_rows(plan: Plan, earlier: FitRecord, new: Forecast) -> tuple[list[
 
 
 def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Progress) -> FitRecord:
-    """The model is chosen as for a fresh fit. Only if it is the earlier one do the chains carry on."""
+    """Fit the old and the further rows together.
+
+    The model is chosen as for a fresh fit. Only if it is the earlier one do the chains carry on.
+    """
     choice = stages.choose_model(plan, workers, progress)
     recipe, new = choice.recipe, _further_forecast(plan, earlier)
     if new is None or plan.describe(recipe).title != earlier.posterior.description.title:

@@ -21,6 +21,8 @@ _MOST_LOADINGS, _FACTORS = 400_000, (6, 48)
 
 @dataclass(frozen=True)
 class Coupling:
+    """How the level weights move with the dense ones, and what curvature is left to them."""
+
     moves: Array  # M: (level weight, dense weight)
     prior: Array  # The level weights' precision,
     diagonal: Array  # and that plus their curvature.
@@ -28,6 +30,7 @@ class Coupling:
 
     @classmethod
     def of(cls, problem: Problem, weights: Array) -> "Coupling":
+        """Eliminate the levels at these weights."""
         network = problem.description.network
         size, prior = len(network.dense), np.delete(problem.precision(weights), network.dense)
         moves, entries = np.zeros((len(prior), size), problem.inputs.dense.dtype), []
@@ -58,14 +61,17 @@ class Coupling:
         )
 
     def residual(self, gradients: Array, own: Array) -> Array:
-        """The gradients in w, at fixed v."""
+        """Return the gradients in w, at fixed v."""
         size = self.moves.shape[1]
         return gradients[:size] - sum(
             self.moves[at].T * slot for at, slot in zip(own, gradients[size:], strict=True)
         )
 
     def prior_roots(self, own: Array) -> list[Array]:
-        """The levels' prior also holds w. Each row carries its share of that, so that rows can be sampled."""
+        """Return roots of the curvature that the levels' prior adds in w.
+
+        The levels' prior also holds w. Each row carries its share of that, so that rows can be sampled.
+        """
         share = np.sqrt(self.prior / np.maximum(self.readers, 1)).astype(self.moves.dtype)
         return [self.moves[at].T * share[at] for at in own]
 
@@ -79,29 +85,35 @@ def _swept(sums: Array, shared: sparse.csr_array, diagonal: Array, sets: list[sl
 
 @dataclass(frozen=True)
 class BlockFactor:
+    """A `Factor` of the dense weights' block, with the eliminated levels."""
+
     dense: Factor
     positions: Array
     coupling: Coupling
 
     @property
     def log_determinant(self) -> float:
+        """The logarithm of det A."""
         return self.dense.log_determinant + float(np.log(self.coupling.diagonal).sum())
 
     def _joined(self, dense: Array, levels: Array) -> Array:
         return np.insert(levels, self.positions - np.arange(len(dense)), dense)
 
     def solve(self, vector: Array) -> Array:
+        """Return A^-1 vector."""
         moves, levels = self.coupling.moves, np.delete(vector, self.positions)
         step = self.dense.solve(vector[self.positions] - levels.astype(moves.dtype) @ moves)
         return self._joined(step, levels / self.coupling.diagonal - moves @ step.astype(moves.dtype))
 
     def determined(self) -> Array:
+        """Return each weight's share of gamma."""
         moves = self.coupling.moves
         shared = np.concatenate([self.dense.variance(moves[part].T) for part in row_chunks(len(moves), 4096)])
         levels = 1 - self.coupling.prior * (1 / self.coupling.diagonal + shared)
         return self._joined(self.dense.determined(), levels)
 
     def variance(self, gradients: Array, own: Array | None = None) -> Array:
+        """Return g' A^-1 g for gradients by row, whose last entries belong to the `own` levels."""
         assert own is not None
         alone = np.sum(gradients[len(self.positions) :] ** 2 / self.coupling.diagonal[own], axis=0)
         return self.dense.variance(self.coupling.residual(gradients, own)) + alone
@@ -109,17 +121,24 @@ class BlockFactor:
 
 @dataclass(frozen=True)
 class BlockCurvature:
-    """The levels keep the precision at which they were eliminated, and take no damping."""
+    """The curvature of a model whose many levels have been eliminated.
+
+    The levels keep the precision at which they were eliminated, and take no damping.
+    """
 
     dense: Curvature
     positions: Array
     coupling: Coupling
 
     def factor(self, precision: Array) -> BlockFactor:
+        """Factorise the curvature plus the prior's precision."""
         return BlockFactor(self.dense.factor(precision[self.positions]), self.positions, self.coupling)
 
     def covariance(self, precision: Array, compact: bool = False) -> BlockCovariance:
-        """Only the main ways in which the levels move together are kept."""
+        """Return the posterior covariance of the weights.
+
+        Only the main ways in which the levels move together are kept.
+        """
         dense, moves = self.dense.covariance(precision[self.positions], compact), self.coupling.moves
         sample = dense.whitened(moves[random_rows(len(moves), 1000)].T)
         factors = np.linalg.svd(sample, full_matrices=False)[0].T[

@@ -22,13 +22,17 @@ _FREE_NOISE = 0.5  # The first scale of varying noise. From far less, re-estimat
 
 @dataclass(frozen=True)
 class Committee:
-    """Members have equal votes: at these sizes the evidence's error exceeds its differences."""
+    """Several fits by the Laplace method, whose predictions are averaged.
+
+    Members have equal votes: at these sizes the evidence's error exceeds its differences.
+    """
 
     ensemble: Ensemble
     evidences: tuple[Evidence, ...]
 
     @classmethod
     def of(cls, description: Description, members: Sequence[Member]) -> "Committee":
+        """Gather trained members."""
         weights, hyper = (
             np.array([member.weights for member in members]),
             np.array([member.hyper for member in members]),
@@ -38,14 +42,17 @@ class Committee:
 
     @property
     def description(self) -> Description:
+        """The model that every member fits."""
         return self.ensemble.description
 
     @property
     def posterior(self) -> Posterior:
+        """The equal mixture of the members' Gaussians."""
         return Posterior((self.ensemble,))
 
     @property
     def best(self) -> Evidence:
+        """The highest of the members' evidences."""
         return max(self.evidences, key=lambda evidence: evidence.log_evidence)
 
     def fitted(self, training: TrainingTable, rows: Rows | None) -> FittedModel:
@@ -63,13 +70,16 @@ class Committee:
 def first_mode(
     recipe: Recipe, layout: Layout, rows: Rows, training: Training, seed: int
 ) -> tuple[Array, Array]:
-    """Weights and hyperparameters, without the work of weighing their evidence."""
+    """Return weights and hyperparameters, without the work of weighing their evidence."""
     problem, position, *_ = find_mode(describe(recipe, layout, rows), rows, training, seed)
     return position.weights, problem.hyper
 
 
 def train_member(recipe: Recipe, layout: Layout, rows: Rows, training: Training, seed: int) -> Member:
-    """By way of the plain model: from scratch, varying noise explains the signal away and warps memorise."""
+    """Train one member by way of the plain model.
+
+    From scratch, varying noise would explain the signal away, and warps would memorise.
+    """
     description, simpler = describe(recipe, layout, rows), recipe.plain()
     if simpler == recipe:
         return train(description, rows, training, seed)

@@ -28,7 +28,7 @@ def _root_blocks(problem: Problem, weights: Array, coupling: Coupling | None) ->
 
 
 def gauss_newton(problem: Problem, weights: Array, rows: Array | None = None) -> Curvature | BlockCurvature:
-    """J' (Fisher information) J, from all rows or scaled up from these."""
+    """Return the curvature J' (Fisher information) J, from all rows or scaled up from these."""
     network, sample = problem.description.network, problem if rows is None else problem.take(rows)
     coupling = Coupling.of(problem, weights) if network.blocked else None
     dense = _in_smaller_form(sample, weights, len(problem.rows) / len(sample.rows), coupling)
@@ -60,7 +60,7 @@ def _in_smaller_form(
 
 
 def _sketch(blocks: list[Array], precision: Array, multiplier: float) -> RootCurvature:
-    """The strongest directions, by random probes (Halko and others, 2011), and the rest's diagonal."""
+    """Return the strongest directions, by random probes (Halko and others, 2011), and the rest's diagonal."""
     variance = (1 / precision).astype(np.float32)
     # Each probe is a sum of a few observations' gradients, so that all of them are seen.
     probes = np.zeros((len(precision), _SKETCH_RANK), np.float32)
@@ -81,17 +81,19 @@ def _sketch(blocks: list[Array], precision: Array, multiplier: float) -> RootCur
 
 
 def hessian_product(problem: Problem, weights: Array, direction: Array) -> Array:
-    """Pearlmutter's exact product, by carrying the direction as an imaginary part."""
+    """Return Pearlmutter's exact product, by carrying the direction as an imaginary part."""
     tiny = 1e-30
     return problem.misfit(weights + 1j * tiny * direction)[1].imag / tiny
 
 
 def gradient_difference(problem: Problem, weights: Array, direction: Array, step: float = 1e-5) -> Array:
+    """Return the Hessian times a direction, by central differences of the gradient."""
     ahead, behind = (problem.misfit(weights + sign * step * direction)[1] for sign in (1, -1))
     return (ahead - behind) / (2 * step)
 
 
 def hessian(problem: Problem, weights: Array, method: str) -> Array:
+    """Return the misfit's Hessian, `exact` or by `differences`, as (weight, weight)."""
     # Censored values' chances take no complex outputs.
     product = hessian_product if method == "exact" and problem.rows.censoring is None else gradient_difference
     matrix = np.array([product(problem, weights, direction) for direction in np.eye(len(weights))])
@@ -99,7 +101,7 @@ def hessian(problem: Problem, weights: Array, method: str) -> Array:
 
 
 def curvature_by(method: str, problem: Problem, weights: Array) -> tuple[Curvature | BlockCurvature, int]:
-    """The curvature, and how many negative eigenvalues were set to zero."""
+    """Return the curvature, and how many negative eigenvalues were set to zero."""
     if method == "gauss-newton":
         return gauss_newton(problem, weights), 0
     values, vectors = np.linalg.eigh(hessian(problem, weights, method))

@@ -17,6 +17,8 @@ _LIVE_EFFECT = 0.01  # Least sd that a live unit adds to what it feeds.
 
 @dataclass(frozen=True)
 class Hyperparameter:
+    """One hyperparameter at a mode, with what the rows say of it."""
+
     name: str
     value: float  # An sd, in the model's scaled units.
     log_sd: float  # Error bar on its natural logarithm; zero when it is fixed.
@@ -50,17 +52,17 @@ class Evidence:
 
     @property
     def log_evidence(self) -> float:
-        """At the fitted hyperparameters."""
+        """The log evidence at the fitted hyperparameters."""
         return self.log_likelihood + self.log_occam_factor
 
     @property
     def log_integrated_evidence(self) -> float:
-        """With the hyperparameters integrated out."""
+        """The log evidence with the hyperparameters integrated out."""
         return self.log_evidence + self.log_hyperparameter_factor
 
     @property
     def description_length(self) -> float:
-        """Of the targets under this model, in bits."""
+        """The length of the targets' code under this model, in bits."""
         return -self.log_evidence / math.log(2)
 
     def parts(self) -> dict[str, Any]:
@@ -76,7 +78,9 @@ class Evidence:
 
 
 def log_symmetry(hidden: tuple[int, ...]) -> float:
-    """Each layer's units can be reordered and their signs flipped."""
+    """Return the log of the number of equal modes: each layer's units can be reordered, and their signs
+    flipped.
+    """
     return sum(math.lgamma(units + 1) + units * math.log(2) for units in hidden)
 
 
@@ -89,6 +93,7 @@ def evidence_at(
     converged: bool,
     clipped: int,
 ) -> Evidence:
+    """Return the evidence at a mode, in its parts (MacKay, 1992)."""
     description = problem.description
     factor = curvature.factor(problem.precision(weights))
     terms = reestimation.evidence_gradient(problem, weights, factor, random_rows(len(problem.rows), 5000))

@@ -37,17 +37,17 @@ class LaplaceFit(Predictor):
 
     @property
     def model(self) -> Description:
-        """Print it to see every prior."""
+        """The description of what was assumed. Print it to see every prior."""
         return self.committee.description
 
     @property
     def evidence(self) -> Evidence:
-        """That of the member whose evidence is highest."""
+        """The evidence of the member for which it is highest."""
         return self.committee.best
 
     @property
     def log_evidence(self) -> float:
-        """That member's, at its fitted hyperparameters."""
+        """The highest log evidence of a member, at its fitted hyperparameters."""
         return self.evidence.log_evidence
 
     @property
@@ -57,7 +57,7 @@ class LaplaceFit(Predictor):
 
     @property
     def weights(self) -> Array:
-        """(member, weight): the most probable weights, for scaled inputs and targets."""
+        """The most probable weights, for scaled inputs and targets, as (member, weight)."""
         return self.committee.ensemble.weights.copy()
 
     def members(self) -> pd.DataFrame:

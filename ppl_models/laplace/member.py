@@ -29,6 +29,8 @@ _WORK_PER_MEMBER = 6e9  # Multiplications.
 
 @dataclass(frozen=True)
 class Initialisation:
+    """Where a member's hyperparameters begin."""
+
     noise: float  # As a share of the target's sd.
     scale: float
     warm_up: int  # Rounds before the first re-estimation.
@@ -45,6 +47,8 @@ STARTS = {
 
 @dataclass(frozen=True)
 class Training:
+    """How long, and how exactly, a member is trained."""
+
     start: str = "middle"
     rounds: int = 60
     tolerance: float = 0.05
@@ -58,6 +62,8 @@ class Training:
 
 @dataclass(frozen=True)
 class Member:
+    """One mode, with its Gaussian posterior and its evidence."""
+
     weights: Array
     hyper: Array
     covariance: LowRankCovariance | BlockCovariance
@@ -67,7 +73,10 @@ class Member:
 
 
 def affordable_rounds(description: Description, rows: int, least: int) -> int:
-    """Rounds are cheap for a small network, and it then needs them to settle."""
+    """Return the number of rounds that a member may take.
+
+    Rounds are cheap for a small network, and it then needs them to settle.
+    """
     weights = len(description.network.dense)
     return int(
         np.clip(
@@ -77,6 +86,8 @@ def affordable_rounds(description: Description, rows: int, least: int) -> int:
 
 
 class Mode(NamedTuple):
+    """Where optimisation and re-estimation ended."""
+
     problem: Problem
     position: Position
     rounds: int
@@ -90,7 +101,10 @@ def find_mode(
     seed: int,
     origin: tuple[Array, Array] | None = None,
 ) -> Mode:
-    """`origin` holds weights and hyperparameters to go on from, in place of a random start."""
+    """Optimise the weights and the hyperparameters in turn.
+
+    `origin` holds weights and hyperparameters to go on from, in place of a random start.
+    """
     if description.weight_power != 2:
         raise InputError(
             "The Laplace method needs normal weight priors: |w|^p has no finite curvature at zero. "
@@ -122,6 +136,7 @@ def train(
     seed: int,
     origin: tuple[Array, Array] | None = None,
 ) -> Member:
+    """Find a mode, polish it, and return it with its covariance and evidence."""
     problem, position, rounds, settled = find_mode(description, rows, training, seed, origin)
     position = minimise(
         problem, position, training.polish if description.network.hidden else 50, training.tolerance**4

@@ -19,13 +19,18 @@ _LONGEST_STEP = 2.0  # In any one weight; longer steps throw units into saturati
 
 @dataclass(frozen=True)
 class Position:
+    """The optimiser's weights and damping."""
+
     weights: Array
     damping: float
     gain: float = np.inf  # Nats that the last descent won.
 
 
 def curvature_rows(problem: Problem, seed: int) -> Array:
-    """On long tables a sample of rows shows the curvature well enough to steer by."""
+    """Return the rows from which to take the curvature.
+
+    On long tables a sample of rows shows the curvature well enough to steer by.
+    """
     network = problem.description.network
     return random_rows(
         len(problem.rows), max(3000, 3 * len(network.dense)) if network.hidden else 50_000, seed
@@ -33,6 +38,7 @@ def curvature_rows(problem: Problem, seed: int) -> Array:
 
 
 def descend(problem: Problem, position: Position, curvature: Curvature | BlockCurvature) -> Position:
+    """Take several preconditioned steps on one factorisation of the curvature."""
     factor = curvature.factor(problem.precision(position.weights) + position.damping)
     weights = position.weights
     value, gradient = problem.objective(weights)

@@ -14,7 +14,10 @@ from ppl_models.rows import Rows
 
 
 def perturbation_draws(members: Ensemble, rows: Rows, count: int, rng: np.random.Generator) -> Ensemble:
-    """Exact for a linear normal model. The members take turns to lend their start and hyperparameters."""
+    """Return posterior draws by perturbation, which are exact for a linear normal model.
+
+    The members take turns to lend their start and hyperparameters.
+    """
     description = members.description
     outcome = description.outcome
     if not isinstance(outcome, Continuous) or outcome.censoring(rows) is not None:

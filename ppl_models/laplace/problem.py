@@ -30,12 +30,16 @@ class Problem:
 
     @classmethod
     def of(cls, description: Description, rows: Rows, hyper: Array, rough: bool = False) -> "Problem":
-        """A `rough` problem runs the network in single precision, and may sketch its curvature."""
+        """Set the problem up for encoded rows.
+
+        A `rough` problem runs the network in single precision, and may sketch its curvature.
+        """
         inputs = description.network.prepare(rows.x).astype(np.float32 if rough else float)
         return cls(description, inputs, description.scaled(rows), hyper, np.zeros(rows.y.shape))
 
     @property
     def rough(self) -> bool:
+        """Whether it runs in single precision."""
         return self.inputs.dense.dtype == np.float32
 
     @cached_property
@@ -43,34 +47,41 @@ class Problem:
         return self.description.network.prior_sd(self.description.split(self.hyper)[0])
 
     def raw(self, weights: Array) -> Array:
-        """The weights as standard normal values."""
+        """Return the weights as standard normal values."""
         return heavy_tails.to_raw(weights / self._prior_sd, self.description.network.heavy)
 
     def precision(self, weights: Array) -> Array:
-        """Each weight's alpha. A heavy-tailed one has that of its raw value, carried to where it stands."""
+        """Return each weight's alpha.
+
+        A heavy-tailed one has that of its raw value, carried to where it stands.
+        """
         return (self._prior_sd * heavy_tails.stretch(self.raw(weights), self.description.network.heavy)) ** -2
 
     def run(self, weights: Array, rows: Array | slice) -> Pass:
+        """Run the network on some of the rows."""
         return self.description.network.run(
             weights.astype(np.float32) if self.rough else weights, self.inputs.take(rows)
         )
 
     @cached_property
     def likelihood(self) -> Likelihood:
+        """The likelihood of all the rows."""
         return self.description.likelihood_of(self.rows, self.hyper)
 
     def likelihood_at(self, chunk: slice) -> Likelihood:
+        """Return the likelihood of a chunk of the rows."""
         if chunk.stop - chunk.start == len(self.rows):
             return self.likelihood
         return self.description.likelihood_of(self.rows.take(chunk), self.hyper)
 
     def roots_at(self, weights: Array, chunk: slice) -> Iterator[Array]:
-        """Gradients by row, whose outer products sum to these rows' Fisher information."""
+        """Yield gradients by row, whose outer products sum to these rows' Fisher information."""
         run = self.run(weights, chunk)
         for root in self.likelihood_at(chunk).information_roots(run.outputs):
             yield self.description.network.pull_back(run, root, by_row=True)
 
     def take(self, indices: Array | slice) -> "Problem":
+        """Return the problem of some of the rows."""
         return replace(
             self,
             inputs=self.inputs.take(indices),
@@ -79,16 +90,17 @@ class Problem:
         )
 
     def outputs(self, weights: Array) -> Array:
+        """Return the network's outputs, as (output, row)."""
         chunks = row_chunks(len(self.rows), _CHUNK_ROWS)
         return np.hstack([self.run(weights, chunk).outputs for chunk in chunks], dtype=float)
 
     def log_likelihood(self, weights: Array) -> float:
-        """In the targets' own units."""
+        """Return the log likelihood in the targets' own units."""
         scaled = self.likelihood.log_density(self.outputs(weights))
         return float(scaled.sum() + self.description.log_jacobian(self.rows).sum())
 
     def misfit(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:
-        """Minus the log likelihood, and its gradient, which is left unfinished above `ceiling`."""
+        """Return minus the log likelihood, and its gradient, which is left unfinished above `ceiling`."""
         total, gradient = 0.0, np.zeros_like(weights)
         for chunk in row_chunks(len(self.rows), _CHUNK_ROWS):
             run, likelihood, output_variance = (
@@ -103,7 +115,10 @@ class Problem:
         return total, gradient
 
     def objective(self, weights: Array, ceiling: float = np.inf) -> tuple[float, Array]:
-        """A line search gives a `ceiling`: it rejects most steps, and needs no gradient at those."""
+        """Return the misfit plus the weight decay, and its gradient.
+
+        A line search gives a `ceiling`: it rejects most steps, and needs no gradient at those.
+        """
         raw = self.raw(weights)
         offset = raw - self.prior_mean
         pull = offset / (self._prior_sd * heavy_tails.stretch(raw, self.description.network.heavy))

@@ -22,10 +22,10 @@ _LOG_RANGE = (np.log(1e-7), np.log(1e5))
 
 @dataclass(frozen=True)
 class EvidenceGradient:
-    """For each hyperparameter s: d log evidence / d log s = squares - count.
+    """The terms of d log evidence / d log s = squares - count, for each hyperparameter s.
 
-    For a class these are 2 alpha E_W and gamma; for normal noise, 2 beta E_D and N - gamma. A scale
-    also stretches heavy-tailed weights' prior where they stand, so each counts only by its `shares`.
+    For a class these are 2 alpha E_W and gamma; for normal noise, 2 beta E_D and N - gamma. A scale also
+    stretches heavy-tailed weights' prior where they stand, so each counts only by its `shares`.
     """
 
     squares: Array
@@ -35,10 +35,12 @@ class EvidenceGradient:
 
     @property
     def gradient(self) -> Array:
+        """The gradient in each hyperparameter's logarithm."""
         return self.squares - self.count
 
 
 def log_occam_factor(problem: Problem, weights: Array, factor: Factor) -> float:
+    """Return (log det prior precision - |raw weights|^2 - log det A) / 2."""
     raw = problem.raw(weights)
     return float(np.log(problem.precision(weights)).sum() - raw @ raw - factor.log_determinant) / 2
 
@@ -46,7 +48,10 @@ def log_occam_factor(problem: Problem, weights: Array, factor: Factor) -> float:
 def evidence_gradient(
     problem: Problem, weights: Array, factor: Factor | None, rows: Array
 ) -> EvidenceGradient:
-    """Without a factor the weights count as known, which is joint maximisation."""
+    """Return the evidence's gradient in the hyperparameters.
+
+    Without a factor the weights count as known, which is joint maximisation.
+    """
     description = problem.description
     network, outcome = description.network, description.outcome
     determined = np.ones(network.size) if factor is None else factor.determined()
@@ -72,7 +77,10 @@ def evidence_gradient(
 
 
 def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:
-    """Exact at `rows`; the other rows of a long table get the mean."""
+    """Return the outputs' posterior variance, as (target, row).
+
+    It is exact at `rows`, and the others get the mean.
+    """
     network = problem.description.network
     exact = np.empty((len(problem.rows.y), len(rows)))
     for chunk in row_chunks(len(rows), network.rows_per_chunk):
@@ -86,18 +94,20 @@ def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Arr
 
 
 def hyperprior_slopes(problem: Problem) -> Array:
+    """Return each hyperprior's slope in the logarithm of its value."""
     return np.array(
         [prior.slope(value) for prior, value in zip(problem.description.priors, problem.hyper, strict=True)]
     )
 
 
 def distance_from_optimum(problem: Problem, terms: EvidenceGradient) -> float:
-    """The largest distance of a hyperparameter from its optimum, in its own error bars."""
+    """Return the largest distance of a hyperparameter from its optimum, in its own error bars."""
     distances = np.abs(terms.gradient + hyperprior_slopes(problem)) / np.sqrt(2 * terms.count + 1)
     return float(distances.max(initial=0, where=problem.description.free))
 
 
 def reestimate(problem: Problem, terms: EvidenceGradient, estimated: Array) -> Problem:
+    """Return the problem with the `estimated` hyperparameters moved to their fixed points."""
     description, hyper, squares = problem.description, problem.hyper.copy(), terms.squares.copy()
     parent = description.network.parent
     families = {
@@ -116,7 +126,10 @@ def reestimate(problem: Problem, terms: EvidenceGradient, estimated: Array) -> P
 
 
 def _best_shift(priors: Sequence[Hyperprior], hyper: Array, parent: int, children: Array) -> float:
-    """The data see only each child's product with its parent, so the hyperpriors alone divide it."""
+    """Return the factor that moves from the children's scales to their parent's.
+
+    The data see only each child's product with its parent, so the hyperpriors alone divide it.
+    """
 
     def slope(log_shift: float) -> float:
         shift = math.exp(log_shift)

@@ -72,7 +72,10 @@ def plain_recipe(
 
 
 def _describes_groups(layout: Layout, rows: Rows) -> bool:
-    """Return whether an input is constant within a few groups. ARD would leave its effect to the groups' own."""
+    """Return whether an input is constant within a few groups.
+
+    ARD would leave its effect to the groups' own.
+    """
     if rows.groups is None or not layout.groups or rows.groups.max() >= _FEW_GROUPS:
         return False
     _, first, which = np.unique(rows.groups, return_index=True, return_inverse=True)

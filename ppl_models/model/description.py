@@ -15,13 +15,17 @@ from ppl_models.rows import Rows
 
 
 def hyperparameter_names(network: Network, outcome: Outcome, targets: tuple[str, ...]) -> list[str]:
+    """Return the names of the scales, the noises and the tails, in their order."""
     noises = (f"noise:{target}" for target in targets if outcome.has_noise)
     return [*network.classes, *noises, *(f"tail:{label}" for label in outcome.tail_labels(targets))]
 
 
 @dataclass(frozen=True)
 class Description:
-    """Hyperparameters are one positive vector: class scales, then noise scales, then tails."""
+    """A network, an outcome and their hyperpriors.
+
+    Hyperparameters are one positive vector: class scales, then noise scales, then tails.
+    """
 
     network: Network
     outcome: Outcome
@@ -33,14 +37,17 @@ class Description:
 
     @cached_property
     def hyper_names(self) -> list[str]:
+        """Each hyperparameter's name."""
         return hyperparameter_names(self.network, self.outcome, self.targets)
 
     @cached_property
     def free(self) -> Array:
+        """Which hyperparameters are not fixed."""
         return np.array([not isinstance(prior, Fixed) for prior in self.priors])
 
     @cached_property
     def hyper_slices(self) -> dict[str, slice]:
+        """Where the scales, the noises and the tails lie among the hyperparameters."""
         scales = len(self.network.classes)
         noises = scales + (len(self.targets) if self.outcome.has_noise else 0)
         return {
@@ -50,7 +57,7 @@ class Description:
         }
 
     def split(self, hyper: Array) -> tuple[Array, Array, Array]:
-        """(scale, noise, tail) along the last axis. An outcome without tails gets zeros."""
+        """Return (scale, noise, tail), split along the last axis. An outcome without tails gets zeros."""
         scale, noise, tail = (hyper[..., part] for part in self.hyper_slices.values())
         return scale, noise, tail if tail.size else np.zeros((*hyper.shape[:-1], len(self.targets)))
 
@@ -61,6 +68,7 @@ class Description:
         )
 
     def likelihood_of(self, scaled: Rows, hyper: Array) -> Likelihood:
+        """Return the likelihood of `scaled` rows under these hyperparameters."""
         return Likelihood(self.outcome, scaled, *self.split(hyper)[1:], self.target_weights)
 
     def log_likelihood(self, weights: Array, hyper: Array, rows: Rows) -> Array:
@@ -76,28 +84,32 @@ class Description:
         )
 
     def log_jacobian(self, scaled: Rows) -> Array:
-        """For each row, what turns its log likelihood into one in the targets' own units."""
+        """Return, for each row, what turns its log likelihood into one in the targets' own units."""
         counted = 1 if scaled.censoring is None else scaled.censoring == 0
         counted = counted * np.array(self.target_weights or [1.0])[:, None]
         return np.sum(counted * self.outcome.log_jacobian(scaled.y), axis=0) * scaled.counts
 
     def draw_hyperparameters(self, rng: np.random.Generator) -> Array:
+        """Return a draw from the hyperpriors."""
         return np.array([prior.quantile(rng.uniform(1e-9, 1 - 1e-9)) for prior in self.priors])
 
     def draw_weights(self, hyper: Array, rng: np.random.Generator) -> Array:
+        """Return a draw from the weights' prior."""
         p, size = self.weight_power, self.network.size
         raw = rng.choice([-1.0, 1.0], size) * (p * rng.gamma(1 / p, size=size)) ** (1 / p)
         return self.from_raw(raw, hyper)
 
     def from_raw(self, raw: Array, hyper: Array) -> Array:
-        """Weights, from values whose prior depends on no scale."""
+        """Return weights, from values whose prior depends on no scale."""
         return heavy_tails.from_raw(raw, self.network.heavy) * self.network.prior_sd(self.split(hyper)[0])
 
     def to_raw(self, weights: Array, hyper: Array) -> Array:
+        """Return the values from which `from_raw` makes these weights."""
         return heavy_tails.to_raw(weights / self.network.prior_sd(self.split(hyper)[0]), self.network.heavy)
 
     @property
     def title(self) -> str:
+        """The model's name, as reports show it."""
         return f"{self.network.title}, {self.outcome.title}"
 
     def __str__(self) -> str:

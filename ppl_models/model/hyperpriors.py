@@ -41,14 +41,17 @@ class HalfStudentT:
         _require_positive("HalfStudentT", nu=self.nu, scale=self.scale)
 
     def log_density(self, value: float) -> float:
+        """Return the log density of the value's logarithm."""
         ratio = value / self.scale
         constant = math.log(2) - special.betaln(self.nu / 2, 0.5) - math.log(self.nu) / 2
         return constant + math.log(ratio) - (self.nu + 1) / 2 * math.log1p(ratio**2 / self.nu)
 
     def slope(self, value: float) -> float:
+        """Return the derivative of `log_density` in that logarithm."""
         return 1 - (self.nu + 1) * value**2 / (self.nu * self.scale**2 + value**2)
 
     def quantile(self, probability: float) -> float:
+        """Return the value below which the prior puts this probability."""
         return self.scale * special.stdtrit(self.nu, (1 + probability) / 2)
 
 
@@ -76,13 +79,16 @@ class LogNormal:
         _require_positive("LogNormal", median=self.median, spread=self.spread)
 
     def log_density(self, value: float) -> float:
+        """Return the log density of the value's logarithm."""
         distance = math.log(value / self.median) / self.spread
         return -(distance**2) / 2 - math.log(self.spread * math.sqrt(2 * math.pi))
 
     def slope(self, value: float) -> float:
+        """Return the derivative of `log_density` in that logarithm."""
         return -math.log(value / self.median) / self.spread**2
 
     def quantile(self, probability: float) -> float:
+        """Return the value below which the prior puts this probability."""
         return self.median * math.exp(self.spread * special.ndtri(probability))
 
 
@@ -108,13 +114,16 @@ class GammaPrecision:
         _require_positive("GammaPrecision", shape=self.shape, rate=self.rate)
 
     def log_density(self, value: float) -> float:
+        """Return the log density of the value's logarithm."""
         scaled = self.rate / value**2
         return math.log(2) + self.shape * math.log(scaled) - scaled - math.lgamma(self.shape)
 
     def slope(self, value: float) -> float:
+        """Return the derivative of `log_density` in that logarithm."""
         return 2 * (self.rate / value**2 - self.shape)
 
     def quantile(self, probability: float) -> float:
+        """Return the value below which the prior puts this probability."""
         return math.sqrt(self.rate / max(special.gammainccinv(self.shape, probability), 1e-100))
 
 
@@ -129,12 +138,15 @@ class Fixed:
         _require_positive("A fixed hyperparameter", value=self.value)
 
     def log_density(self, value: float) -> float:
+        """Return the log density of the value's logarithm."""
         return 0.0
 
     def slope(self, value: float) -> float:
+        """Return the derivative of `log_density` in that logarithm."""
         return 0.0
 
     def quantile(self, probability: float) -> float:
+        """Return the value below which the prior puts this probability."""
         return self.value
 
 
@@ -145,5 +157,6 @@ HalfStudentT.__module__ = LogNormal.__module__ = GammaPrecision.__module__ = "pp
 
 
 def by_family(priors: Sequence[Hyperprior]) -> dict[str, list[int]]:
+    """Return the positions of each family's priors."""
     families = sorted({prior.family for prior in priors})
     return {family: [i for i, prior in enumerate(priors) if prior.family == family] for family in families}

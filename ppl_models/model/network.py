@@ -15,7 +15,7 @@ from ppl_models.options.readers import MOST_WEIGHTS
 
 
 class Pass(NamedTuple):
-    """The network, run on some rows."""
+    """The values of one run of the network on some rows."""
 
     weights: Array
     values: list[list[Array]]  # Each term's. A lookup's begin with its place.
@@ -24,12 +24,13 @@ class Pass(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """Inputs `x` have been through `prepare`. Weights may be complex."""
+    """A chain of terms over one vector of weights, which may be complex."""
 
     terms: tuple[Term, ...]
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> "Network":
+        """Build each term that the blueprint calls for."""
         terms = []
         for kind in TERMS:
             for term in kind.all_of(blueprint):
@@ -51,37 +52,44 @@ class Network:
 
     @cached_property
     def layers(self) -> Layers:
+        """The term of hidden layers and outputs, which every network has."""
         return next(term for term in self.terms if isinstance(term, Layers))
 
     @cached_property
     def size(self) -> int:
+        """The number of weights."""
         return sum(term.size for term in self.terms)
 
     @cached_property
     def lookups(self) -> tuple[Lookup, ...]:
-        """`prepare` appends a row of places for each."""
+        """The terms that read a table by a row's level or time."""
         return tuple(term for term in self.terms if isinstance(term, Lookup))
 
     @cached_property
     def blocked(self) -> tuple[Lookup, ...]:
+        """The lookups with so many levels that the Laplace method eliminates them in blocks."""
         return tuple(term for term in self.lookups if term.blocked)
 
     @cached_property
     def dense(self) -> Array:
-        """The positions of the other terms' weights."""
+        """The positions of the weights that are not in `blocked` terms."""
         spans = (part for term, part in self.parts.items() if term not in self.blocked)
         return np.concatenate([np.arange(part.start, part.stop) for part in spans])
 
     @cached_property
     def _row_parts(self) -> dict[Term, slice]:
-        """In gradients by row: the dense weights, and then each row's own weights in the blocked terms."""
+        """Where each term lies in gradients by row: the dense weights, then each row's own in the blocked
+        terms.
+        """
         sizes = {term: term.size for term in self.parts if term not in self.blocked}
         sizes |= {term: term.width for term in self.blocked}
         ends = pairwise(accumulate(sizes.values(), initial=0))
         return {term: slice(*span) for term, span in zip(sizes, ends, strict=True)}
 
     def own_weights(self, inputs: Inputs) -> Array:
-        """(slot, row): which those are, as positions among the weights that are not dense."""
+        """Return each row's own weights in the blocked terms, as (slot, row) positions among those terms'
+        weights.
+        """
         first, slots = 0, []
         for term in self.blocked:
             starts = first + np.arange(0, term.size, term.size // term.width)
@@ -91,14 +99,17 @@ class Network:
 
     @property
     def hidden(self) -> tuple[int, ...]:
+        """The hidden layers' widths."""
         return self.layers.hidden
 
     @property
     def outputs(self) -> int:
+        """The number of outputs."""
         return self.layers.outputs
 
     @property
     def title(self) -> str:
+        """The network's name in a model's title."""
         return next(term.title for term in self.terms if term.title)
 
     @property
@@ -132,31 +143,38 @@ class Network:
 
     @cached_property
     def heavy(self) -> Array:
+        """Which weights have heavy tails."""
         return np.concatenate([term.heavy() for term in self.parts])
 
     @cached_property
     def weight_class(self) -> Array:
+        """Each weight's position among the `classes`."""
         number = {name: index for index, name in enumerate(self.classes)}
         return np.array([number[name] for term in self.parts for name in term.classes()])
 
     @cached_property
     def unit(self) -> Array:
+        """Each weight's prior sd at scale 1."""
         return np.concatenate([term.unit() for term in self.parts])
 
     def whole_scale(self, scale: Array) -> Array:
-        """Each class's scale, times its parent's."""
+        """Return each class's scale, times its parent's."""
         return scale * np.where(self.parent < 0, 1, scale[..., self.parent])
 
     def prior_sd(self, scale: Array) -> Array:
+        """Return each weight's prior sd, for scales that are (..., class)."""
         return self.whole_scale(scale)[..., self.weight_class] * self.unit
 
     def sum_by_class(self, values: Array) -> Array:
-        """Over the weights that each scale multiplies."""
+        """Return, for each class, the sum of values over the weights that its scale multiplies."""
         own, children = np.bincount(self.weight_class, values, len(self.classes)), self.parent >= 0
         return own + np.bincount(self.parent[children], own[children], len(own))
 
     def prepare(self, x: Array) -> Inputs:
-        """Return what the terms read of encoded rows, (feature, row). It needs no weights, so is done once."""
+        """Return what the terms read of encoded rows, (feature, row).
+
+        It needs no weights, so is done once.
+        """
         inputs = Inputs(x)
         for term in self.terms:
             inputs = term.prepare(inputs)
@@ -199,14 +217,16 @@ class Network:
         return sum(added[1:], added[0])
 
     def _looked_up(self, term: Lookup, weights: Array, place: Array, x: Array | None) -> Array:
-        """As all the outputs; or if the term shapes the inputs, added to `x`."""
+        """Return a lookup's value as all the outputs; or, if it shapes the inputs, added to `x`."""
         count = self.layers.sizes[0] if term.shapes_inputs else self.outputs
         value = np.zeros((*weights.shape[:-1], count, len(place)), weights.dtype)
         value[..., term.first : term.first + term.width, :] = term.look_up(weights, place)
         return value + x if term.shapes_inputs and x is not None else value
 
     def pull_back(self, run: Pass, cotangent: Array, by_row: bool = False) -> Array:
-        """Gradient in the weights of sum(cotangent * outputs): (weight,), or `by_row` (weight, row)."""
+        """Return the gradient of sum(cotangent * outputs) in the weights: (weight,), or `by_row` (weight,
+        row).
+        """
         parts = self._row_parts if by_row else self.parts
         size = max(part.stop for part in parts.values())
         gradient = np.empty((size, cotangent.shape[1]) if by_row else size, run.outputs.dtype)
@@ -220,13 +240,13 @@ class Network:
         return gradient
 
     def output_gradients(self, run: Pass, output: int) -> Array:
-        """(weight, row)."""
+        """Return one output's gradient in the weights, as (weight, row)."""
         cotangent = np.zeros_like(run.outputs)
         cotangent[output] = 1
         return self.pull_back(run, cotangent, by_row=True)
 
     def linearised(self, run: Pass, step: Array, moved: Array | None = None) -> Array:
-        """Outputs at weights + step, and at inputs that have `moved`, to first order."""
+        """Return outputs at weights + step, and at inputs that have `moved`, to first order."""
         outputs = run.outputs
         for (term, part), values in zip(self.parts.items(), run.values, strict=True):
             if isinstance(term, Lookup):

@@ -35,6 +35,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Recipe(Request):
+    """The choices from which a model is described for any rows of one table."""
+
     hidden: tuple[int, ...] = (16, 16)
     regularisation: str = "ard"
     direct: str = "none"
@@ -47,15 +49,20 @@ class Recipe(Request):
 
     @property
     def outcome(self) -> type[Outcome]:
+        """The kind of outcome that it asks for."""
         return OUTCOMES[self.family]
 
     @property
     def fixes_noise(self) -> bool:
+        """Whether the user has given the noise's size."""
         return not isinstance(self.noise, str) or isinstance(self.priors.get("noise"), Fixed)
 
     @property
     def shares_scales(self) -> bool:
-        """A user's prior on an input's scale must mean what it says, so nothing then multiplies it."""
+        """Whether one more scale multiplies those of the inputs, and one those of the warps.
+
+        A user's prior on an input's scale must mean what it says, so nothing then multiplies it.
+        """
         kinds = {name.partition(":")[0] for name in self.priors}
         return (
             self.flexible
@@ -64,15 +71,17 @@ class Recipe(Request):
         )
 
     def plain(self) -> "Recipe":
-        """With normal priors, no warps and constant noise."""
+        """Return a copy with normal priors, no warps and constant noise."""
         noise = "constant" if self.noise == "varying" else self.noise
         return replace(self, flexible=False, weight_power=2.0, noise=noise)
 
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":
+        """Return a copy with the noise floors that these targets call for."""
         return replace(self, floor=self.outcome.floor_for(self, y, typical))
 
 
 def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
+    """Return the recipe's model of these rows: its network, its outcome and its hyperpriors."""
     fixed = [
         recipe.fixes_noise or isinstance(recipe.priors.get(f"noise:{name}"), Fixed) for name in layout.targets
     ]
@@ -113,7 +122,10 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
 def choose_priors(
     names: list[str], overrides: Mapping[str, Any], tail: float | None = None
 ) -> tuple[Hyperprior, ...]:
-    """The most specific override wins: a full name, then its kind (input, noise, tail), then `scales`."""
+    """Return the hyperprior of each name.
+
+    The most specific override wins: a full name, then its kind (input, noise, tail), then `scales`.
+    """
     priors = []
     for name in names:
         keys = prior_keys(name)
@@ -123,6 +135,7 @@ def choose_priors(
 
 
 def prior_keys(name: str) -> list[str]:
+    """Return the keys of `priors` that reach a hyperparameter, the most specific first."""
     kind = name.partition(":")[0]
     if kind in ("noise", "tail", "group", "shift", "drift") or kind.endswith("_wobble"):
         return [name, kind]
@@ -130,6 +143,7 @@ def prior_keys(name: str) -> list[str]:
 
 
 def require_known_priors(names: list[str], overrides: Mapping[str, Any]) -> None:
+    """Refuse a key of `priors` that reaches no hyperparameter."""
     known = dict.fromkeys(key for name in names for key in prior_keys(name))
     for key in overrides:
         if key not in known:

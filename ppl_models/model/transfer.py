@@ -25,7 +25,10 @@ def transfer(
     seed: int,
     noise_variation: float = STARTING_NOISE_VARIATION,
 ) -> tuple[Array, Array]:
-    """Whatever `target` adds starts at a small draw from its prior. New units start with no effect."""
+    """Return weights and hyperparameters of `target` for the same function as the source's.
+
+    Whatever `target` adds starts at a small draw from its prior. New units start with no effect.
+    """
     known = {NOISE_CLASS: noise_variation, ALL_INPUTS: 1.0, ALL_WARPS: STARTING_WARPS} | dict(
         zip(source.hyper_names, hyper, strict=True)
     )
@@ -49,7 +52,10 @@ def transfer(
 def _wake_shifts(
     target: Description, weights: Array, hyper: Array, earlier: Container[Any], seed: int
 ) -> None:
-    """A level's learned input would never leave zero while the weights that read it were zero too."""
+    """Give a small start to the weights that read a new learned input.
+
+    A level's learned input would never leave zero while the weights that read it were zero too.
+    """
     network, rng = target.network, np.random.default_rng(seed)
     first_layer = network.layers.blocks(weights[network.parts[network.layers]])[0]
     for term in network.lookups:

@@ -206,7 +206,7 @@ class Options:
     priors: Mapping[str, Any] | None = option(
         None,
         Section.MODEL,
-        "Maps hyperparameters' names to a `HalfStudentT`, `LogNormal` or `GammaPrecision`, or a fixed number.",
+        "Maps hyperparameters' names to a `HalfStudentT`, `LogNormal`, `GammaPrecision` or fixed number.",
         flag=None,
     )
     regularisation: str = option(

@@ -53,6 +53,7 @@ OUTCOMES: dict[str, type[Outcome]] = {**LIKELIHOODS, CLASSES: Classes, "skewed":
 
 
 def learn_outcome(request: Request, rows: Rows, responses: Sequence[str]) -> Outcome:
+    """Return the outcome that a request asks for, in the units of these rows."""
     kind = OUTCOMES[request.family]
     rows = rows if issubclass(kind, Classes) else rows.repeated()
     if not request.hurdled:

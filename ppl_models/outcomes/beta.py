@@ -23,6 +23,8 @@ def _log_density(share: Array, a: Array, b: Array) -> Array:
 
 @dataclass(frozen=True)
 class Beta(Numbers):
+    """The beta likelihood."""
+
     offsets: tuple[float, ...]  # For each target, the mean share's logit when its output is zero.
     low: float = 0.0
     high: float = 1.0
@@ -37,6 +39,7 @@ class Beta(Numbers):
 
     @property
     def width(self) -> float:
+        """The distance between the bounds."""
         return self.high - self.low
 
     def to_model(self, y: Array) -> Array:
@@ -98,6 +101,8 @@ class Beta(Numbers):
 
 
 class BetaPart(Part):
+    """One ensemble's beta distributions."""
+
     def __init__(self, outcome: Beta, components: Components, target: int) -> None:
         f, self.share = output_nodes(components, target)
         self.outcome, self.mean = outcome, logit_link(f + outcome.offsets[target])
@@ -121,7 +126,10 @@ class BetaPart(Part):
         return (share * cdf).sum(axis=(0, 1)), (share * density).sum(axis=(0, 1))
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
-        """The bounds, and a typical quantile. Every component's would cost more than it saves."""
+        """Return the bounds, with a typical quantile between.
+
+        Every component's would cost more than it saves.
+        """
         mean, precision = (self.range_of(each)[1] for each in (self.mean, self.a + self.b))
         guess = special.betaincinv(mean * precision, (1 - mean) * precision, probability)
         low, middle, high = self.outcome.low + self.outcome.width * np.array(

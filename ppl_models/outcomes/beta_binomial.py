@@ -29,7 +29,8 @@ def _log_mass(y: Array, trials: Array, a: Array, b: Array) -> Array:
 
 
 def _information_in_shape(trials: Array, a: Array, b: Array) -> Array:
-    """The mean of trigamma(a) - trigamma(a + y), with every y above zero put at the mean of such values.
+    """Return the mean of trigamma(a) - trigamma(a + y), with every y above zero put at the mean of such
+    values.
 
     The exact sum has a term for each trial. This is exact for one trial, for very many, and for a tail of
     zero, and is otherwise up to an eighth too large.
@@ -41,7 +42,7 @@ def _information_in_shape(trials: Array, a: Array, b: Array) -> Array:
 
 
 def _chance_below(a: Array, b: Array, c: Array, d: Array) -> Array:
-    """The chance that a Beta(a, b) value is below an independent Beta(c, d) one.
+    """Return the chance that a Beta(a, b) value is below an independent Beta(c, d) one.
 
     Adding one to any of the four shapes changes it by a known amount. So all four are raised until the
     saddlepoint approximation is accurate, and those changes are taken back.
@@ -67,7 +68,7 @@ def _chance_below(a: Array, b: Array, c: Array, d: Array) -> Array:
 
 
 def _saddlepoint_chance_below(a: Array, b: Array, c: Array, d: Array) -> Array:
-    """By the r* statistic for the log odds ratio of the two-by-two table [[a, b], [c, d]]."""
+    """Return that chance by the r* statistic for the log odds ratio of the table [[a, b], [c, d]]."""
     total = a + b + c + d
     gap = (b * c - a * d) / total  # With equal odds, the cells would be a + gap, b - gap, c - gap, d + gap.
     cells = ((a, gap), (b, -gap), (c, -gap), (d, gap))
@@ -82,6 +83,8 @@ def _saddlepoint_chance_below(a: Array, b: Array, c: Array, d: Array) -> Array:
 
 @dataclass(frozen=True)
 class BetaBinomial(Binomial):
+    """The beta-binomial likelihood."""
+
     family = "beta-binomial"
 
     @property
@@ -118,6 +121,8 @@ class BetaBinomial(Binomial):
 
 
 class BetaBinomialPart(BinomialPart):
+    """One ensemble's beta-binomial distributions."""
+
     def __init__(self, outcome: BetaBinomial, components: Components, target: int) -> None:
         super().__init__(outcome, components, target)
         self.a, self.b = _shapes(self.chance, components.tail[:, target, None])
@@ -130,6 +135,9 @@ class BetaBinomialPart(BinomialPart):
         return _log_mass(y, self.trials, self.a, self.b)
 
     def each_cdf(self, y: Array, trials: Array, rows: Array | slice) -> Array:
-        """There are at most y successes if the chance is below the (y + 1)th least of the trials' uniform
-        values, which is beta distributed too. So the cost does not grow with the trials."""
+        """Return each component's chance of at most y successes.
+
+        There are at most y successes if the chance is below the (y + 1)th least of the trials' uniform
+        values, which is beta distributed too. So the cost does not grow with the trials.
+        """
         return _chance_below(self.a[..., rows], self.b[..., rows], y + 1, trials - y)

@@ -17,7 +17,7 @@ from ppl_models.rows import Rows
 
 
 def log_ways(y: Array, trials: Array) -> Array:
-    """The log of the binomial coefficient."""
+    """Return the log of the binomial coefficient."""
     return -np.log(trials + 1) - special.betaln(y + 1, trials - y + 1)
 
 
@@ -27,6 +27,8 @@ def _log_mass(y: Array, trials: Array, chance: Array) -> Array:
 
 @dataclass(frozen=True)
 class Binomial(Numbers):
+    """The binomial likelihood."""
+
     offsets: tuple[float, ...]  # For each target, the logit when its output is zero.
     size: Any = 1.0
 
@@ -44,6 +46,7 @@ class Binomial(Numbers):
         return len(self.offsets)
 
     def chance(self, f: Array) -> Array:
+        """Return the chance of success in one trial, as (target, row)."""
         return logit_link(f + np.array(self.offsets)[:, None])
 
     def log_density(
@@ -68,6 +71,8 @@ class Binomial(Numbers):
 
 
 class BinomialPart(Part):
+    """One ensemble's binomial distributions."""
+
     def __init__(self, outcome: Binomial, components: Components, target: int) -> None:
         f, self.share = output_nodes(components, target)
         self.trials, self.chance = outcome.size, logit_link(f + outcome.offsets[target])
@@ -77,11 +82,11 @@ class BinomialPart(Part):
         return mean, mean * (1 - self.chance), np.zeros((1, 1, 1))
 
     def each_log_mass(self, y: Array) -> Array:
-        """Each component's log probability of y, which is from 0 to the trials."""
+        """Return each component's log probability of y, which is from 0 to the trials."""
         return _log_mass(y, self.trials, self.chance)
 
     def each_cdf(self, y: Array, trials: Array, rows: Array | slice) -> Array:
-        """Each component's chance of at most y, which is from 0 to one less than these rows' trials."""
+        """Return each component's chance of at most y, which is from 0 to one less than the trials."""
         return special.betainc(trials - y, y + 1, 1 - self.chance[..., rows])
 
     def log_density(self, y: Array) -> Array:

@@ -14,7 +14,7 @@ _FEWEST_FOR_NEIGHBOURS, _MOST_FOR_NEIGHBOURS = 30, 1500
 
 @dataclass(frozen=True)
 class Coverage:
-    """Of 90% intervals, for one target, on all held-out rows or on those of one region."""
+    """The coverage of one target's 90% intervals, on all held-out rows or on those of one region."""
 
     target: str
     region: str
@@ -26,6 +26,8 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The figures by which intervals, or a classifier's probabilities, are judged."""
+
     overall: tuple[Coverage, ...] = ()
     worst_region: Coverage | None = None  # Its chance allows for the number of regions searched.
     central: tuple[float, ...] = ()  # Coverage of 50% intervals, which shows the noise's shape.
@@ -36,7 +38,9 @@ class Calibration:
 
 
 def normal_scores(pit: Array) -> Array:
-    """Errors that are standard normal whenever the predictive distribution is right, whatever its shape."""
+    """Return errors that are standard normal whenever the predictive distribution is right, whatever its
+    shape.
+    """
     return special.ndtri(np.clip(pit, 1e-3, 1 - 1e-3))
 
 
@@ -48,7 +52,10 @@ def coverage(
     weights: Array | None = None,
     clusters: Array | None = None,
 ) -> Coverage:
-    """Unequal weights, and errors that go together, leave fewer rows' worth of evidence (Kish, 1965)."""
+    """Return the coverage of 90% intervals, from rows' normal scores, with the chance of one so poor.
+
+    Unequal weights, and errors that go together, leave fewer rows' worth of evidence (Kish, 1965).
+    """
     missed = float(np.average(np.abs(scores) > special.ndtri(0.95), weights=weights))
     square = float(np.average(scores**2, weights=weights))
     rows = len(scores) if weights is None else round(weights.sum() ** 2 / (weights @ weights))
@@ -63,6 +70,7 @@ def coverage(
 
 
 def neighbour_correlation(x: Array, scores: Array) -> float:
+    """Return the largest correlation of a target's errors with those of the nearest rows."""
     if x.shape[1] < _FEWEST_FOR_NEIGHBOURS:
         return 0.0
     kept = random_rows(x.shape[1], _MOST_FOR_NEIGHBOURS)

@@ -21,6 +21,8 @@ _LEAST_VARIANCE = 0.01  # Or the slightest shift in a sure probability would cou
 
 @dataclass(frozen=True)
 class Classes(Outcome):
+    """The Bernoulli or the categorical likelihood."""
+
     family: str  # bernoulli or categorical
     frequencies: tuple[float, ...]  # Each class's share of the training rows.
 
@@ -48,7 +50,7 @@ class Classes(Outcome):
         return np.ones(self.outputs)
 
     def log_probabilities(self, f: Array) -> Array:
-        """(..., class, row) from (..., output, row)."""
+        """Return the log probabilities, (..., class, row), for outputs that are (..., output, row)."""
         logits = np.concatenate([np.zeros_like(f), f], axis=-2) if self.family == "bernoulli" else f
         shifted = logits - logits.real.max(axis=-2, keepdims=True)
         return shifted - np.log(np.exp(shifted).sum(axis=-2, keepdims=True))
@@ -78,14 +80,19 @@ class Classes(Outcome):
         return (logs + rng.gumbel(size=logs.shape)).argmax(axis=0)[None]
 
     def averaged(self, components: Components, as_ratios: bool = False) -> Array:
-        """(component, class, row). `as_ratios` moderates likelihood ratios, which gives equal base rates."""
+        """Return each component's probabilities, as (component, class, row).
+
+        `as_ratios` moderates likelihood ratios, which gives equal base rates.
+        """
         trained, offset = np.maximum(self.frequencies, 1e-300), np.zeros((1, 1))
         if as_ratios:
             offset = np.log(trained[1] / trained[0] if self.family == "bernoulli" else trained[:, None])
         return self.moderated(components.f - offset, components.covariance)
 
     def moderated(self, f: Array, covariance: Array | None) -> Array:
-        """(component, class, row): each one's probabilities, averaged over its Gaussian if it has one."""
+        """Return each one's probabilities, averaged over its Gaussian if it has one, as (component, class,
+        row).
+        """
         if covariance is None:
             return np.exp(self.log_probabilities(f))
         if self.family == "bernoulli":
@@ -100,7 +107,10 @@ class Classes(Outcome):
     def probabilities(
         self, mixture: Sequence[Components], moderation: str = "standard", base_rates: Array | None = None
     ) -> Array:
-        """(class, row). Without moderation, Gaussian members are taken at their most probable weights."""
+        """Return the mixture's probabilities, as (class, row).
+
+        Without moderation, Gaussian members are taken at their most probable weights.
+        """
         trained, as_ratios = np.maximum(self.frequencies, 1e-300), moderation == "base-rate"
         factors = (trained if base_rates is None else base_rates) / (1 if as_ratios else trained)
         if moderation == "none":
@@ -139,7 +149,7 @@ class Classes(Outcome):
 
 @cache
 def _standard_draws(outputs: int) -> Array:
-    """The same antithetic, whitened draws for every row, so that no row depends on its batch."""
+    """Return the same antithetic, whitened draws for every row, so that no row depends on its batch."""
     half = np.random.default_rng(0).standard_normal((256, outputs))
     half = np.linalg.solve(np.linalg.cholesky(half.T @ half / len(half)), half.T).T
     return np.vstack([half, -half])

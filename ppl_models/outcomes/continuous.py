@@ -36,6 +36,8 @@ def _learn_warps(request: Request, y: Array, censored: bool = False) -> tuple[Wa
 
 @dataclass(frozen=True)
 class Continuous(Numbers):
+    """The likelihood of a warped target that is an output plus symmetric noise."""
+
     family: str
     warps: tuple[Warp, ...]
     floor: tuple[float, ...]  # For each target, the least noise scale.
@@ -54,8 +56,11 @@ class Continuous(Numbers):
 
     @classmethod
     def floor_for(cls, request: Request, y: Array, typical: Array | None) -> tuple[float, ...]:
-        """Noise that varies or has heavy tails could collapse onto repeated values. Its floor is the sd of
-        rounding, unless the residuals are smaller still, as they are for values on an exact grid."""
+        """Return each target's least noise scale.
+
+        Noise that varies or has heavy tails could collapse onto repeated values. Its floor is the sd of
+        rounding, unless the residuals are smaller still, as they are for values on an exact grid.
+        """
         if request.family == "normal" and request.noise != "varying":
             return ()
         floor = np.array(list(map(rounding_sd, request.inside(y), _learn_warps(request, y))))
@@ -88,6 +93,7 @@ class Continuous(Numbers):
 
     @property
     def shape(self) -> Normal:
+        """The noise's shape."""
         return SHAPES[self.family]
 
     @property
@@ -131,7 +137,7 @@ class Continuous(Numbers):
         ]
 
     def noise_variance(self, f: Array, noise: Array) -> tuple[Array, Array]:
-        """The squared noise scale, and the share of it that lies above the floor."""
+        """Return the squared noise scale, and the share of it that lies above the floor."""
         free = noise[..., None] ** 2
         if self.varying:
             free = free * np.exp(2 * np.clip(f[..., self.targets :, :], -LOG_NOISE_LIMIT, LOG_NOISE_LIMIT))
@@ -201,6 +207,7 @@ class Continuous(Numbers):
         return self.to_user(z)
 
     def to_user(self, z: Array) -> Array:
+        """Return values in the targets' own units, within the bounds."""
         return np.clip(
             [warp.to_user(values) for warp, values in zip(self.warps, z, strict=True)], *self.bounds
         )

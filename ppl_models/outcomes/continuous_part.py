@@ -18,7 +18,10 @@ _WIDEST_LOG_NOISE = 1.0  # Far from the data the linearised sd of log noise grow
 
 
 class ContinuousPart(Part):
-    """Arrays are (node, component, row); nodes integrate over a Gaussian member's uncertain log noise."""
+    """One ensemble's terms for a number with additive noise.
+
+    Arrays are (node, component, row); nodes integrate over a Gaussian member's uncertain log noise.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class ContinuousPart(Part):
         )
 
     def moments(self) -> tuple[Array, Array, Array]:
-        """Each component's mean, the variance of a new observation, and the variance of the function."""
+        """Return each component's mean, the variance of a new observation, and that of the function."""
         if self.warp.knee is None and not self.atoms:
             output_variance = self.output_variance * self.warp.scale**2
             return (
@@ -99,7 +102,7 @@ class ContinuousPart(Part):
         )
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
-        """The least, a typical and the greatest of the components' quantiles."""
+        """Return the least, a typical and the greatest of the components' quantiles."""
         ends = np.array(self.range_of(self.location + self.scale * self.noise.quantile(probability)))
         low, middle, high = self.warp.to_user(ends).clip(self.low, self.high)
         return low, middle, high

@@ -14,12 +14,14 @@ _GUIDED_TRIES = 4  # After these, every other try halves the bracket.
 
 
 def _gamma_quantile(probability: Array | float, mean: Array, sd: Array) -> Array:
-    """By Wilson and Hilferty's approximation."""
+    """Return a gamma distribution's quantile, by Wilson and Hilferty's approximation."""
     spread, z = sd / np.maximum(3 * mean, 1e-30), special.ndtri(np.clip(probability, 1e-12, 1 - 1e-12))
     return mean * np.maximum(1 + spread * (z - spread), 0) ** 3
 
 
 class CountMixture(Mixture):
+    """The predictive distribution of one target of counts."""
+
     def __init__(self, parts: Sequence[Any]) -> None:
         self.parts, self.atoms = parts, []
 
@@ -27,11 +29,14 @@ class CountMixture(Mixture):
         return np.clip(sum(part.cdf(y, rows) for part in self.parts), 0, 1)
 
     def pit(self, y: Array, rng: np.random.Generator) -> Array:
-        """Randomised within the count's own step, which makes it uniform."""
+        """Return the PIT, randomised within the count's own step, which makes it uniform."""
         return rng.uniform(0, 1, len(y)) * np.exp(self.log_density(y)) + self.cdf(y - 1)
 
     def quantile(self, probability: float) -> Array:
-        """The least count whose cdf reaches the probability. Cantelli's inequality gives the bracket."""
+        """Return the least count whose cdf reaches the probability.
+
+        Cantelli's inequality gives the bracket.
+        """
         mean, sd, _ = self.moments
         odds = np.sqrt(probability / (1 - probability))
         low, high = (
@@ -54,7 +59,7 @@ class CountMixture(Mixture):
         return high + 0.0  # Never -0.0.
 
     def outcomes(self) -> tuple[Array, Array]:
-        """Single counts, or equal runs of them when there are very many."""
+        """Return single counts, or equal runs of them when there are very many, with their probabilities."""
         low, high = self.quantile(1e-4), self.quantile(1 - 1e-4)
         run = np.ceil((high - low + 1) / _MOST_BINS)
         bins = int(np.max(np.ceil((high - low + 1) / run), initial=1))

@@ -26,11 +26,14 @@ _LEAST_TYPICAL = 1e-3
 
 
 def is_count(values: Array) -> Array:
+    """Return which values are whole numbers from zero up."""
     return (values >= 0) & (values % 1 == 0)
 
 
 @dataclass(frozen=True)
 class Counts(Numbers):
+    """The Poisson or the negative binomial likelihood."""
+
     family: str
     typical: tuple[float, ...]  # For each target, the mean count when its output is zero and its exposure 1.
     size: Any = 1.0
@@ -59,18 +62,20 @@ class Counts(Numbers):
         return [] if self.family == "poisson" else ["variance = mean + tail * mean^2"]
 
     def mean(self, f: Array) -> Array:
-        """Before any truncation."""
+        """Return the mean count before any truncation."""
         return np.array(self.typical)[:, None] * self.size * log_link(f)
 
     def kept(self, mean: Array, tail: Array) -> Array | float:
-        """The probability that truncation leaves."""
+        """Return the probability that truncation leaves."""
         return -np.expm1(-np.log1p(tail * mean) / tail) if self.truncated else 1.0
 
     def mean_and_variance(self, mean: Array, tail: Array) -> tuple[Array, Array]:
+        """Return the moments after any truncation."""
         kept = self.kept(mean, tail)
         return mean / kept, np.maximum(mean * (1 + mean * (tail + 1 - 1 / kept)) / kept, 0)
 
     def log_mass(self, y: Array, mean: Array, tail: Array) -> Array:
+        """Return the log probability of each count."""
         if self.family == "poisson":
             return y * np.log(mean) - mean - special.gammaln(y + 1)
         size = 1 / tail
@@ -78,6 +83,7 @@ class Counts(Numbers):
         return ways + y * np.log(tail * mean) - (y + size) * np.log1p(tail * mean)
 
     def cdf(self, y: Array, mean: Array, tail: Array) -> Array:
+        """Return the probability of at most each count."""
         if self.family != "poisson":
             below = special.betainc(1 / tail, np.maximum(y, 0) + 1, 1 / (1 + tail * mean))
         else:
@@ -118,6 +124,8 @@ class Counts(Numbers):
 
 
 class CountPart(Part):
+    """One ensemble's distributions of counts."""
+
     def __init__(self, outcome: Counts, components: Components, target: int) -> None:
         f, self.share = output_nodes(components, target)
         self.outcome, self.mean = outcome, outcome.typical[target] * outcome.size * log_link(f)

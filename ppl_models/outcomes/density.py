@@ -1,7 +1,7 @@
 """The part of an outcome that fitting needs: its likelihood, in the model's units.
 
 Outputs `f` are (..., output, row) and targets `y` are (target, row). `noise` and `tail` are (..., target).
-`output_variance` is the posterior variance of the outputs, which the Laplace method adds to squared residuals.
+`output_variance` is the outputs' posterior variance, which the Laplace method adds to squared residuals.
 """
 
 from abc import ABC, abstractmethod

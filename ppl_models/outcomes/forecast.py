@@ -19,11 +19,14 @@ _TRIMMED_TO = 0.9
 
 
 def prefixes(targets: Sequence[str]) -> list[str]:
+    """Return what each target's columns begin with, which is nothing if there is only one."""
     return [f"{target}_" for target in targets] if len(targets) > 1 else [""]
 
 
 @dataclass(frozen=True)
 class Forecast(ABC):
+    """Predictions of some rows, beside their observed targets."""
+
     y: Array  # (target, row)
     log_density: Array  # (target, row)
     mean: Array  # (response, row)
@@ -33,16 +36,18 @@ class Forecast(ABC):
 
     @staticmethod
     def joined[T: Forecast](pieces: Sequence[T]) -> T:
+        """Return the rows of several forecasts, in turn."""
         present = [name for name, array in vars(pieces[0]).items() if array is not None]
         return type(pieces[0])(
             **{name: np.hstack([getattr(each, name) for each in pieces]) for name in present}
         )
 
     def at(self, rows: Array) -> Self:
+        """Return the forecast of some of the rows."""
         return type(self)(**{name: each[..., rows] for name, each in vars(self).items() if each is not None})
 
     def mixed(self, forecasts: Sequence[Self], shares: Array) -> Self:
-        """Its rows, as forecast by a mixture of these forecasts of them."""
+        """Return its rows, as forecast by a mixture of these forecasts of them."""
         log_density = special.logsumexp(
             [each.log_density for each in forecasts], axis=0, b=shares[:, None, None]
         )
@@ -51,17 +56,20 @@ class Forecast(ABC):
 
     @property
     def row_log_density(self) -> Array:
+        """Each row's log density, summed over the targets."""
         return self.log_density.sum(axis=0)
 
     @property
     def row_weights(self) -> Array:
+        """Each row's weight, which is 1 if there are none."""
         return np.ones(self.y.shape[1]) if self.weights is None else self.weights
 
     def average(self, values: Array) -> Any:
-        """Over the rows, by their weights."""
+        """Return the weighted mean over the rows."""
         return np.average(values, axis=-1, weights=self.weights)
 
     def scores(self, targets: Sequence[str]) -> dict[str, float]:
+        """Return the scores that `score` reports, by name."""
         return {"rows": self.y.shape[1], "log_density": float(self.average(self.row_log_density))}
 
     def coverages(self) -> list[float]:
@@ -82,26 +90,30 @@ class Forecast(ABC):
 
     @abstractmethod
     def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
-        """For a baseline that predicts only `mean`: each row's log density, and its plainest score."""
+        """Return each row's log density and the plainest scores of a baseline that gives only `mean`."""
 
     @abstractmethod
     def losses(self, mean: Array) -> tuple[Array, float]:
-        """(target, row), and the power of their average that people quote."""
+        """Return each row's loss, as (target, row), and the power of their average that people quote."""
 
     @abstractmethod
     def calibration(
         self, targets: Sequence[str], regions: dict[str, Array], x: Array, clusters: Array | None
     ) -> Calibration:
-        """`regions` are masks over the rows, and `x` places the rows so that alike ones are near."""
+        """Return how well the stated uncertainty matches the errors.
+
+        `regions` are masks over the rows, and `x` places the rows so that alike ones are near.
+        """
 
     @abstractmethod
-    def least_expected(
-        self, responses: Sequence[Any], numbers: Array, count: int
-    ) -> list[dict[str, Any]]: ...
+    def least_expected(self, responses: Sequence[Any], numbers: Array, count: int) -> list[dict[str, Any]]:
+        """Return the rows that were predicted worst, as the report lists them."""
 
 
 @dataclass(frozen=True)
 class NumberForecast(Forecast):
+    """A forecast of numbers. Each array is (target, row), and `pit` is the predictive cdf at y."""
+
     sd: Array
     lower: Array
     upper: Array
@@ -112,29 +124,39 @@ class NumberForecast(Forecast):
 
     @property
     def sides(self) -> Array:
+        """The side on which each value is censored, or 0."""
         return np.zeros(self.y.shape, int) if self.censoring is None else self.censoring
 
     def mixed(self, forecasts: Sequence[Self], shares: Array) -> Self:
-        """Its intervals are only the mean of theirs. Coverage is judged by the PIT, which is exact."""
+        """Return the mixture's forecast.
+
+        Its intervals are only the mean of theirs. Coverage is judged by the PIT, which is exact.
+        """
         mixture = super().mixed(forecasts, shares)
         squares = [each.sd**2 + (each.mean - mixture.mean) ** 2 for each in forecasts]
         lower, upper, pit = np.average([(each.lower, each.upper, each.pit) for each in forecasts], 0, shares)
         return replace(mixture, sd=np.sqrt(np.average(squares, 0, shares)), lower=lower, upper=upper, pit=pit)
 
     def errors(self, predicted: Array | None = None) -> Array:
-        """A censored row's counts only as far as the prediction is on the wrong side of its limit."""
+        """Return y less its prediction.
+
+        A censored row's counts only if the prediction is on the wrong side of it.
+        """
         errors = self.y - (self.mean if predicted is None else predicted)
         return np.where(self.sides * errors < 0, 0.0, errors)
 
     def concordances(self, predicted: Array) -> tuple[float, ...]:
-        """Each target's, where censoring leaves errors unknown."""
+        """Return each target's concordance if censoring leaves errors unknown, and otherwise nothing."""
         if self.censoring is None:
             return ()
         by_target = zip(self.y, self.censoring, predicted, strict=True)
         return tuple(concordance(*each, self.row_weights) for each in by_target)
 
     def covered(self, level: float = 0.9) -> Array:
-        """By the intervals, whose `level` this is. A censored row is judged by its PIT."""
+        """Return which values lie in their intervals, whose `level` this is.
+
+        A censored row is judged by its PIT.
+        """
         inside = (self.lower <= self.y) & (self.y <= self.upper)
         return np.where(self.sides == 0, inside, np.abs(self.pit - 0.5) <= level / 2)
 
@@ -168,7 +190,10 @@ class NumberForecast(Forecast):
         return bool(pairs.corr("spearman").iloc[0, 1] > 2.5 / len(pairs) ** 0.5)
 
     def observed_and_sd(self) -> tuple[Array, Array]:
-        """A censored value counts as its mean beyond the limit, were the noise normal."""
+        """Return the targets and their predicted sds.
+
+        A censored value counts as its mean beyond the limit, were the noise normal.
+        """
         sides, sd = self.sides, np.maximum(self.sd, 1e-150)
         hazard = np.sqrt(2 / np.pi) / special.erfcx(sides * (self.y - self.mean) / sd / np.sqrt(2))
         return np.where(sides == 0, self.y, self.mean + sides * sd * hazard), self.sd
@@ -181,7 +206,10 @@ class NumberForecast(Forecast):
         return self.errors(mean) ** 2, 0.5
 
     def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
-        """Its noise is normal, with the sd of these very errors, which if anything flatters it."""
+        """Return a baseline's log densities and RMSE.
+
+        Its noise is normal, with the sd of these very errors, which if anything flatters it.
+        """
         rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
         sd, sides = np.maximum(rmse, 1e-150)[:, None], self.sides
         plainest = {"rmse": tuple(rmse.tolist()), "concordance": self.concordances(mean)}
@@ -241,24 +269,28 @@ class NumberForecast(Forecast):
 
 @dataclass(frozen=True)
 class ClassForecast(Forecast):
+    """A forecast of classes, whose `mean` holds their probabilities."""
+
     loss_name = "log loss"
 
     @classmethod
     def of(cls, y: Array, probabilities: Array, weights: Array | None = None) -> Self:
+        """Return the forecast for probabilities that are (class, row)."""
         observed = np.take_along_axis(probabilities, y.astype(int), axis=0)
         return cls(y, np.log(np.maximum(observed, 1e-300)), probabilities, weights=weights)
 
     @property
     def happened(self) -> Array:
-        """(class, row)."""
+        """Whether each class was the observed one, as (class, row)."""
         return np.arange(len(self.mean))[:, None] == self.y
 
     @property
     def right(self) -> Array:
+        """Whether each row's likeliest class was the observed one."""
         return self.mean.argmax(axis=0) == self.y[0]
 
     def confusion(self) -> Array:
-        """(observed class, predicted class)."""
+        """Return the confusion matrix, as (observed class, predicted class)."""
         happened = self.happened * (1 if self.weights is None else self.weights)
         return happened @ np.eye(len(self.mean), dtype=int)[self.mean.argmax(axis=0)]
 

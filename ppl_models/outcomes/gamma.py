@@ -24,12 +24,14 @@ from ppl_models.rows import Rows
 
 
 def _log_density(ratio: Array, shape: Array) -> Array:
-    """Of a value over its mean."""
+    """Return the log density of a value over its mean."""
     return shape * (np.log(shape * ratio) - ratio) - np.log(ratio) - special.gammaln(shape)
 
 
 @dataclass(frozen=True)
 class Gamma(Numbers):
+    """The gamma likelihood."""
+
     typical: tuple[float, ...]  # For each target, the mean when its output is zero and its exposure 1.
     size: Any = 1.0
 
@@ -82,7 +84,7 @@ class Gamma(Numbers):
     def noise_gradient_terms(
         self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array
     ) -> tuple[Array, Array]:
-        """The deviance, against what each row would add to it less what the weights have absorbed."""
+        """Return the deviance, against what each row would add to it less what the weights have absorbed."""
         shape, ratio = noise[:, None] ** -2, y / (self.size * log_link(f))
         count = shape * (2 * (np.log(shape) - special.digamma(shape)) - output_variance)
         return 2 * shape * (ratio - 1 - np.log(ratio)), count + np.zeros(y.shape)
@@ -96,6 +98,8 @@ class Gamma(Numbers):
 
 
 class GammaPart(Part):
+    """One ensemble's gamma distributions."""
+
     def __init__(self, outcome: Gamma, components: Components, target: int) -> None:
         f, self.share = output_nodes(components, target)
         self.mean = outcome.typical[target] * outcome.size * log_link(f)

@@ -26,6 +26,8 @@ _FAR_BELOW = -1e6
 
 @dataclass(frozen=True)
 class Hurdle(Numbers):
+    """The likelihood of a heap on one value, with an inner outcome for the other rows."""
+
     inner: Numbers
     value: float
     mark: float
@@ -37,7 +39,7 @@ class Hurdle(Numbers):
 
     @classmethod
     def around(cls, inner: Outcome, request: Request, rows: Rows) -> Outcome:
-        """One hurdle for each of the request's heaps."""
+        """Return the inner outcome behind one hurdle for each of the request's heaps."""
         for number, value in enumerate(request.heaps):
             reaching = ~np.isin(rows.y, request.heaps[number + 1 :])
             left = ((reaching & (rows.y != value)).sum(axis=1) + 0.5) / (reaching.sum(axis=1) + 1)
@@ -77,11 +79,13 @@ class Hurdle(Numbers):
 
     @cached_property
     def logits(self) -> slice:
+        """Where the logits of leaving the heap lie among the outputs."""
         first = self.inner.outputs - self.noise_outputs
         return slice(first, first + self.targets)
 
     @cached_property
     def inner_outputs(self) -> Array:
+        """The positions of the inner outcome's outputs."""
         return np.delete(np.arange(self.outputs), self.logits)
 
     @property
@@ -99,7 +103,7 @@ class Hurdle(Numbers):
         return np.where(y == self.mark, self.stand_in, y)
 
     def _split(self, f: Array) -> tuple[Numbers, Array, Array, Array]:
-        """The inner outcome, its outputs, the chance of reaching it, and d log(its size) / d logit."""
+        """Return the inner outcome, its outputs, the chance of reaching it, and d log(its size) / d logit."""
         usual = logit_link(f[self.logits] + np.array(self.offsets)[:, None])
         ratio = self.size / self.usual_size
         size = 1 + (ratio - 1) * usual

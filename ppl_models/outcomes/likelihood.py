@@ -14,7 +14,10 @@ _STEP, _BEND_STEP, _LOG_STEP = 1e-6, 1e-4, 1e-2
 
 @dataclass(frozen=True)
 class Likelihood:
-    """`rows` are in the model's units. Derivatives at censored values are taken by differences."""
+    """An outcome's density at some rows, under one setting of its hyperparameters.
+
+    `rows` are in the model's units. Derivatives at censored values are taken by differences.
+    """
 
     outcome: Density
     rows: Rows
@@ -28,11 +31,14 @@ class Likelihood:
 
     @cached_property
     def _censored(self) -> Array:
-        """The rows in which any target is."""
+        """The positions of the rows in which any target is censored."""
         return np.flatnonzero([] if self.rows.censoring is None else self.rows.censoring.any(axis=0))
 
     def _weighted(self, values: Array, power: float = 1.0) -> Array:
-        """`values` are (..., output or target, row). Outputs come in blocks, with one for each target."""
+        """Return values times the rows' and the targets' weights.
+
+        `values` are (..., output or target, row). Outputs come in blocks, with one for each target.
+        """
         if self.target_weights:
             values = values * np.resize(self.target_weights, values.shape[-2])[:, None] ** power
         return values if self.rows.weights is None else values * self.rows.weights**power
@@ -48,22 +54,27 @@ class Likelihood:
         return self.rows.take(self._censored)
 
     def _merged(self, exact: Array, censored: Array) -> Array:
-        """Outputs come in blocks, with one in each block for each target."""
+        """Return `exact`, with the `censored` values in their places.
+
+        Outputs come in blocks, with one in each block for each target.
+        """
         assert self._censored_rows.censoring is not None
         which = np.tile(self._censored_rows.censoring != 0, (len(exact) // len(self.rows.y), 1))
         exact[:, self._censored] = np.where(which, censored, exact[:, self._censored])
         return exact
 
     def _blocks(self, f: Array) -> Array:
-        """(block, output, 1): for each block, a unit step in its outputs."""
+        """Return, for each block, a unit step in its outputs, as (block, output, 1)."""
         targets = len(self.rows.y)
         return np.repeat(np.eye(len(f) // targets), targets, axis=1)[:, :, None]
 
     def log_density(self, f: Array, output_variance: Array | float = 0.0) -> Array:
+        """Return the weighted log densities, as (target, row)."""
         logs = self._sized.log_density(f, self.rows.y, self.noise, self.tail, output_variance)
         return self._weighted(self._merged(logs, self._log_beyond(f)) if len(self._censored) else logs)
 
     def slope(self, f: Array, output_variance: Array | float = 0.0) -> Array:
+        """Return their gradient in the outputs, as (output, row)."""
         slope = self._sized.slope(f, self.rows.y, self.noise, self.tail, output_variance)
         if len(self._censored):
             rises = [
@@ -73,14 +84,17 @@ class Likelihood:
         return self._weighted(slope)
 
     def _censored_curvature(self, f: Array) -> Array:
-        """Minus the second derivative of censored values' log chances, in their locations."""
+        """Return minus the second derivative of censored values' log chances, in their locations."""
         below, at, above = (
             self._log_beyond(f, step * self._blocks(f)[0]) for step in (-_BEND_STEP, 0, _BEND_STEP)
         )
         return np.maximum(2 * at - below - above, 0) / _BEND_STEP**2
 
     def information_roots(self, f: Array) -> Array:
-        """A censored value tells less than an exact one, by as much as its log chance bends less."""
+        """Return roots of the Fisher information, as (root, output, row).
+
+        A censored value tells less than an exact one, by as much as its log chance bends less.
+        """
         roots = self._sized.information_roots(f, self.noise, self.tail)
         if len(self._censored):
             exact = np.square(roots[:, : len(self.rows.y), self._censored]).sum(axis=0)
@@ -91,12 +105,14 @@ class Likelihood:
         return self._weighted(roots, 0.5)
 
     def even_output_variance(self, f: Array, gamma: float) -> Array:
-        """The variance of a single output, if every row had an equal share of the well-determined weights."""
+        """Return the variance of a single output, if every row had an equal share of the well-determined
+        weights.
+        """
         information = self._sized.information_roots(f, self.noise, self.tail)[0] ** 2
         return gamma / information / np.sum(self.information_roots(f)[0] ** 2 / information)
 
     def noise_gradient_terms(self, f: Array, output_variance: Array) -> tuple[Array, Array]:
-        """Each target's squares and count, whose difference is d log evidence / d log noise."""
+        """Return each target's squares and count, whose difference is d log evidence / d log noise."""
         squares, count = self._sized.noise_gradient_terms(
             f, self.rows.y, self.noise, self.tail, output_variance
         )
@@ -110,7 +126,10 @@ class Likelihood:
         return self._weighted(squares).sum(axis=1), np.maximum(self._weighted(count).sum(axis=1), 0)
 
     def _mean_log_density(self, f: Array, output_variance: Array) -> Array:
-        """Over the posterior of the outputs. At their mode alone, a spread would seem too small."""
+        """Return the mean log density over the posterior of the outputs.
+
+        At their mode alone, a spread would seem too small.
+        """
         logs = self.log_density(f, output_variance)
         if not self.outcome.tail_is_dispersion:  # A density with noise allows for `output_variance` itself.
             return logs
@@ -118,7 +137,10 @@ class Likelihood:
         return logs - information * output_variance / 2
 
     def tail_gradient_terms(self, f: Array, output_variance: Array) -> tuple[Array, Array]:
-        """Matched to the slope and bend of the log likelihood, so that tails share the scales' update."""
+        """Return squares and counts that match the log likelihood's slope and curvature in each log tail.
+
+        Tails can then share the scales' update.
+        """
         moved = np.ones((1, 1)) if self.outcome.tail_dimension == "target" else np.eye(len(self.tail))
 
         def totals(shifts: Array) -> Array:

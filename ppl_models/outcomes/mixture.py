@@ -19,14 +19,17 @@ def _log(chance: Array) -> Array:
 
 
 class Mixture:
-    """`parts` give each ensemble's share-weighted terms. Shares sum to one over all of them."""
+    """The predictive distribution of one target.
+
+    `parts` give each ensemble's share-weighted terms. Shares sum to one over all of them.
+    """
 
     def __init__(self, parts: Sequence[Any]) -> None:
         self.parts, self.atoms = parts, sorted({atom for part in parts for atom in part.atoms})
 
     @cached_property
     def moments(self) -> tuple[Array, Array, Array]:
-        """Mean, sd of a new observation, and sd of the function alone."""
+        """The mean, the sd of a new observation, and the sd of the function alone."""
         each = [(part.share, *part.moments()) for part in self.parts]
         mean = sum((share * means).sum(axis=(0, 1)) for share, means, _, _ in each)
         between = sum((share * (means - mean) ** 2).sum(axis=(0, 1)) for share, means, _, _ in each)
@@ -35,27 +38,32 @@ class Mixture:
         return np.asarray(mean), np.sqrt(between + observed), np.sqrt(between + function)
 
     def log_density(self, y: Array) -> Array:
-        """At an atom, the log of its probability."""
+        """Return each row's log density; at an atom, the log of its probability."""
         logs = special.logsumexp([part.log_density(y) for part in self.parts], axis=0)
         return np.where(np.isin(y, self.atoms), _log(self.mass(y)), logs) if self.atoms else logs
 
     def mass(self, y: Array) -> Array:
+        """Return the probability of each value, which is zero unless it is an atom."""
         each = ((y == atom) * part.mass(atom) for atom in self.atoms for part in self.parts)
         return sum(each, np.zeros(len(y)))
 
     def log_beyond(self, y: Array, side: Array) -> Array:
-        """The log chance of a value above y where `side` is 1, and below where -1."""
+        """Return the log chance of a value above y where `side` is 1, and below where -1."""
         return _log(np.where(side > 0, 1 - self.cdf(y), self.cdf(y)))
 
     def cdf(self, y: Array) -> Array:
+        """Return the probability of at most each value."""
         return np.clip(sum(part.cdf_and_density(y)[0] for part in self.parts), 0, 1)
 
     def pit(self, y: Array, rng: np.random.Generator) -> Array:
-        """Randomised within an atom's own step, which makes it uniform."""
+        """Return the PIT, randomised within an atom's own step, which makes it uniform."""
         return self.cdf(y) - rng.uniform(0, 1, len(y)) * self.mass(y) if self.atoms else self.cdf(y)
 
     def quantile(self, probability: float) -> Array:
-        """Newton's method inside a shrinking bracket. Each row stops by itself, whatever its batch."""
+        """Return each row's quantile, by Newton's method inside a shrinking bracket.
+
+        Each row stops by itself, whatever its batch.
+        """
         lows, middles, highs = zip(*(part.bracket(probability) for part in self.parts), strict=True)
         low, y, high = np.min(lows, axis=0), np.mean(middles, axis=0), np.max(highs, axis=0)
         for atom in self.atoms:
@@ -87,7 +95,9 @@ class Mixture:
         return (low + high) / 2, width
 
     def crps_by_outcomes(self, y: Array, side: Array | int = 0) -> Array:
-        """The integral of (cdf - step at y)^2, over the values at which censoring leaves that step known."""
+        """Return the integral of (cdf - step at y)^2, over the values at which censoring leaves that step
+        known.
+        """
         values, masses = self.outcomes()
         cdfs = masses.cumsum(axis=0)[:-1]
         below = (cdfs**2 * np.diff(np.minimum(values, y), axis=0)).sum(axis=0) + np.maximum(y - values[-1], 0)
@@ -95,7 +105,9 @@ class Mixture:
         return below * (side >= 0) + (above + np.maximum(values[0] - y, 0)) * (side <= 0)
 
     def crps(self, y: Array) -> Array:
-        """E|Y - y| - E|Y - Y'| / 2, by quadrature on a sinh-spaced grid, which reaches into heavy tails."""
+        """Return E|Y - y| - E|Y - Y'| / 2, by quadrature on a sinh-spaced grid, which reaches into heavy
+        tails.
+        """
         if self.atoms:
             return self.crps_by_outcomes(y)
         centre, width = self._core
@@ -111,7 +123,7 @@ class Mixture:
         return side * (y - self.moments[0]) + 2 * beyond - half_gap
 
     def outcomes(self) -> tuple[Array, Array]:
-        """Values and their probabilities, each (outcome, row), for expectations of any cost."""
+        """Return values and their probabilities, each (outcome, row), for expectations of any cost."""
         centre, width = self._core
         low, high = self.quantile(1e-5), self.quantile(1 - 1e-5)
         first, last = np.arcsinh((np.array([low, high]) - centre) / width)

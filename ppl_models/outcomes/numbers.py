@@ -13,6 +13,7 @@ from ppl_models.outcomes.base import Outcome
 from ppl_models.outcomes.count_mixture import CountMixture
 from ppl_models.outcomes.forecast import NumberForecast
 from ppl_models.outcomes.mixture import Mixture
+from ppl_models.outcomes.parts import Part
 from ppl_models.outcomes.predictive import Components
 from ppl_models.outcomes.recogniser import Request
 from ppl_models.rounding import coarse, rounded_range
@@ -30,22 +31,26 @@ _STATISTICS: dict[str, Any] = {
 
 
 class Numbers(Outcome):
+    """An outcome whose targets are numbers, and whose predictions are mixtures of `Part`s."""
+
     kind = "numbers"
     gap_unit, close_gap = "predictive sd", 0.5
 
     @property
     @abstractmethod
-    def targets(self) -> int: ...
+    def targets(self) -> int:
+        """The number of targets."""
 
     @property
     def outputs(self) -> int:
         return self.targets + self.noise_outputs
 
     @abstractmethod
-    def part(self, components: Components, target: int) -> Any:
-        """These components' terms of one target's `mixture`."""
+    def part(self, components: Components, target: int) -> Part:
+        """Return these components' terms of one target's `mixture`."""
 
     def mixtures(self, mixture: Sequence[Components]) -> list[Mixture]:
+        """Return each target's predictive distribution."""
         return [
             (CountMixture if self.discrete else Mixture)(
                 [cast(Numbers, each.outcome).part(each, target) for each in mixture]
@@ -96,7 +101,10 @@ class Numbers(Outcome):
 
 
 def require_values(allowed: Array, need: str, rows: Rows, targets: Sequence[str]) -> None:
-    """`allowed` is (target, row), and `need` says what the likelihood needs."""
+    """Raise an error that names the first value which is not allowed.
+
+    `allowed` is (target, row), and `need` says what the likelihood needs.
+    """
     if not allowed.all():
         target, row = np.argwhere(~allowed)[0]
         raise InputError(
@@ -105,15 +113,20 @@ def require_values(allowed: Array, need: str, rows: Rows, targets: Sequence[str]
 
 
 def log_link(f: Array) -> Array:
+    """Return exp(f), within limits that keep it finite."""
     return np.exp(np.clip(f, -LOG_MEAN_LIMIT, LOG_MEAN_LIMIT))
 
 
 def logit_link(f: Array) -> Array:
+    """Return 1 / (1 + exp(-f)), within those limits."""
     return 1 / (1 + log_link(-f))
 
 
 def output_nodes(components: Components, output: int) -> tuple[Array, Array]:
-    """Values and shares, (node, component, row). Nodes integrate over a Gaussian member's doubt."""
+    """Return values and shares, (node, component, row).
+
+    Nodes integrate over a Gaussian member's uncertainty.
+    """
     f, share = components.f[None, :, output], components.share[None]
     if components.covariance is not None:
         nodes = _LOG_MEAN_NODES[:, None, None]
@@ -122,15 +135,17 @@ def output_nodes(components: Components, output: int) -> tuple[Array, Array]:
 
 
 def typical_size(rows: Rows) -> float:
+    """Return the median exposure or number of trials, rounded."""
     return 1.0 if rows.sizes is None else coarse(np.quantile(rows.sizes, 0.5, method="higher"))
 
 
 def typical_rates(request: Request, rows: Rows) -> Array:
-    """Each target's mean for a row of size 1."""
+    """Return each target's mean for a row of size 1."""
     return np.array([values.mean() for values in request.inside(rows.y)]) / (
         1 if rows.sizes is None else rows.sizes.mean()
     )
 
 
 def diagonal_roots(information: Array, f: Array) -> Array:
+    """Return the information's roots for outputs that are independent of each other."""
     return np.eye(len(f))[:, :, None] * np.broadcast_to(np.sqrt(information), f.shape)

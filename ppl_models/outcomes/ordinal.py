@@ -20,11 +20,16 @@ from ppl_models.rows import Rows
 
 @dataclass(frozen=True)
 class Ordinal(Classes):
+    """The cumulative logit likelihood (McCullagh, 1980)."""
+
     tail_dimension, first_tail = "gap", 1.0
 
     @classmethod
     def learn(cls, request: Request, rows: Rows, responses: Sequence[str]) -> Self:
-        """Half a row is added to each level, so that one which no row has keeps a width."""
+        """Return the outcome with the levels' shares.
+
+        Half a row is added to each level, so that one which no row has keeps a width.
+        """
         counts = np.bincount(rows.y[0].astype(int), rows.weights, len(responses)) + 0.5
         return cls("ordinal", tuple((counts / counts.sum()).tolist()))
 
@@ -45,19 +50,22 @@ class Ordinal(Classes):
 
     @cached_property
     def cut_basis(self) -> tuple[float, Array]:
-        """Cuts are the first plus tail @ the second. Their centre stays still, and so apart from the bias."""
+        """The centre and the basis from which the cuts are centre + tail @ basis.
+
+        The centre stays apart from the bias.
+        """
         below = np.cumsum(self.frequencies)[:-1]
         cuts, shares = special.logit(below), below * (1 - below) / np.sum(below * (1 - below))
         rises = np.diff(cuts)[:, None] * (np.arange(len(cuts)) > np.arange(len(cuts) - 1)[:, None])
         return float(shares @ cuts), rises - (rises @ shares)[:, None]
 
     def _margins(self, f: Array, tail: Array) -> Array:
-        """(..., cut, row): the logit of lying below each cut."""
+        """Return the logit of lying below each cut, as (..., cut, row)."""
         centre, basis = self.cut_basis
         return (centre + tail @ basis)[..., None] - f
 
     def _below(self, margins: Array) -> Array:
-        """With 0 and 1 at the ends."""
+        """Return the chance of lying below each cut, with 0 and 1 at the ends."""
         ends = np.zeros_like(margins[..., :1, :])
         return np.concatenate([ends, (1 + np.tanh(margins / 2)) / 2, ends + 1], axis=-2)
 

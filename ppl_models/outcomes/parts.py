@@ -1,7 +1,5 @@
 """One ensemble's terms of a predictive mixture. Arrays are (node, component, row), weighted by `share`."""
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
@@ -11,25 +9,51 @@ _NONE = np.zeros((1, 1, 1))
 
 
 class Part:
-    """A part has `moments` and `log_density`; then `cdf` for counts, or `cdf_and_density` and `bracket`."""
+    """One ensemble's terms of one target's mixture.
+
+    Those for counts need `cdf`, and others `cdf_and_density`.
+    """
 
     share: Array
     atoms: tuple[float, ...] = ()  # Values that have a probability, though their neighbours have a density.
 
+    def moments(self) -> tuple[Array, Array, Array]:
+        """Return each component's mean, the variance of a new observation, and that of the function."""
+        raise NotImplementedError
+
+    def log_density(self, y: Array) -> Array:
+        """Return the log of the share-weighted sum of the components' densities, for each row."""
+        raise NotImplementedError
+
+    def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
+        """Return the share-weighted chance of at most y, for these rows."""
+        return self.cdf_and_density(y, rows)[0]
+
+    def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """Return that chance, and the share-weighted density."""
+        raise NotImplementedError
+
+    def bracket(self, probability: float) -> tuple[Array, Array, Array]:
+        """Return values below, near and above each row's quantile."""
+        raise NotImplementedError
+
     def mass(self, value: float) -> Array | float:
-        """That probability, in each row."""
+        """Return the probability of one of its atoms, in each row."""
         return 0.0
 
     def share_at(self, rows: Array | slice) -> Array:
+        """Return the shares of some rows."""
         return self.share if self.share.shape[-1] == 1 else self.share[..., rows]
 
     def range_of(self, each: Array) -> tuple[Array, Array, Array]:
-        """The least, a typical and the greatest of the components' values."""
+        """Return the least, a typical and the greatest of the components' values."""
         typical = (self.share * each).sum(axis=(0, 1)) / self.share.sum(axis=(0, 1))
         return each.min(axis=(0, 1)), typical, each.max(axis=(0, 1))
 
 
 class Atom(Part):
+    """A part with all its probability on one value."""
+
     def __init__(self, value: float, share: Array) -> None:
         self.value, self.atoms, self.share, self.total = value, (value,), share[None], share.sum(axis=0)
 
@@ -53,20 +77,23 @@ class Atom(Part):
 
 
 def moderated_chance(logit: Array, variance: Array) -> tuple[Array, Array]:
-    """The mean and variance of a probability whose logit is Gaussian. It is never quite 0 or 1."""
+    """Return the mean and variance of a probability whose logit is Gaussian. It is never quite 0 or 1."""
     chance = special.expit(np.clip(logit / np.sqrt(1 + np.pi * variance / 8), -30, 30))
     spread = chance * (1 - chance)
     return chance, spread * (1 - 1 / (1 + spread * variance))
 
 
 class Blend(Part):
-    """In each component, `rare` has a `chance` and `usual` has the rest. Their shares already say so."""
+    """Two parts that share each component.
 
-    def __init__(self, share: Array, chance: Array, chance_variance: Array, usual: Any, rare: Any) -> None:
+    In each component, `rare` has a `chance` and `usual` has the rest. Their shares already say so.
+    """
+
+    def __init__(self, share: Array, chance: Array, chance_variance: Array, usual: Part, rare: Part) -> None:
         self.share, self.chance, self.chance_variance = share[None], chance, chance_variance
         self.parts, self.atoms = (usual, rare), (*usual.atoms, *rare.atoms)
 
-    def mass(self, value: float) -> Array:
+    def mass(self, value: float) -> Array | float:
         return self.parts[0].mass(value) + self.parts[1].mass(value)
 
     def moments(self) -> tuple[Array, Array, Array]:
@@ -74,7 +101,7 @@ class Blend(Part):
             _over_nodes, self.parts
         )
         p, gap = self.chance, other - mean
-        # The two parts' doubts are taken to move together, as those of a core and its tail do.
+        # The two parts' uncertainties are taken to move together, as those of a core and its tail do.
         function_variances = (
             (1 - p) * np.sqrt(function_variance) + p * np.sqrt(other_function_variance)
         ) ** 2 + self.chance_variance * gap**2
@@ -96,7 +123,7 @@ class Blend(Part):
         return np.minimum(usual[0], rare[0]), usual[1], np.maximum(usual[2], rare[2])
 
 
-def _over_nodes(part: Any) -> tuple[Array, Array, Array]:
+def _over_nodes(part: Part) -> tuple[Array, Array, Array]:
     means, variances, function_variances = part.moments()
     share = part.share / np.maximum(part.share.sum(axis=0), 1e-300)
     mean = (share * means).sum(axis=0)

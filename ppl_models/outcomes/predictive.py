@@ -29,13 +29,13 @@ class Components:
     unknown: Array | None = None
 
     def of_outputs(self, outcome: "Predictive", outputs: Array) -> "Components":
-        """As an outcome that reads only these outputs sees them."""
+        """Return the components as an outcome that reads only these outputs sees them."""
         covariance = None if self.covariance is None else self.covariance[:, outputs][:, :, outputs]
         unknown = None if self.unknown is None else self.unknown[:, outputs]
         return replace(self, outcome=outcome, f=self.f[:, outputs], covariance=covariance, unknown=unknown)
 
     def variance(self, output: int) -> Array:
-        """(component, row)."""
+        """Return one output's posterior variance, as (component, row)."""
         if self.covariance is None:
             return np.zeros((1, 1))
         return np.maximum(self.covariance[:, output, output], 0)

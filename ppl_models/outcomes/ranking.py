@@ -8,14 +8,16 @@ _MOST_PAIRED = 3000
 
 
 def above_thresholds(stated: Array, happened: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Each distinct probability, highest first, with the weight of true and of false cases at or above it."""
+    """Return each distinct probability, highest first, with the weight of true and of false cases at or above
+    it.
+    """
     thresholds, which = np.unique(-stated, return_inverse=True)
     true, false = (np.bincount(which, weights * each).cumsum() for each in (happened, ~happened))
     return -thresholds, true, false
 
 
 def ranking_scores(stated: Array, happened: Array, weights: Array) -> tuple[float, float]:
-    """ROC AUC and average precision. scikit-learn's would add a second to every `score` command."""
+    """Return ROC AUC and average precision. scikit-learn's would add a second to every `score` command."""
     _, true, false = above_thresholds(stated, happened, weights)
     if not (true[-1] and false[-1]):
         return np.nan, np.nan
@@ -24,7 +26,7 @@ def ranking_scores(stated: Array, happened: Array, weights: Array) -> tuple[floa
 
 
 def concordance(y: Array, side: Array, predicted: Array, weights: Array) -> float:
-    """Harrell's: of the pairs whose order censoring leaves known, the share predicted in that order."""
+    """Return Harrell's C: the share predicted in the right order, of the pairs whose order is known."""
     y, side, predicted, weights = (
         each[random_rows(len(y), _MOST_PAIRED)] for each in (y, side, predicted, weights)
     )
@@ -35,7 +37,7 @@ def concordance(y: Array, side: Array, predicted: Array, weights: Array) -> floa
 
 
 def share_above(y: Array, side: Array, grid: Array) -> Array:
-    """Kaplan and Meier's estimate, run from the side that is less often censored."""
+    """Return Kaplan and Meier's share above each grid value, run from the less censored side."""
     sign = -1 if np.sum(side < 0) > np.sum(side > 0) else 1
     values, which = np.unique(sign * y, return_inverse=True)
     at_risk = np.bincount(which)[::-1].cumsum()[::-1]

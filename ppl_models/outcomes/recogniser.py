@@ -34,7 +34,7 @@ class Request:
         return replace(self, **{name: getattr(other, name) for name in names})
 
     def inside(self, y: Array) -> list[Array]:
-        """Each target's values that its family must describe."""
+        """Return each target's values that its family must describe."""
         return [values[~np.isin(values, self.heaps if self.hurdled else ())] for values in y]
 
 

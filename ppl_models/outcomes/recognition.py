@@ -21,7 +21,9 @@ _HEAP, _COUNT_HEAP = 0.02, 0.2  # Shares of the rows.
 
 
 def with_seen_bounds[R: Request](options: Options, base: R, rows: Rows) -> R:
-    """Zero, for values that come near it but are never below; and 1 or 100 likewise, for shares."""
+    """Return the request with the bounds that the values show: zero if they come near it but are never below,
+    and likewise 1 or 100 for shares.
+    """
     y = rows.y
     free = options.likelihood == "auto" and options.bounds is None and OUTCOMES[base.family].noise_can_vary
     if not free or options.basis is not None or rows.censoring is not None or y.min() < 0:
@@ -45,7 +47,7 @@ def _logarithmic_hurdle[R: Request](probe: R, y: Array) -> R:
 
 
 def first_candidates[R: Request](options: Options, probe: R, rows: Rows, fixes_noise: bool) -> list[R]:
-    """The plainest first. `probe` has the plainest outcome."""
+    """Return the outcomes that are worth trying, the plainest first. `probe` has the plainest outcome."""
     y, (low, high) = rows.y, probe.bounds
     if options.likelihood == "hurdle" and not options.is_linear and rows.sizes is None:
         return [probe, _logarithmic_hurdle(probe, y)]
@@ -74,7 +76,7 @@ def first_candidates[R: Request](options: Options, probe: R, rows: Rows, fixes_n
 
 
 def keeping_the_mean[R: Request](options: Options, biased: R, rows: Rows) -> list[R]:
-    """Outcomes with light tails, whose fit is drawn to the mean whatever the shape of the noise."""
+    """Return outcomes with light tails, whose fit is drawn to the mean whatever the shape of the noise."""
     if biased.hurdled or not OUTCOMES[biased.family].noise_can_vary:
         return []
     normal, free = replace(biased, family="normal"), options.noise == "auto"
@@ -87,7 +89,8 @@ def keeping_the_mean[R: Request](options: Options, biased: R, rows: Rows) -> lis
 def with_one_sided_tails[R: Request](recipe: R, outcome: Outcome, f: Array, y: Array, lean: float) -> list[R]:
     """Return the request with a further step in some rows, if its fit misses the total or shows such a tail.
 
-    `outcome` is the fitted one, `f` its mean outputs for the targets `y`, and `lean` its misses' `lopsidedness`.
+    `outcome` is the fitted one, `f` its mean outputs for the targets `y`, and `lean` its misses'
+    `lopsidedness`.
     """
     core = outcome.inner if isinstance(outcome, Hurdle) else outcome
     if not isinstance(core, Continuous) or core.heaps:
@@ -130,6 +133,7 @@ def with_most_hyperparameters[R: Request](options: Options, request: R) -> R:
 
 
 def what_auto_chose(options: Options, recipe: Request) -> tuple[str, ...]:
+    """Return a hint that says what was assumed from the target's values, and how to undo it."""
     if options.likelihood != "auto":
         return ()
     low, high = recipe.bounds

@@ -19,19 +19,23 @@ _FEWEST_INSIDE = 3
 
 
 def heaps_in(y: Array, bounds: tuple[float, float], least_share: float = 0.0) -> tuple[float, ...]:
+    """Return the bounds on which more than this share of the rows lie."""
     return tuple(bound for bound in bounds if np.mean(y == bound, axis=1).max() > least_share)
 
 
 def beta_request(y: Array, bounds: tuple[float, float]) -> Request:
+    """Return the request for shares, with a hurdle at any bound that rows lie on."""
     heaps = heaps_in(y, bounds)
     return Request("beta", bounds=bounds, heaps=heaps, hurdled=bool(heaps))
 
 
 def hurdle_request(family: str) -> Request:
+    """Return the request for this family behind a hurdle at zero."""
     return Request(family, bounds=NEVER_NEGATIVE, heaps=(0.0,), hurdled=True)
 
 
 def has_values_inside(request: Request, y: Array) -> bool:
+    """Return whether each target has enough values off the heaps for the inner outcome."""
     return not request.hurdled or min(map(len, request.inside(y))) >= _FEWEST_INSIDE
 
 

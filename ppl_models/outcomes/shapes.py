@@ -7,44 +7,58 @@ from ppl_models.arrays import Array
 
 
 class Normal:
-    """Also the interface of every noise shape. `square` is a squared standardised residual."""
+    """Normal noise, which is also the interface of every shape.
+
+    `square` is a squared standardised residual.
+    """
 
     tail_prior_scale: float | None = None
     tail_meaning = ""
 
     def log_density(self, square: Array, tail: Array) -> Array:
+        """Return the log density of a standardised residual."""
         return -(square + np.log(2 * np.pi)) / 2
 
     def precision(self, square: Array, tail: Array) -> Array:
-        """-2 d log_density / d square: the weight that a residual of this size gets."""
+        """Return -2 d log_density / d square: the weight that a residual of this size gets."""
         return np.ones_like(square)
 
     def information(self, tail: Array) -> tuple[Array, Array]:
-        """Fisher information in the location and in the log scale."""
+        """Return the Fisher information in the location and in the log scale."""
         return np.ones_like(tail), np.full_like(tail, 2.0)
 
     def variance(self, tail: Array) -> Array:
+        """Return the variance at unit scale."""
         return np.ones_like(tail)
 
     def cdf(self, z: Array, tail: Array) -> Array:
+        """Return the distribution function."""
         return special.ndtr(z)
 
     def log_cdf(self, z: Array, tail: Array) -> Array:
+        """Return the distribution function's logarithm."""
         return special.log_ndtr(z) if type(self) is Normal else np.log(np.maximum(self.cdf(z, tail), 1e-300))
 
     def quantile(self, probability: Array | float, tail: Array) -> Array:
+        """Return the distribution function's inverse."""
         return special.ndtri(probability) * np.ones_like(tail)
 
     def draw(self, tail: Array, size: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """Return draws of unit scale."""
         return rng.standard_normal(size)
 
 
 def degrees_of_freedom(tail: Array) -> Array:
-    """Normal at tail = 0, and always above 2 so that the sd is finite."""
+    """Return Student's degrees of freedom.
+
+    They are infinite at tail = 0, and above 2 so that the sd is finite.
+    """
     return 2 + 1 / tail
 
 
 class Student(Normal):
+    """Student's t noise."""
+
     tail_prior_scale, tail_meaning = 0.25, "degrees of freedom = 2 + 1 / tail"
 
     def log_density(self, square: Array, tail: Array) -> Array:
@@ -73,12 +87,13 @@ class Student(Normal):
 
 
 class Power(Normal):
-    """Density proportional to exp(-|z|**p / p): Laplace at p = 1, normal at p = 2."""
+    """Noise with density proportional to exp(-|z|**p / p): Laplace at p = 1, normal at p = 2."""
 
     tail_prior_scale: float | None = 1.0
     tail_meaning = "exponent = 1 + 1 / (1 + tail)"
 
     def exponent(self, tail: Array) -> Array:
+        """Return p, which falls from 2 to 1 as the tail grows."""
         return 1 + 1 / (1 + tail)
 
     def log_density(self, square: Array, tail: Array) -> Array:
@@ -112,6 +127,8 @@ class Power(Normal):
 
 
 class Laplace(Power):
+    """Double exponential noise."""
+
     tail_prior_scale, tail_meaning = None, ""
 
     def exponent(self, tail: Array) -> Array:

@@ -28,7 +28,7 @@ BIASED = 3.0  # The `lopsidedness` that chance seldom reaches.
 
 
 def lopsidedness(misses: Array, weights: Array | float = 1.0) -> float:
-    """How far the misses add up to one side, in standard errors.
+    """Return how far the misses add up to one side, in standard errors.
 
     The error comes from the misses on the other side, so a missed tail cannot widen it. The largest miss
     counts only as much as the next, since one wild value is no tail.
@@ -40,13 +40,15 @@ def lopsidedness(misses: Array, weights: Array | float = 1.0) -> float:
 
 
 def far_residuals(residuals: Array) -> Array:
-    """Each one's distance from their median if normal noise would seldom reach it, and otherwise 0."""
+    """Return each residual's distance from their median if normal noise would seldom reach it, and otherwise
+    0.
+    """
     centred = residuals - np.median(residuals)
     return np.where(np.abs(centred) > _FAR * np.quantile(np.abs(centred), 0.68), centred, 0.0)
 
 
 def find_spike(y: Array, fitted: Array, far: Array, logarithmic: bool) -> tuple[float, float, float | None]:
-    """A first guess at the steps' chance and reach, from a robust fit, and a knee for any log scale.
+    """Return a first guess at the steps' chance and reach, from a robust fit, and a knee for any log scale.
 
     A normal step misses the mean of long-tailed values on a log scale, and on a linear one it passes zero.
     With the knee at twice their mean, they are nearly normal. It stays above what the other rows need.
@@ -62,6 +64,8 @@ def find_spike(y: Array, fitted: Array, far: Array, logarithmic: bool) -> tuple[
 
 
 class _Pieces(NamedTuple):
+    """The parameters of the two normal parts, each (..., target, row)."""
+
     location: Array
     chance: Array
     reach: Array
@@ -72,6 +76,8 @@ class _Pieces(NamedTuple):
 
 @dataclass(frozen=True)
 class Skewed(Numbers):
+    """The likelihood of a mixture of two normals, of which the rarer lies to one side."""
+
     core: Continuous
     spikes: tuple[tuple[float, float], ...]  # Each target's chance and reach when their outputs are zero.
 
@@ -114,6 +120,7 @@ class Skewed(Numbers):
 
     @cached_property
     def core_outputs(self) -> Array:
+        """The positions of the outputs that the core reads."""
         return np.delete(np.arange(self.outputs), slice(self.targets, 3 * self.targets))
 
     def _pieces(self, f: Array, noise: Array, tail: Array) -> _Pieces:
@@ -129,7 +136,7 @@ class Skewed(Numbers):
         )
 
     def _logs(self, at: _Pieces, y: Array, output_variance: Array | float) -> tuple[Array, Array]:
-        """Of the density without a step, and with one."""
+        """Return the log of the density's part without a step, and of the part with one."""
 
         def normal(residual: Array, variance: Array) -> Array:
             return -((residual**2 + output_variance) / variance + np.log(2 * np.pi * variance)) / 2
@@ -168,7 +175,10 @@ class Skewed(Numbers):
         return np.concatenate(blocks if self.core.varying else blocks[:3], axis=-2)
 
     def information_roots(self, f: Array, noise: Array, tail: Array) -> Array:
-        """By quadrature over each of the two normal parts. Different targets' slopes are uncorrelated."""
+        """Return roots of the Fisher information, by quadrature over each of the two normal parts.
+
+        Different targets' slopes are uncorrelated.
+        """
         at, nodes = self._pieces(f.astype(float), noise, tail), _NODES[:, None, None]
         y = at.location + np.vstack(
             [nodes * np.sqrt(at.variance + 0 * at.wide), at.reach + nodes * np.sqrt(at.wide)]

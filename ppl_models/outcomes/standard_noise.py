@@ -16,7 +16,7 @@ _KINKED_RULE = _EVEN, np.exp(-(_EVEN**2) / 2)
 
 
 class StandardNoise:
-    """Arrays are (..., component, row), and `tail` is (component, 1)."""
+    """Noise of unit scale. Arrays are (..., component, row), and `tail` is (component, 1)."""
 
     def __init__(self, shape: Normal, tail: Array) -> None:
         self.shape, self.tail = shape, tail
@@ -25,18 +25,21 @@ class StandardNoise:
 
     @property
     def is_normal(self) -> bool:
+        """Whether the shape is the normal itself."""
         return type(self.shape) is Normal
 
     def log_density(self, z: Array) -> Array:
+        """Return each component's log density."""
         return self.shape.log_density(z * z, self.tail)
 
     def quantile(self, probability: float) -> Array:
+        """Return each component's quantile, as (component, 1)."""
         if probability not in self._quantiles:
             self._quantiles[probability] = self.shape.quantile(probability, self.tail)
         return self._quantiles[probability]
 
     def nodes(self, kinked: bool) -> tuple[Array, Array]:
-        """Points, as (point, 1, component, 1), and their shares in the expectation of a function."""
+        """Return points, as (point, 1, component, 1), and their shares in the expectation of a function."""
         if kinked not in self._nodes:
             points, shares = _KINKED_RULE if kinked else _SMOOTH_RULE
             own = self.shape.quantile(special.ndtr(points)[:, None, None, None], self.tail)
@@ -52,7 +55,9 @@ class StandardNoise:
         return values.ravel(), np.diff(values, append=1.0).ravel()
 
     def cdf_and_density(self, z: Array) -> tuple[Array, Array]:
-        """Student-t and power distribution functions are too slow to call for every row and draw."""
+        """Return the distribution function and the density, from a table, since Student's and the power's are
+        slow.
+        """
         if self.is_normal:
             return special.ndtr(z), np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
         values, rises = self._table
@@ -66,5 +71,8 @@ class StandardNoise:
 
 @lru_cache(maxsize=128)
 def standard_noise(family: str, tails: tuple[float, ...]) -> StandardNoise:
-    """Kept from one chunk of rows to the next, because tabulating a distribution function takes a while."""
+    """Return the noise for these tails.
+
+    It is kept between chunks of rows, as its table takes a while to make.
+    """
     return StandardNoise(SHAPES[family], np.array(tails)[:, None])

@@ -18,6 +18,8 @@ _CELLS_PER_CHUNK = 1_000_000
 
 @dataclass(frozen=True)
 class Ensemble:
+    """Components of a posterior that share one description."""
+
     description: Description
     share: Array  # (component,)
     weights: Array  # (component, weight)
@@ -25,7 +27,7 @@ class Ensemble:
     # One for each component, when they are Gaussians around `weights`.
     covariances: tuple[LowRankCovariance | BlockCovariance, ...] = ()
     features: tuple[int, ...] = ()  # Inside an average, the encoded features that this model reads.
-    widening: tuple[float, ...] = ()  # For each target, of the doubt about it, if that was recalibrated.
+    widening: tuple[float, ...] = ()  # For each target, of its uncertainty, if that was recalibrated.
 
     @classmethod
     def equal(
@@ -35,15 +37,17 @@ class Ensemble:
         hyper: Array,
         covariances: tuple[LowRankCovariance | BlockCovariance, ...] = (),
     ) -> "Ensemble":
+        """Return an ensemble whose components have equal shares."""
         return cls(description, np.full(len(weights), 1 / len(weights)), weights, hyper, covariances)
 
     def thinned(self, most: int) -> "Ensemble":
-        """For equally weighted draws."""
+        """Return at most so many of its draws, which must have equal shares."""
         kept = evenly_spaced(len(self.weights), most)
         share = np.full(len(kept), self.share.sum() / len(kept))
         return replace(self, share=share, weights=self.weights[kept], hyper=self.hyper[kept])
 
     def widened(self, factors: tuple[float, ...]) -> "Ensemble":
+        """Return a copy whose noise and uncertainty are scaled by each target's factor."""
         if not factors:
             return self
         hyper = self.hyper.copy()
@@ -52,28 +56,31 @@ class Ensemble:
 
     @property
     def stretch(self) -> Array:
-        """(output, 1): the widening of each."""
+        """The widening of each output, as (output, 1)."""
         others = self.description.network.outputs - len(self.widening)
         return np.append(self.widening, np.ones(others))[:, None]
 
     def component(self, index: int) -> "Ensemble":
-        """At its own weights, without any spread."""
+        """Return one component at its own weights, without any covariance."""
         return Ensemble(
             self.description, np.ones(1), self.weights[[index]], self.hyper[[index]], (), self.features
         )
 
     def own(self, x: Array) -> Array:
+        """Return the encoded features that this model reads."""
         return x[list(self.features)] if self.features else x
 
     def inputs(self, x: Array) -> Inputs:
+        """Return encoded rows as its network reads them."""
         return self.description.network.prepare(self.own(x))
 
     def unseen_effects(self, x: Array) -> UnseenEffects:
+        """Return what new levels and later times add at these rows."""
         scale = self.description.split(self.hyper)[0]
         return UnseenEffects(self.description.network, self.weights, scale, self.own(x))
 
     def at(self, x: Array, sizes: Array | None) -> Components:
-        """With the doubt that new levels and later times add."""
+        """Return the components at encoded rows, with the variance that new levels and later times add."""
         f, covariance, added = self.outputs(x), self.output_covariance(x), self.unseen_effects(x).moments()
         if added is not None:
             f, covariance = f + added[0], added[1] if covariance is None else covariance + added[1]
@@ -85,12 +92,14 @@ class Ensemble:
         return replace(self.components(f, covariance, sizes), unknown=unknown)
 
     def outputs(self, x: Array) -> Array:
-        """(component, output, row)."""
+        """Return the network's outputs at encoded rows, as (component, output, row)."""
         # In single precision, a row's rounding would depend on its place in the batch.
         return self.description.network.run_many(self.weights.astype(float, copy=False), self.inputs(x))
 
     def output_covariance(self, x: Array) -> Array | None:
-        """(component, output, output, row) through the linearised network; None for plain draws."""
+        """Return the linearised outputs' covariance, as (component, output, output, row); None for plain
+        draws.
+        """
         if not self.covariances:
             return None
         network, inputs, matrices = self.description.network, self.inputs(x), []
@@ -100,7 +109,7 @@ class Ensemble:
             matrices.append(of_weights.of_outputs(gradients, network.own_weights(inputs)))
         covariance = np.array(matrices)
         if network.layers.flexible and network.hidden and self.description.outcome.has_noise:
-            # Sharp units' linearised doubt grows without end where the real network levels off.
+            # Sharp units' linearised variance grows without end where the real network levels off.
             shrink = (
                 np.maximum(np.einsum("caar->car", covariance), _MOST_OUTPUT_VARIANCE) / _MOST_OUTPUT_VARIANCE
             )
@@ -108,17 +117,19 @@ class Ensemble:
         return covariance
 
     def components(self, f: Array, covariance: Array | None = None, sizes: Array | None = None) -> Components:
+        """Return the components for these outputs."""
         _, noise, tail = self.description.split(self.hyper)
         return Components(
             self.description.outcome.sized(sizes), f, noise, tail, self.share[:, None], covariance
         )
 
     def responses(self, x: Array) -> Array:
-        """(component, response, row), at each component's own weights."""
+        """Return the responses at each component's own weights, as (component, response, row)."""
         return self.description.outcome.responses(self.components(self.outputs(x)))
 
     @property
     def rows_per_chunk(self) -> int:
+        """The number of rows to predict at a time."""
         network = self.description.network
         per_row = network.outputs * (
             len(network.dense) if self.covariances else len(self.weights) * _CELLS_PER_DRAW

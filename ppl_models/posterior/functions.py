@@ -12,16 +12,21 @@ from ppl_models.posterior.posterior import Posterior
 
 @dataclass(frozen=True)
 class FunctionDraw:
-    """One component. A draw from a Gaussian member is a `step` through the linearised network."""
+    """One draw of the whole function.
+
+    A draw from a Gaussian member is a `step` through the linearised network.
+    """
 
     single: Ensemble
     step: Array | None = None
-    added: Array | float = 0.0  # To its outputs, at the rows that it was made `with_unseen_effects`.
+    added: Array | float = 0.0  # To its outputs, at the rows that it was made for.
 
     def with_unseen_effects(
         self, x: Array, identities: Mapping[int, Array], rng: np.random.Generator
     ) -> "FunctionDraw":
-        """For these rows alone, with a draw of their new levels and of the time beyond training."""
+        """Return a copy for these rows alone, with a draw of their new levels and of the time beyond
+        training.
+        """
         if self.single.features:
             identities = {
                 at: identities[each] for at, each in enumerate(self.single.features) if each in identities
@@ -29,6 +34,7 @@ class FunctionDraw:
         return replace(self, added=self.single.unseen_effects(x).draw(identities, rng))
 
     def outputs(self, x: Array) -> Array:
+        """Return the network's outputs at encoded rows, as (output, row)."""
         network, weights = self.single.description.network, self.single.weights[0]
         pieces = (self.single.inputs(x[:, chunk]) for chunk in row_chunks(x.shape[1], 4096))
         runs = (network.run(weights, inputs.astype(weights.dtype)) for inputs in pieces)
@@ -38,23 +44,24 @@ class FunctionDraw:
         )
 
     def response(self, x: Array, sizes: Array | None = None) -> Array:
-        """Expected values as (target, row), or probabilities as (class, row)."""
+        """Return expected values as (target, row), or probabilities as (class, row)."""
         components = self.single.components(self.outputs(x)[None], None, sizes)
         return components.outcome.responses(components)[0]
 
     def per_unit(self, x: Array) -> Array:
-        """The responses for one unit of exposure or one trial. Rows may run along several axes."""
+        """Return the responses for one unit of exposure or one trial. Rows may run along several axes."""
         flat = self.response(x.reshape(len(x), -1)) / self.single.description.outcome.size
         return flat.reshape(-1, *x.shape[1:])
 
     def observe(self, x: Array, rng: np.random.Generator, sizes: Array | None = None) -> Array:
-        """(target, row): new observations."""
+        """Return new observations, as (target, row)."""
         description = self.single.description
         _, noise, tail = description.split(self.single.hyper[0])
         return description.outcome.sized(sizes).draw(self.outputs(x), noise, tail, rng)
 
 
 def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[FunctionDraw]:
+    """Return draws of the function from the posterior, in random order."""
     components = [
         (ensemble, index) for ensemble in posterior.ensembles for index in range(len(ensemble.share))
     ]
@@ -73,7 +80,7 @@ def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generat
 
 
 def widened(functions: list[FunctionDraw], x: Array, posterior: Posterior) -> list[FunctionDraw]:
-    """Those that are `with_unseen_effects` these rows, spread as widely as a recalibrated fit's predictions are."""
+    """Return draws for these rows, spread as widely as a recalibrated fit's predictions are."""
     ensemble, *others = posterior.ensembles
     if others or not ensemble.widening:
         return functions
@@ -83,6 +90,7 @@ def widened(functions: list[FunctionDraw], x: Array, posterior: Posterior) -> li
 
 
 def prior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[FunctionDraw]:
+    """Return draws of the function from the prior, hyperparameters included."""
     shares = np.array([ensemble.share.sum() for ensemble in posterior.ensembles])
     functions = []
     for number in rng.choice(len(shares), count, p=shares / shares.sum()):

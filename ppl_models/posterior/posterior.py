@@ -21,19 +21,26 @@ _MOST_ROWS_ON_ONE_CORE = 10_000  # No check asks about more, so a fit keeps to i
 
 @dataclass(frozen=True)
 class Posterior:
+    """A mixture of ensembles, whose shares sum to one."""
+
     ensembles: tuple[Ensemble, ...]
     sizes: Array | None = None  # Exposure or trials of the rows to be predicted; otherwise typical ones.
 
     def sized(self, sizes: Array | None) -> "Posterior":
+        """Return a copy for rows with this exposure, or these numbers of trials."""
         return replace(self, sizes=sizes)
 
     @property
     def description(self) -> Description:
-        """The first model's. Those of an average agree in their targets and in what kind these are."""
+        """The first model's description.
+
+        Those of an average agree in their targets and in what kind these are.
+        """
         return self.ensembles[0].description
 
     @property
     def outcome(self) -> Outcome:
+        """The first model's outcome."""
         return self.description.outcome
 
     def _chunks(self, x: Array) -> list[slice]:
@@ -44,7 +51,7 @@ class Posterior:
         return [each.at(x[:, chunk], sizes) for each in self.ensembles]
 
     def collect(self, x: Array, compute: Callable[..., Any], *values: Array) -> Array:
-        """Something of the mixture and of any `values`, for a chunk of rows at a time."""
+        """Return `compute` of the mixture and of any `values`, taken a chunk of rows at a time."""
 
         def at(chunk: slice) -> Any:
             return compute(self._mixture(x, chunk), *(each[:, chunk] for each in values))
@@ -53,10 +60,13 @@ class Posterior:
         return np.concatenate(list(apply(at, self._chunks(x))), axis=-1)
 
     def moments(self, x: Array) -> Array:
-        """(3, response, row): the mean, the sd of a new observation, and the sd of the function alone."""
+        """Return the mean, the sd of a new observation, and the sd of the function alone, as (3, response,
+        row).
+        """
         return self.collect(x, self.outcome.moments)
 
     def forecast(self, rows: Rows, level: float = 0.9) -> Forecast:
+        """Return the predictions for rows whose targets are known, beside those targets."""
         rng, pieces = np.random.default_rng(0), []
         for chunk in self._chunks(rows.x):
             mixture = self.sized(rows.sizes)._mixture(rows.x, chunk)
@@ -64,12 +74,14 @@ class Posterior:
         return Forecast.joined(pieces)
 
     def per_target(self, x: Array, compute: Callable[..., Any], *values: Array) -> Array:
-        """(target, ..., row): something of each numeric target's mixture and its row of any `values`."""
+        """Return `compute` of each numeric target's mixture and its row of any `values`, as (target, ...,
+        row).
+        """
         mixtures = cast(Numbers, self.outcome).mixtures
         return self.collect(x, lambda mixture, *own: list(map(compute, mixtures(mixture), *own)), *values)
 
     def summary(self, x: Array, level: float) -> dict[str, Array]:
-        """Of numbers. Each value is (target, row)."""
+        """Return the columns of `predict` for numbers, each as (target, row)."""
 
         def summarise(mixture: Mixture) -> list[Array]:
             mean, sd, mean_sd = mixture.moments
@@ -80,6 +92,6 @@ class Posterior:
         return dict(zip(names, self.per_target(x, summarise).swapaxes(0, 1), strict=True))
 
     def probabilities(self, x: Array, moderation: str = "standard", base_rates: Array | None = None) -> Array:
-        """(class, row)."""
+        """Return the classes' probabilities, as (class, row)."""
         outcome = cast(Classes, self.outcome)
         return self.collect(x, lambda mixture: outcome.probabilities(mixture, moderation, base_rates))

@@ -17,7 +17,10 @@ from ppl_models.posterior.functions import FunctionDraw
 
 @dataclass(frozen=True)
 class Staged:
-    """Rows may run along several axes. If no term shapes the inputs, they stay as they are."""
+    """A function split into the terms that shape its inputs and the rest.
+
+    Rows may run along several axes. If no term shapes the inputs, they stay as they are.
+    """
 
     function: FunctionDraw
 
@@ -38,7 +41,7 @@ class Staged:
         return np.concatenate([weights[parts[term]] for term in self._rest.parts], dtype=np.float32)
 
     def by_value(self, by_feature: Array) -> Array:
-        """For each shaped value, the entry of the feature that it comes from."""
+        """Return, for each shaped value, the entry of the feature that it comes from."""
         if not self._shapes:
             return by_feature
         own = self.function.single.own(by_feature)
@@ -46,7 +49,7 @@ class Staged:
         return np.concatenate([*moves, own, own[[term.feature for term in self._rest.lookups]]])
 
     def shaped(self, x: Array) -> Array:
-        """How far any step moves the layers' inputs; those inputs; and the lookups' places."""
+        """Return, stacked, any step's move of the layers' inputs, those inputs, and the lookups' places."""
         if not self._shapes:
             return x
         network, single, step = self._network, self.function.single, self.function.step
@@ -63,12 +66,12 @@ class Staged:
         return shaped.reshape(len(shaped), *x.shape[1:])
 
     def mixed(self, features: Array, donor: Array, x: Array) -> Array:
-        """Shaped rows that take the masked `features` from `donor`, and the others from `x`."""
+        """Return shaped rows that take the masked `features` from `donor`, and the others from `x`."""
         taken = self.by_value(features).reshape(-1, *[1] * (x.ndim - 1))
         return np.where(taken, donor, x)
 
     def outputs(self, shaped: Array) -> Array:
-        """(output, row), with the rows along one axis."""
+        """Return the outputs for shaped rows, as (output, row)."""
         flat, rest, step = shaped.reshape(len(shaped), -1), self._rest, self.function.step
         if not self._shapes:
             return self.function.outputs(flat)
@@ -82,10 +85,11 @@ class Staged:
         return outputs.astype(float)
 
     def response(self, shaped: Array) -> Array:
+        """Return the responses for shaped rows, at a typical size."""
         components = self.function.single.components(self.outputs(shaped)[None])
         flat = components.outcome.responses(components)[0]
         return flat.reshape(len(flat), *shaped.shape[1:])
 
     def per_unit(self, shaped: Array) -> Array:
-        """The responses for one unit of exposure or one trial."""
+        """Return the responses for one unit of exposure or one trial."""
         return self.response(shaped) / self.function.single.description.outcome.size

@@ -16,7 +16,10 @@ _MOST_WIDENING = 1.5
 
 
 class _NewLevel(NamedTuple):
-    """Its outputs are those of no level, plus `shift`, plus standard normal values times `roots`."""
+    """The effect of one new level on some rows.
+
+    Its outputs are those of no level, plus `shift`, plus standard normal values times `roots`.
+    """
 
     feature: int
     rows: Array
@@ -26,13 +29,15 @@ class _NewLevel(NamedTuple):
 
 @dataclass(frozen=True)
 class UnseenEffects:
+    """The effects of new levels and of times beyond training, at some rows."""
+
     network: Network
     weights: Array  # (component, weight)
     scale: Array  # (component, class)
     x: Array  # Encoded, but not prepared.
 
     def moments(self) -> tuple[Array, Array] | None:
-        """A shift of the outputs, and their covariance as (component, output, output, row)."""
+        """Return a shift of the outputs, and their covariance as (component, output, output, row)."""
         if not self._new_levels and self._trend is None:
             return None
         outputs, rows = self.network.outputs, self.x.shape[1]
@@ -48,7 +53,10 @@ class UnseenEffects:
         return shift, covariance
 
     def draw(self, identities: Mapping[int, Array], rng: np.random.Generator) -> Array:
-        """(output, row), for the first component. `identities` tell new levels apart, by first feature."""
+        """Return a draw of what they add to the first component, as (output, row).
+
+        `identities` tell new levels apart, by first feature.
+        """
         added = np.zeros((self.network.outputs, self.x.shape[1]))
         for new in self._new_levels:
             which = np.unique(
@@ -92,7 +100,10 @@ class UnseenEffects:
         return _NewLevel(term.feature, rows, 0.0, np.repeat(roots[..., None], len(rows), axis=-1))
 
     def _shifted(self, term: GroupEffect, rows: Array) -> _NewLevel:
-        """By quadrature. A row is given the first level, whose weight is set to each node in turn."""
+        """Return the effect of a new level's learned input, by quadrature.
+
+        A row is given the first level, whose weight is set to each node in turn.
+        """
         inputs = term.with_place(self.network.prepare(self.x[:, rows]), np.zeros(len(rows)))
         weights = self.weights.astype(float)
         outputs = []
@@ -106,7 +117,9 @@ class UnseenEffects:
         )
 
     def _like_known_levels(self, term: KnownLevels, rows: Array) -> _NewLevel:
-        """A normal distribution with the known levels' mean, and their spread widened for their number."""
+        """Return a normal distribution with the known levels' mean, and their spread widened for their
+        number.
+        """
         x, outputs, count = self.x[:, rows], [], term.codes.shape[1]
         for code in (np.zeros(len(term.codes)), *term.codes.T):
             x[term.features] = code[:, None]

@@ -17,12 +17,14 @@ MAIN, SECOND, MUTED = "#1f5fa8", "#d9731a", "#8a8f98"
 
 @dataclass(frozen=True)
 class Panel:
+    """A figure with its caption."""
+
     figure: Figure
     caption: str  # What the figure shows for this fit.
 
 
 def label(text: object, most: int = 30) -> str:
-    """Users' text, shortened, and never read as mathematics."""
+    """Return users' text, shortened, and never read as mathematics."""
     shown = "".join(character for character in str(text) if character.isprintable())
     return (shown if len(shown) <= most else shown[: most - 1] + "\N{HORIZONTAL ELLIPSIS}").replace(
         "$", r"\$"
@@ -30,6 +32,7 @@ def label(text: object, most: int = 30) -> str:
 
 
 def canvas(x: str, y: str, height: float = 3.3) -> tuple[Figure, Any]:
+    """Return a new figure and its axes, with these labels."""
     figure = ShownFigure(figsize=(4.6, height), layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=x, ylabel=y)
@@ -40,16 +43,18 @@ def canvas(x: str, y: str, height: float = 3.3) -> tuple[Figure, Any]:
 
 
 def diagonal(axes: Any, *values: Any) -> None:
+    """Draw the line of equality across these values."""
     ends = [min(np.min(each) for each in values), max(np.max(each) for each in values)]
     axes.plot(ends, ends, color=MUTED, linewidth=1, linestyle="--", zorder=0)
 
 
 def dots(axes: Any, x: Any, y: Any, color: Any = MAIN) -> Any:
+    """Draw a scatter plot, and return its handle for a legend."""
     return axes.plot(x, y, "o", color=color, markersize=3, alpha=0.6, markeredgewidth=0, rasterized=True)[0]
 
 
 def legend(axes: Any, entries: list[tuple[Any, Any]]) -> None:
-    """Above the plot, where it covers no data."""
+    """Put a legend above the plot, where it covers no data."""
     handles, names = zip(*entries, strict=True)
     axes.figure.legend(
         handles,
@@ -62,11 +67,14 @@ def legend(axes: Any, entries: list[tuple[Any, Any]]) -> None:
 
 
 def class_colour(position: int) -> Any:
+    """Return the colour of a class or a series."""
     return matplotlib.colormaps["tab10"](position % 10)
 
 
 def as_data_address(figure: Figure) -> str:
-    """SVG whose text the browser draws, so that glyphs which Matplotlib lacks still show."""
+    """Return the figure as SVG whose text the browser draws, so that glyphs which Matplotlib lacks still
+    show.
+    """
     buffer = io.BytesIO()
     with (
         without_warnings(),

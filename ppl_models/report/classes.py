@@ -18,11 +18,12 @@ _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
 def _shown(view: FitView, by_class: Array) -> Array:
-    """Of two classes, the positive one says it all."""
+    """Return every class's values, or of two classes only the positive one's."""
     return by_class[view.record.training.encoder.targets.positive] if len(by_class) == 2 else by_class.ravel()
 
 
 def calibration(view: FitView, target: str | None = None) -> Panel:
+    """Draw how often each stated probability came true."""
     forecast = cast(ClassForecast, view.unseen[0])
     stated, happened = _shown(view, forecast.mean), _shown(view, forecast.happened)
     bins = np.unique(np.minimum(stated * 8, 7).astype(int), return_inverse=True)[1]
@@ -55,12 +56,13 @@ def calibration(view: FitView, target: str | None = None) -> Panel:
 
 
 def _present_classes(view: FitView, shares: Array) -> list[int]:
-    """The positive one first, or of many the rarest."""
+    """Return the classes that occur: the positive one first, or of many the rarest."""
     order = sorted(np.flatnonzero(shares).tolist(), key=lambda at: shares[at])
     return sorted(order, key=lambda at: view.fit.classes[at] != view.fit.positive)
 
 
 def lift(view: FitView) -> Panel:
+    """Draw how much of a class is found by taking the likeliest rows first."""
     forecast, classes = cast(ClassForecast, view.unseen[0]), view.fit.classes
     shares = forecast.average(forecast.happened)
     shown = _present_classes(view, shares)[: 1 if len(classes) == 2 else _MOST_CURVES]
@@ -81,7 +83,7 @@ def lift(view: FitView) -> Panel:
 
 
 def thresholds(view: FitView) -> dict[str, Any]:
-    """What comes of flagging rows as the positive or the rarest class at each probability."""
+    """Return what comes of flagging rows as the positive or the rarest class at each probability."""
     forecast = cast(ClassForecast, view.unseen[0])
     shares = forecast.average(forecast.happened)
     if np.count_nonzero(shares) < 2:
@@ -103,6 +105,7 @@ def thresholds(view: FitView) -> dict[str, Any]:
 
 
 def cross_check(view: FitView, target: str | None = None) -> Panel:
+    """Draw the probabilities of NUTS against those of the Laplace method."""
     ours, theirs = (moments[0] for moments in view.moments_by_method())
     figure, axes = canvas("probability by Laplace", "probability by NUTS")
     dots(axes, _shown(view, theirs), _shown(view, ours))
@@ -114,6 +117,7 @@ def cross_check(view: FitView, target: str | None = None) -> Panel:
 
 
 def moderation(view: FitView) -> Panel:
+    """Draw the probabilities with and without the weights' uncertainty."""
     sharp, moderated = (
         view.record.committee.posterior.probabilities(view.fresh_rows, kind) for kind in ("none", "standard")
     )
@@ -128,10 +132,12 @@ def moderation(view: FitView) -> Panel:
 
 
 def curve(view: FitView, column: Number, at: int) -> Panel:
+    """Draw the probabilities along the only input."""
     return effect(view, column.name)
 
 
 def contours(view: FitView, columns: list[Number], at: int) -> Panel:
+    """Draw the probability over two inputs."""
     (across, up, heights), classes = surface(view, columns), view.fit.classes
     positive = view.record.training.encoder.targets.positive
     height, name = heights[positive], f"probability of {classes[positive]}"
@@ -152,4 +158,5 @@ def contours(view: FitView, columns: list[Number], at: int) -> Panel:
 
 
 def confusion(view: FitView) -> Array:
+    """Return the confusion matrix of the unseen rows."""
     return cast(ClassForecast, view.unseen[0]).confusion()

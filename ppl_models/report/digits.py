@@ -2,6 +2,6 @@
 
 
 def rounded(value: float, digits: int = 4, sign: str = "") -> str:
-    """To so many digits, but 16,511 and not 1.65e+04."""
+    """Return a number to so many digits, but as 16,511 and not 1.65e+04."""
     short = f"{value:{sign}.{digits}g}"
     return f"{value:{sign},.0f}" if "e+" in short and abs(value) < 1e12 else short

@@ -17,6 +17,7 @@ _MOST_CLASSES = 10
 
 
 def relevance(view: FitView) -> Panel:
+    """Draw the leading inputs' effects, by both methods."""
     whole = view.fit.relevance()
     top = whole.head(_MOST_BARS)
     figure, axes = canvas(
@@ -45,7 +46,7 @@ def relevance(view: FitView) -> Panel:
 
 
 def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
-    """Where a column's values go along an axis, which gets ticks to suit."""
+    """Return where a column's values go along an axis, which gets ticks to suit."""
     along = getattr(axes, f"{axis}axis")
     if isinstance(values[0], str):
         named = evenly_spaced(len(values), _MOST_LEVELS)
@@ -63,12 +64,14 @@ def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
 
 
 def as_text(value: Any) -> str:
+    """Return a column's value as a caption shows it."""
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
     return rounded(value) if isinstance(value, float) else str(value)
 
 
 def effect(view: FitView, column: str, target: str | None = None) -> Panel:
+    """Draw the average prediction as one input varies."""
     table, heads = view.effect(column), view.record.training.encoder.targets.heads
     series = {heads[at]: title for at, title in list(view.plotted(target).items())[:_MOST_CLASSES]}
     stepped, shown = (

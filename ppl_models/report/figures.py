@@ -37,6 +37,7 @@ _BY_KIND = {"numbers": numbers, "classes": classes}
 
 
 def draw(name: str, view: FitView, *arguments: Any) -> Any:
+    """Draw the named figure, or raise `NothingToShow` if this kind of target has none."""
     kind = view.record.posterior.outcome.kind
     if (make := _SHARED.get(name) or getattr(_BY_KIND[kind], name, None)) is None:
         others = " or ".join(other for other, module in _BY_KIND.items() if hasattr(module, name))

@@ -29,11 +29,13 @@ _MOST_ROWS = 10_000
 
 
 class NothingToShow(InputError):
-    """This fit has no such figure. A report leaves it out."""
+    """Raised when a fit has no such figure. A report leaves it out."""
 
 
 @dataclass(frozen=True)
 class FitView:
+    """A fit's record, the answers of both methods, and any test rows."""
+
     record: FitRecord
     fit: Predictor
     laplace: FittedModel
@@ -41,13 +43,14 @@ class FitView:
     _effects: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
+        """Return the view with a user's test rows."""
         observed, table = self.fit.fitted.observed(rows, reading)
         observed = with_structure(self.record.training.encoder, table, observed, self.record.rows or observed)
         return replace(self, test=(self.record.posterior.forecast(observed), observed))
 
     @cached_property
     def _judged_test_rows(self) -> ScoredRows:
-        """The test rows as the checks take them: a tally's, person by person."""
+        """The test rows as the checks take them. A frequency table's are taken person by person."""
         assert self.test is not None
         (forecast, rows), record = self.test, self.record
         if rows.is_frequency_table or not rows.counts.all():
@@ -57,7 +60,7 @@ class FitView:
 
     @cached_property
     def baselines(self) -> tuple[Baseline, ...]:
-        """On the test rows if there are any, or else on the held-out ones."""
+        """The baselines' scores on the test rows if there are any, or else on the held-out ones."""
         record = self.record
         if self.test is None:
             return () if record.held_out is None else record.held_out.baselines
@@ -71,7 +74,7 @@ class FitView:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """With test rows, what they show comes first."""
+        """The verdict. With test rows, what they show comes first."""
         record = self.record
         if self.test is None:
             return record.verdict
@@ -84,7 +87,9 @@ class FitView:
 
     @cached_property
     def coverages(self) -> list[float]:
-        """Of each target's 90% intervals, as the verdict counts them: a row on a heap counts in part."""
+        """The coverage of each target's 90% intervals, as the verdict counts it: a row on a heap counts in
+        part.
+        """
         if self.test is None:
             checks = self.record.checks
             return [] if checks is None else [each.coverage for each in checks.calibration.overall]
@@ -92,6 +97,7 @@ class FitView:
 
     @cached_property
     def shifted(self) -> list[str]:
+        """The inputs in which the test rows differ from the training rows."""
         training, rows = self.record.training, self.record.rows
         if self.test is None:
             return []
@@ -115,52 +121,60 @@ class FitView:
 
     @property
     def unseen_name(self) -> str:
+        """What captions call the `unseen` rows."""
         return "held-out rows" if self.test is None else "test rows"
 
     @cached_property
     def fresh_rows(self) -> Array:
+        """Encoded rows that stand in for new ones."""
         return make_probes(
             self.record.training.reference, self.record.training.encoder.column_of_feature
         ).fresh
 
     @cached_property
     def ranked_columns(self) -> list[Column]:
+        """The inputs, most relevant first."""
         return [self.record.training.encoder.find(name) for name in self.fit.relevance().index]
 
     @property
     def groups(self) -> dict[str, tuple[int, Group]]:
-        """By name, with their features."""
+        """Each grouping's feature and column, by name."""
         columns = self.record.training.encoder.first_features
         return {each.name: (feature, each) for feature, each in columns if isinstance(each, Group)}
 
     def effect(self, column: str) -> pd.DataFrame:
+        """Return an input's curve, which is computed once."""
         if column not in self._effects:
             self._effects[column] = self.fit.fitted.effect(column)
         return self._effects[column]
 
     @cached_property
     def interactions(self) -> pd.DataFrame:
+        """The pairs of inputs, by how strongly they act together."""
         return self.fit.interactions()
 
     @property
     def titles(self) -> list[str]:
-        """Of each response."""
+        """Each response's title."""
         return [f"probability of {each}" for each in self.fit.classes] or self.fit.targets
 
     def target_position(self, target: str | None) -> int:
+        """Return a target's position; by default the first."""
         if target is not None and target not in self.fit.targets:
             raise InputError(f"{target!r} is not a target. The targets are {listed(self.fit.targets)}.")
         return 0 if target is None else self.fit.targets.index(target)
 
     def plotted(self, target: str | None) -> dict[int, str]:
+        """Return the responses that a figure of this target shows, with their titles."""
         return self.record.training.encoder.targets.plotted(self.target_position(target))
 
     @property
     def draws(self) -> Draws:
+        """The draws of NUTS, for figures that need them."""
         if self.record.draws is None:
             raise NothingToShow("This figure needs a fit by NUTS.")
         return self.record.draws
 
     def moments_by_method(self) -> list[Array]:
-        """Those of NUTS and of the Laplace method, at rows like the training rows."""
+        """Return the moments of NUTS and of the Laplace method, at rows like the training rows."""
         return [each.posterior.moments(self.fresh_rows) for each in (self.draws, self.record.committee)]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class GlossaryEntry(NamedTuple):
+    """A technical word, the pattern that finds it, and its meaning."""
+
     name: str
     pattern: str
     meaning: str
@@ -152,12 +154,13 @@ WORDS = (
 
 
 class Glossary:
-    """Remembers what one page has explained."""
+    """The words that one page has yet to explain."""
 
     def __init__(self) -> None:
         self._unexplained = list(WORDS)
 
     def new_in(self, text: str) -> list[GlossaryEntry]:
+        """Return the entries that this text is the first to need."""
         found = [word for word in self._unexplained if re.search(word.pattern, text, re.IGNORECASE)]
         self._unexplained = [word for word in self._unexplained if word not in found]
         return found

@@ -7,6 +7,7 @@ from ppl_models.report.fit_view import FitView
 
 
 def chains(view: FitView) -> Panel:
+    """Draw each start's log likelihood, draw by draw."""
     draws, rows = view.draws, view.record.rows
     if rows is None:
         name, values = "log posterior density", draws.statistics["logp"]
@@ -28,6 +29,7 @@ def chains(view: FitView) -> Panel:
 
 
 def candidates(view: FitView) -> Panel:
+    """Draw the models that were tried, by evidence and held-out score."""
     tried = view.record.candidates
     evidence, score, chosen = np.transpose(
         [(each.evidence_per_row, each.log_density, each.chosen) for each in tried]

@@ -24,6 +24,7 @@ def _numbers(view: FitView, target: str | None) -> tuple[NumberForecast, int, st
 
 
 def predictions(view: FitView, target: str | None = None) -> Panel:
+    """Draw the predictions and their intervals against the observed values."""
     whole, at, name = _numbers(view, target)
     inside = whole.covered()[at]
     rows = random_rows(len(inside), _MOST_POINTS)
@@ -62,6 +63,7 @@ def predictions(view: FitView, target: str | None = None) -> Panel:
 
 
 def residuals(view: FitView, target: str | None = None) -> Panel:
+    """Draw the errors, as normal scores, against the predictions."""
     forecast, at, name = _numbers(view, target)
     scores, rows = normal_scores(forecast.pit)[at], random_rows(forecast.y.shape[1], 3 * _MOST_POINTS)
     figure, axes = canvas(f"predicted {name}", "error, as a normal score")
@@ -79,6 +81,7 @@ def residuals(view: FitView, target: str | None = None) -> Panel:
 
 
 def pit(view: FitView, target: str | None = None) -> Panel:
+    """Draw the histogram of the probability integral transform."""
     forecast, at, name = _numbers(view, target)
     figure, axes = canvas(f"quantile at which {name} fell", "rows")
     counts = axes.hist(
@@ -99,6 +102,7 @@ def pit(view: FitView, target: str | None = None) -> Panel:
 
 
 def calibration(view: FitView, target: str | None = None) -> Panel:
+    """Draw the coverage of intervals against their stated level."""
     forecast, at, name = _numbers(view, target)
     levels = np.linspace(0, 1, 21)
     covered = forecast.average(2 * np.abs(forecast.pit[at] - 0.5) <= levels[:, None])
@@ -114,6 +118,7 @@ def calibration(view: FitView, target: str | None = None) -> Panel:
 
 
 def distribution(view: FitView, target: str | None = None) -> Panel:
+    """Draw the predicted and the observed share of training rows above each value."""
     at, rows = view.target_position(target), view.record.rows
     if rows is None:
         raise NothingToShow("This figure needs the training rows, and the model was saved without them.")
@@ -146,6 +151,7 @@ def distribution(view: FitView, target: str | None = None) -> Panel:
 
 
 def cross_check(view: FitView, target: str | None = None) -> Panel:
+    """Draw the gaps between the two methods' means and error bars."""
     at, (ours, theirs) = view.target_position(target), view.moments_by_method()
     gaps = view.record.posterior.outcome.gaps(ours, theirs)[at]
     figure, axes = canvas(
@@ -163,6 +169,7 @@ def cross_check(view: FitView, target: str | None = None) -> Panel:
 
 
 def curve(view: FitView, column: Number, at: int) -> Panel:
+    """Draw the fitted curve along the only input, with its bands."""
     grid = np.interp(np.linspace(0, 1, 200), np.linspace(0, 1, len(column.grid())), column.grid())
     summary = {
         name: values[at] for name, values in view.record.posterior.summary(column.encode(grid), 0.9).items()
@@ -196,6 +203,7 @@ def curve(view: FitView, column: Number, at: int) -> Panel:
 
 
 def contours(view: FitView, columns: list[Number], at: int) -> Panel:
+    """Draw the mean prediction over two inputs."""
     (across, up, heights), name = surface(view, columns), view.fit.targets[at]
     figure, axes = canvas(label(columns[0].name), label(columns[1].name), 3.6)
     figure.colorbar(axes.contourf(across, up, heights[at], 10, cmap="viridis"), label=label(name, 36))

@@ -37,12 +37,15 @@ class ErrorSummary:
 
 @dataclass(frozen=True)
 class Influence:
+    """One input's bar on the first screen, with the direction of its effect in words."""
+
     column: str
     share: float  # Of a full bar.
     direction: str
 
 
 def closeness(view: FitView, summary: dict[str, Any]) -> list[ErrorSummary]:
+    """Return each target's error, beside those of the trees and of a plain guess."""
     scores, targets = summary["test"] or summary["held_out"], view.record.training.encoder.targets
     if scores is None:
         return []
@@ -77,7 +80,9 @@ def _class_shares(view: FitView) -> Array:
 
 
 def _has_usual_class(view: FitView) -> bool:
-    """Every model then names that class for nearly every row, so only their rankings tell them apart."""
+    """Return whether one class is so common that every model names it, and only their rankings tell them
+    apart.
+    """
     return bool(np.any(_class_shares(view) > _USUAL))
 
 
@@ -100,7 +105,10 @@ def _guess(view: FitView) -> dict[str, Any]:
 
 
 def influences(view: FitView) -> list[Influence]:
-    """The leading inputs. Bars are short if even the first has little effect, and absent if it has none."""
+    """Return the leading inputs.
+
+    Bars are short if even the first has little effect, and absent if it has none.
+    """
     effects, shares = view.fit.relevance()["effect"].to_numpy(), _class_shares(view)
     if len(shares):  # A class's effects are in probability, so they are set against its own sd.
         effects = effects / np.sqrt(np.mean(shares * (1 - shares)))
@@ -121,7 +129,10 @@ def influences(view: FitView) -> list[Influence]:
 
 
 def followed_response(view: FitView) -> int | None:
-    """The one whose direction is told. Of many classes, no one stands for the rest, unless it is the top."""
+    """Return the response whose direction is told.
+
+    Of many classes, no one stands for the rest, unless it is the top.
+    """
     targets = view.record.training.encoder.targets
     if len(targets.labels) > 2:
         return len(targets.labels) - 1 if targets.ordered else None

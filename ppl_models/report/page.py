@@ -70,10 +70,12 @@ def _context(view: FitView) -> dict[str, Any]:
 
 
 def render_card(view: FitView) -> str:
+    """Return the short HTML that a notebook shows of a fit."""
     return _templates().get_template("card.html").render(_context(view))
 
 
 def render(view: FitView) -> str:
+    """Return the whole report as HTML."""
     from ppl_models.report.canvas import as_data_address
     from ppl_models.report.figures import draw
 
@@ -139,7 +141,7 @@ def render(view: FitView) -> str:
 
 
 def _reasons_for_least_expected(view: FitView) -> dict[int, str]:
-    """By row number, the input that contributes most to its first response, or to the positive class."""
+    """Return, by row number, the input that contributes most to the first or the positive response."""
     (forecast, rows), training = view.unseen, view.record.training
     numbers = [
         each["row"]

@@ -18,6 +18,7 @@ _MOST_BARS, _MOST_CURVES, _MOST_STEPS = 12, 4, 12
 
 
 def explanation(view: FitView, row: Any, target: Any = None) -> Panel:
+    """Draw one row's contributions, with their intervals."""
     targets, table = view.record.training.encoder.targets, view.fit.explain(row, 0.9)
     if len(table) != 1:
         raise InputError(f"This figure explains one row; got {len(table):,}.")
@@ -42,6 +43,7 @@ def explanation(view: FitView, row: Any, target: Any = None) -> Panel:
 def interaction(
     view: FitView, first: str | None = None, second: str | None = None, target: str | None = None
 ) -> Panel:
+    """Draw one input's effect at several values of another."""
     training = view.record.training
     if first is None or second is None:
         pairs = view.interactions
@@ -84,6 +86,7 @@ def interaction(
 
 
 def suggestions(view: FitView, suggested: pd.DataFrame, target: str | None = None) -> Panel:
+    """Draw the predictions for suggested rows, beside the training rows' range."""
     targets, rows = view.record.training.encoder.targets, view.record.rows
     at, title = next(iter(view.plotted(target).items()))
     predicted, steps = view.fit.predict(suggested), np.arange(1, len(suggested) + 1)

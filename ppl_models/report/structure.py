@@ -18,6 +18,7 @@ _MOST_NAMED, _MOST_LEVELS, _MOST_TIMES = 25, 200, 260
 
 
 def groups(view: FitView, column: str | None = None) -> Panel:
+    """Draw the levels' effects in order, with their intervals."""
     effects = view.fit.fitted.group_effects()
     name = effects["group"].iloc[0] if column is None else view.record.training.encoder.find(column).name
     effects = effects[effects["group"] == name]
@@ -44,6 +45,7 @@ def groups(view: FitView, column: str | None = None) -> Panel:
 
 
 def series(view: FitView, target: str | None = None) -> Panel:
+    """Draw the target over time, with the folds' forecasts."""
     encoder, rows, at = view.record.training.encoder, view.record.rows, view.target_position(target)
     column = encoder.inputs.get(str(encoder.time))
     if column is None or isinstance(column, Category) or rows is None or encoder.targets.labels:

@@ -31,7 +31,7 @@ HELD_OUT_METHODS = {
 
 
 def plain(value: Any) -> Any:
-    """JSON has no NaN or infinity, so those become None."""
+    """Return a value as plain JSON, in which NaN and infinity become None."""
     if is_dataclass(value) and not isinstance(value, type):
         return plain(asdict(value))
     if isinstance(value, dict):
@@ -43,6 +43,7 @@ def plain(value: Any) -> Any:
 
 
 def summarise(view: FitView) -> dict[str, Any]:
+    """Return the content of summary.json."""
     record, fit = view.record, view.fit
     verdict, checks, draws = view.verdict, record.checks, record.draws
     evidences = record.committee.evidences
@@ -101,7 +102,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def _groups(view: FitView) -> list[dict[str, Any]]:
-    """A spread is the sd that not knowing a row's level adds to its prediction, or to the first of them."""
+    """Return each grouping's number of levels and spread.
+
+    A spread is the sd that not knowing a row's level adds to its prediction, or to the first of them.
+    """
     x, functions, found = view.record.training.reference[:, :30], view.fit.fitted.functions, []
     for name, (feature, group) in view.groups.items():
         unknown = np.where(np.arange(len(x))[:, None] == feature, 0, x)
@@ -131,6 +135,7 @@ def _checks(checks: Checks | None) -> dict[str, Any]:
 
 
 def as_text(view: FitView) -> str:
+    """Return the few lines that printing a fit shows."""
     record, fit = view.record, view.fit
     lines = [
         f"{', '.join(fit.targets)} from {len(fit.inputs)} input{'s' if len(fit.inputs) > 1 else ''} and"

@@ -13,7 +13,10 @@ from ppl_models.tables.columns import Number, shown_values
 
 
 def training_points(view: FitView, columns: list[Number]) -> tuple[Array, Array]:
-    """Their values in these columns, and their targets. None if the model was saved without rows."""
+    """Return the training rows' values in these columns, and their targets.
+
+    Both are empty without the rows.
+    """
     encoder, rows = view.record.training.encoder, view.record.rows
     if rows is None:
         return np.zeros((len(columns), 0)), np.zeros((len(view.fit.targets), 0))
@@ -24,7 +27,7 @@ def training_points(view: FitView, columns: list[Number]) -> tuple[Array, Array]
 
 
 def surface(view: FitView, columns: list[Number]) -> tuple[Array, Array, Array]:
-    """A grid over two columns, and the average responses on it as (response, up, across)."""
+    """Return a grid over two columns, and the average responses on it as (response, up, across)."""
     training, functions = view.record.training, view.fit.fitted.functions
     across, up = np.meshgrid(*(column.grid() for column in columns))
     kept = [
@@ -36,6 +39,7 @@ def surface(view: FitView, columns: list[Number]) -> tuple[Array, Array, Array]:
 
 
 def contour_caption(columns: list[Number], name: str, height: Array) -> str:
+    """Return the caption of a figure over two inputs."""
     return (
         f"Over {columns[0].name} and {columns[1].name}, the {name} runs from {rounded(height.min(), 3)} to"
         f" {rounded(height.max(), 3)}. Far from the dots, which are training rows, it is a guess."
@@ -43,6 +47,7 @@ def contour_caption(columns: list[Number], name: str, height: Array) -> str:
 
 
 def prior(view: FitView, target: str | None = None) -> Panel:
+    """Draw functions from the prior along the most relevant input."""
     training, column, grid = view.record.training, view.ranked_columns[0], view.ranked_columns[0].grid()
     at, title = next(iter(view.plotted(target).items()))
     functions = prior_functions(view.record.posterior, 25, np.random.default_rng(0))

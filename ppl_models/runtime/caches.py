@@ -9,7 +9,10 @@ from pathlib import Path
 
 @cache
 def use_writable_caches() -> None:
-    """Call it before PyTensor is imported. Settings that the user has made are kept."""
+    """Point the compilers' caches at a folder that can be written.
+
+    Call it before PyTensor is imported. Settings that the user has made are kept.
+    """
     try:
         # Not by tempfile, which on Windows tries name after name in a folder that it cannot write.
         (probe := Path.home() / f".ppl-models-{secrets.token_hex(8)}").touch(exist_ok=False)
@@ -24,7 +27,7 @@ def use_writable_caches() -> None:
 
 
 def _private_folder() -> Path:
-    """The same from run to run, unless someone else could have put code in it."""
+    """Return a folder that is the same from run to run, unless someone else could have put code in it."""
     if not hasattr(os, "getuid"):  # On Windows each user has a temporary folder of their own.
         return Path(tempfile.gettempdir()) / "ppl-models-cache"
     folder = Path(tempfile.gettempdir()) / f"ppl-models-cache-{os.getuid()}"

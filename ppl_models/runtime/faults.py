@@ -5,6 +5,7 @@ import traceback
 
 
 def one_line(error: BaseException) -> str:
+    """Write an error's traceback to a file, and return a line that names both."""
     with tempfile.NamedTemporaryFile(
         "w", encoding="utf-8", prefix="ppl-models-", suffix=".log", delete=False
     ) as file:

@@ -6,6 +6,8 @@ from matplotlib.figure import Figure
 
 
 class ShownFigure(Figure):
+    """A figure that a notebook shows as a picture."""
+
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
         self.savefig(buffer, format="png")

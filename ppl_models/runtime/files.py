@@ -10,12 +10,13 @@ from ppl_models.errors import InputError
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | memoryview) -> Path:
+    """Write one file, which is replaced only once the new one is whole, and return its path."""
     write_together({Path(path): content})
     return Path(path)
 
 
 def write_together(contents: Mapping[Path, bytes | memoryview]) -> None:
-    """No file is replaced until all are whole.
+    """Write several files, none of which is replaced until all are whole.
 
     A link is followed, a pipe or a device is written to, and a file keeps its mode. Each draft lies beside
     its file, and so gets the folder's permissions, which on Windows a temporary folder would not pass on.

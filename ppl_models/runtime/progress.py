@@ -7,12 +7,15 @@ from contextlib import contextmanager, nullcontext
 
 
 class Progress:
+    """What a job tells the user as it runs, and the seconds that each stage took."""
+
     def __init__(self, shown: bool | None = None) -> None:
-        """By default, shown where someone is watching: in a terminal or a notebook."""
+        """Show progress if asked to, or by default where someone is watching: in a terminal or a notebook."""
         self.shown = (sys.stderr.isatty() or "ipykernel" in sys.modules) if shown is None else shown
         self.seconds: dict[str, float] = {}
 
     def say(self, message: str) -> None:
+        """Show a message, if progress is shown."""
         if self.shown:
             from rich.console import Console
 
@@ -22,6 +25,7 @@ class Progress:
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:
+        """Add the time that a block takes to a stage's."""
         started = time.perf_counter()
         try:
             yield

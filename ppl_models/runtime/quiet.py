@@ -10,6 +10,9 @@ _ONE_AT_A_TIME = threading.RLock()
 
 @contextmanager
 def without_warnings(category: type[Warning] = Warning) -> Iterator[None]:
-    """Threads take turns, or one would restore another's filter and leave it behind for good."""
+    """Ignore a category of warnings for a while.
+
+    Threads take turns, or one would restore another's filter and leave it behind for good.
+    """
     with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore", category=category):
         yield

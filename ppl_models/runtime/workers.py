@@ -28,12 +28,18 @@ _WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e11"
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """Looking for pools is slow, and only an import can bring a new one."""
+    """Return the controller of the loaded thread pools.
+
+    Looking for pools is slow, and only an import can bring a new one.
+    """
     return ThreadpoolController()
 
 
 class _ThreadLimits:
-    """The limit is the process's, so it is lifted only when the last thread that asked for it is done."""
+    """The count of the threads that hold BLAS to one thread.
+
+    The limit is the process's, so it is lifted only when the last thread that asked for it is done.
+    """
 
     lock, users = threading.Lock(), 0
     applied: ClassVar[list[Any]] = []
@@ -60,7 +66,10 @@ def one_thread() -> Iterator[None]:
 
 @cache
 def _loky() -> tuple[Any, Any]:
-    """The library and its context. Importing it takes the start method's name from joblib's own copy."""
+    """Return the `loky` library and its context.
+
+    Importing it takes the start method's name from joblib's own copy.
+    """
     import loky
 
     context = loky.backend.context.LokyContext()
@@ -75,7 +84,7 @@ def _run[T](task: Callable[[], T]) -> T:
 
 
 def _follow(parent: int) -> None:
-    """A worker leaves interrupts to its parent, and ends with it, however that dies."""
+    """Make a worker leave interrupts to its parent, and end with it, however that dies."""
 
     def watch() -> None:
         # On Windows a process keeps its parent's number after the parent has died.
@@ -90,16 +99,17 @@ def _follow(parent: int) -> None:
 
 
 class ResultStore(Protocol):
-    """Keeps finished tasks' results, by their place in the job."""
+    """A store of finished tasks' results, by their place in the job."""
 
     def get(self, number: int) -> Any:
-        """None if there is none."""
+        """Return a task's result, or None if there is none."""
 
-    def put(self, number: int, result: Any) -> None: ...
+    def put(self, number: int, result: Any) -> None:
+        """Keep a task's result."""
 
 
 class Workers:
-    """Runs tasks here (one core), in local processes, or through a Dask client."""
+    """An executor of tasks, here on one core, in local processes, or through a Dask client."""
 
     def __init__(self, cores: int = 1, client: Any = None) -> None:
         self.client, self.count, self._submitted = client, cores, 0
@@ -156,7 +166,7 @@ class Workers:
                 executor.shutdown(wait=False)
 
     def run[T](self, tasks: Sequence[Callable[[], T]], advance: Callable[[], None] = lambda: None) -> list[T]:
-        """Every task's result, in the tasks' order."""
+        """Return every task's result, in the tasks' order."""
         results = {}
         for position, result in self.as_finished(tasks):
             results[position] = result
@@ -170,14 +180,17 @@ def _usable_cores() -> int:
 
 
 def on_threads[S, T](function: Callable[[S], T], items: Sequence[S]) -> list[T]:
-    """For work that spends its time in NumPy, which lets other threads run."""
+    """Map a function on threads, for work that spends its time in NumPy, which lets other threads run."""
     with one_thread(), ThreadPoolExecutor(_usable_cores()) as pool:
         return list(pool.map(function, items))
 
 
 @contextmanager
 def open_workers(cores: int | None, scheduler: Any = None, small: bool = False) -> Iterator[Workers]:
-    """`scheduler` is a Dask client or address. A `small` job is done before processes could start."""
+    """Provide the workers for one job.
+
+    `scheduler` is a Dask client or address. A `small` job is done before processes could start.
+    """
     if cores is not None:
         require_count("cores", cores, 1, 512)
     use_writable_caches()

@@ -19,12 +19,16 @@ _MOVES, _LEAPFROGS = 2, 10
 
 @dataclass(frozen=True)
 class Tempered:
-    """`terms(point)` gives log prior, log likelihood, and the gradient of each, as one vector."""
+    """A model whose likelihood can be raised to a power.
+
+    `terms(point)` gives log prior, log likelihood, and the gradient of each, as one vector.
+    """
 
     terms: Callable[[Array], Array]
     draw_prior: Callable[[np.random.Generator], Array]
 
     def evaluate(self, points: Array) -> Array:
+        """Return the terms at each point."""
         logs = np.array([self.terms(point) for point in points])
         logs[~np.isfinite(logs).all(axis=1)] = np.concatenate([[0, -1e300], np.zeros(logs.shape[1] - 2)])
         return logs
@@ -32,6 +36,8 @@ class Tempered:
 
 @dataclass(frozen=True)
 class SampledEvidence:
+    """A log evidence from independent runs of annealing, with its standard error."""
+
     log_evidence: float
     error: float  # Standard error, from independent runs.
     runs: tuple[float, ...]
@@ -39,13 +45,14 @@ class SampledEvidence:
 
     @property
     def reliable(self) -> bool:
+        """Whether the runs leave no doubts."""
         return not self.doubts
 
 
 def _move(
     target: Tempered, points: Array, terms: Array, heat: float, step: Array, rng: np.random.Generator
 ) -> float:
-    """One Hamiltonian move of every particle, in place. Returns the share accepted."""
+    """Make one Hamiltonian move of every particle, in place, and return how many were accepted."""
     size = points.shape[1]
 
     def slope(logs: Array) -> Array:
@@ -82,7 +89,10 @@ def _next_heat(log_likelihood: Array, heat: float) -> float:
 def _run(
     target: Tempered, particles: int, path: list[tuple[float, Array]], rng: np.random.Generator
 ) -> tuple[float, float]:
-    """Log evidence, and the lowest acceptance on the way. An empty path is filled in: that is the pilot."""
+    """Return log evidence, and the lowest acceptance on the way.
+
+    An empty path is filled in: that is the pilot.
+    """
     points = np.array([target.draw_prior(rng) for _ in range(particles)])
     terms, pilot = target.evaluate(points), not path
     heat, total, pace, acceptances = 0.0, 0.0, 0.3, []
@@ -108,6 +118,7 @@ def _run(
 
 
 def anneal(target: Tempered, particles: int, runs: int, seed: int) -> SampledEvidence:
+    """Estimate the log evidence by moving particles from the prior to the posterior."""
     path: list[tuple[float, Array]] = []
     pilot, *generators = np.random.default_rng(seed).spawn(runs + 1)
     _run(target, particles, path, pilot)

@@ -20,6 +20,8 @@ _COMPILING = threading.Lock()  # PyTensor's settings are global, and Dask worker
 
 @dataclass(frozen=True)
 class ChainPlan:
+    """All that a worker needs to sample from one start."""
+
     description: Description
     rows: Rows
     sampler: Sampler
@@ -41,7 +43,7 @@ class Chains:
     gradients: int
 
     def followed_by(self, later: "Chains", most: int) -> "Chains":
-        """The last chains of both."""
+        """Return the last chains of both."""
 
         def join(*parts: Array) -> Array:
             return np.concatenate(parts)[-most:]
@@ -52,14 +54,15 @@ class Chains:
 
 
 def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
-    """Weights drawn from their prior, with each hyperparameter from the middle half of its own."""
+    """Return weights drawn from their prior, with each hyperparameter from the middle half of its own."""
     rng = np.random.default_rng(seed)
     hyper = np.array([prior.quantile(rng.uniform(0.25, 0.75)) for prior in description.priors])
     return description.draw_weights(hyper, rng), hyper
 
 
 def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
-    """Small weights, from which no unit saturates, under wide noise that is nearly constant and normal.
+    """Return small weights, from which no unit saturates, under wide noise that is nearly constant and
+    normal.
 
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
     """
@@ -71,6 +74,7 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
 
 
 def run_chain(plan: ChainPlan) -> Chains:
+    """Compile the density, sample it, and return the draws as weights and hyperparameters."""
     from ppl_models.sampling.density import Coordinates, compile_density
 
     coordinates = Coordinates(plan.description)
@@ -97,7 +101,10 @@ def run_chains(
     advance: Callable[[float], None],
     finished: dict[int, Chains],
 ) -> list[Chains]:
-    """`finished` is filled as chains end, so that the caller still has them after an interrupt."""
+    """Run the chains as tasks, and return them in order.
+
+    `finished` is filled as chains end, so that the caller still has them after an interrupt.
+    """
     for position, chains in workers.as_finished([partial(run_chain, plan) for plan in plans]):
         finished[position] = chains
         advance(plans[position].sampler.steps)

@@ -13,7 +13,10 @@ from filelock import FileLock
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """One process compiles at a time. Two could otherwise give one file's number to different code."""
+    """Hold the lock under which one process compiles at a time.
+
+    Two could otherwise give one file's number to different code.
+    """
     folder = Path(pytensor.config.base_compiledir)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "ppl-models.lock"):
@@ -23,7 +26,10 @@ def compiling() -> Iterator[None]:
 
 @cache
 def _drop_damaged_files(folder: Path) -> None:
-    """Numba compiles again what is missing, but fails for good on a file that was emptied or cut short."""
+    """Delete damaged files from the cache.
+
+    Numba compiles again what is missing, but fails for good on a file that was emptied or cut short.
+    """
     own = Path(numba.config.CACHE_DIR or Path(__file__).with_name("__pycache__"))
     for file in (*folder.rglob("*.nb[ic]"), *own.rglob("explorer.*.nb[ic]")):
         with suppress(OSError):

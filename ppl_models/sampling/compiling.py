@@ -32,13 +32,13 @@ VERSION = zlib.crc32(
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """For a function of arrays, the last of which are starred."""
+    """Compile a function of arrays, the last of which are starred, and keep it on disk."""
     CACHED_SRC_FUNCTIONS[function] = str(VERSION)
     return njit(function, error_model="numpy", no_cfunc_wrapper=True, cache=pytensor.config.numba__cache)
 
 
 def by_address(kernel: Any, node: Apply) -> Any:
-    """A small function that takes the node's inputs to the kernel."""
+    """Return a small function that takes the node's inputs to the kernel."""
     arrays = [get_numba_type(each.type, layout="C") for each in node.inputs]
     named = kernel.py_func.__code__.co_argcount
     signature = (*arrays[:named], types.Tuple(arrays[named:]))
@@ -75,10 +75,14 @@ def _call_of(symbol: str, signature: Any) -> Any:
 
 
 class UnwrappedLinker(NumbaLinker):
+    """A linker that gives Numba the graph's own function, with no wrapper around it."""
+
     def fgraph_convert(self, fgraph: Any, *_: Any, **options: Any) -> Any:
+        """Return the graph's function, with its key in the cache."""
         return numba_funcify_and_cache_key(fgraph, **options)
 
     def jit_compile(self, converted: Any) -> Any:
+        """Compile that function, and keep it on disk under its key."""
         function, key = converted[0].py_func, converted[1]
         if kept := key is not None and pytensor.config.numba__cache:
             # The cache is named after the source file, which is a new temporary one each time.

@@ -99,7 +99,7 @@ def network(
 
 
 def _unbatched(tensor: Any) -> Any:
-    """On the whole data, where it reads a pm.Minibatch."""
+    """Return the tensor on the whole data, where it reads a pm.Minibatch."""
     batches = [each for each in ancestors([tensor]) if each.owner and isinstance(each.owner.op, MinibatchOp)]
     whole = {each: each.owner.inputs[each.index] for each in batches}
     return whole[tensor] if tensor in whole else clone_replace(tensor, whole, rebuild_strict=False)

@@ -28,7 +28,9 @@ _compiled: dict[object, tuple[Any, list[str]]] = {}
 
 
 class Coordinates:
-    """Between (weights, hyperparameters) and the sampler's unconstrained vector, in the model's order."""
+    """The map between (weights, hyperparameters) and the sampler's unconstrained vector, in the model's
+    order.
+    """
 
     def __init__(self, description: Description) -> None:
         self.description = description
@@ -45,10 +47,12 @@ class Coordinates:
         self.ends = np.cumsum([0, description.network.size, *(len(at) for _, at in groups)])
 
     def flatten(self, weights: Array, hyper: Array) -> Array:
+        """Return the sampler's vector for weights and hyperparameters."""
         raw = self.description.to_raw(weights, hyper)
         return np.concatenate([raw, self.exponent * np.log(hyper[self.order])])
 
     def unflatten(self, points: Array) -> tuple[Array, Array]:
+        """Return the weights and hyperparameters of points that are (..., coordinate)."""
         description, size = self.description, self.description.network.size
         hyper = np.tile([prior.quantile(0.5) for prior in description.priors], (*points.shape[:-1], 1))
         hyper[..., self.order] = np.exp(points[..., size:] / self.exponent)
@@ -56,6 +60,7 @@ class Coordinates:
 
 
 def compile_density(description: Description, rows: Rows, backend: str = "numba") -> LogDensity:
+    """Return the PyMC model's log density and gradient on these rows, compiled."""
     model = build_model(description, rows, tuned=backend == "numba", summed=True)
     ends = Coordinates(description).ends
     if backend == "jax":
@@ -91,7 +96,10 @@ def _flat_log_density(model: pm.Model, point: Any, ends: Any) -> Any:
 
 
 def _compile(model: pm.Model) -> tuple[Any, list[str]]:
-    """Data and sizes are arguments, so that the code on disk serves every table."""
+    """Return the compiled density, and the names of its data.
+
+    Data and sizes are arguments, so that the code on disk serves every table.
+    """
     point, ends = pt.dvector("point"), pt.lvector("ends")
     log_density = _flat_log_density(model, point, ends)
     shared = [variable for variable in graph_inputs([log_density]) if isinstance(variable, SharedVariable)]

@@ -14,9 +14,11 @@ class Distribution:
         self.kind, self.arguments, self.keywords = kind, arguments, keywords
 
     def variable(self, name: str, **options: Any) -> Any:
+        """Add a random variable with this distribution to the model."""
         return self.kind(name, *self.arguments, **self.keywords, **options)
 
     def log_density(self, value: Any) -> Any:
+        """Return the log density of each value."""
         return pm.logp(self.kind.dist(*self.arguments, **self.keywords), value, warn_rvs=False)
 
 
@@ -31,15 +33,17 @@ def _power_draw(mean: Any, scale: Any, p: Any, rng: Any = None, size: Any = None
 
 
 def exponential_power(mean: Any, scale: Any, p: Any) -> Distribution:
+    """Return the distribution with density proportional to exp(-|z|**p / p)."""
     return Distribution(pm.CustomDist, mean, scale, p, logp=_power_log_density, random=_power_draw)
 
 
 def student_constant(freedom: Any) -> Any:
+    """Return the part of Student's log density that its gamma functions give."""
     return pt.gammaln((freedom + 1) / 2) - pt.gammaln(freedom / 2) - np.log(np.pi) / 2
 
 
 def _student_log_density(value: Any, freedom: Any, mean: Any, scale: Any) -> Any:
-    """pm.StudentT's density without log1p, which alone would take a third of a gradient's time."""
+    """Return pm.StudentT's density without log1p, which alone would take a third of a gradient's time."""
     constant, width = student_constant(freedom), freedom * scale**2
     return constant + freedom / 2 * pt.log(width) - (freedom + 1) / 2 * pt.log(width + (value - mean) ** 2)
 
@@ -49,4 +53,5 @@ def _student(freedom: Any, mean: Any, scale: Any, size: Any) -> Any:
 
 
 def student_t(freedom: Any, mean: Any, scale: Any) -> Distribution:
+    """Return Student's t distribution."""
     return Distribution(pm.CustomDist, freedom, mean, scale, logp=_student_log_density, dist=_student)

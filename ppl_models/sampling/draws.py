@@ -20,6 +20,8 @@ _FEWEST_PREDICTIVE, _PREDICTIVE_DRAWS = 48, 320
 
 @dataclass(frozen=True)
 class Draws:
+    """The draws of NUTS from every start, with the sampler's statistics."""
+
     description: Description
     sampler: Nuts
     weights: Array  # (chain, draw, weight)
@@ -31,6 +33,7 @@ class Draws:
 
     @classmethod
     def of(cls, description: Description, sampler: Nuts, by_start: Sequence[Chains]) -> "Draws":
+        """Gather each start's chains."""
         return cls(
             description,
             sampler,
@@ -47,19 +50,20 @@ class Draws:
 
     @property
     def starts(self) -> int:
-        """Only chains from different starts are independent."""
+        """The number of starts. Only chains from different starts are independent."""
         return len(self.start_weights)
 
     def by_start(self, values: Array) -> Array:
-        """(start, draw, ...) from (chain, draw, ...): each start's chains, end to end."""
+        """Return (chain, draw, ...) values as (start, draw, ...), with each start's chains end to end."""
         return values.reshape(self.starts, -1, *values.shape[2:])
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of chains, and of draws in each."""
         return self.weights.shape[:2]
 
     def by_chain(self, values: Array) -> Array:
-        """(chain, draw, ...) from values for each component of `ensemble`."""
+        """Return values for each component of `ensemble` as (chain, draw, ...)."""
         return values.reshape(*self.shape, *values.shape[1:])
 
     @cached_property
@@ -69,6 +73,7 @@ class Draws:
 
     @cached_property
     def posterior(self) -> Posterior:
+        """The draws that predictions use, which are thinned."""
         if self.sampler.adapts:
             return Posterior((self.ensemble.thinned(_PREDICTIVE_DRAWS),))
         weights, hyper = self.by_start(self.weights), self.by_start(self.hyper)
@@ -82,22 +87,25 @@ class Draws:
         )
 
     def means_by_start(self, x: Array) -> Array:
-        """(start, response, row). Of short chains, only the draws that predictions use."""
+        """Return each start's mean responses, as (start, response, row).
+
+        Of short chains, only the draws that predictions use.
+        """
         ensemble = self.ensemble if self.sampler.adapts else self.posterior.ensembles[0]
         return np.mean(np.split(ensemble.responses(x), self.starts), axis=1)
 
     def responses(self, x: Array) -> Array:
-        """(chain, draw, response, row)."""
+        """Return each draw's responses, as (chain, draw, response, row)."""
         return self.by_chain(self.ensemble.responses(x))
 
     def log_likelihood(self, rows: Rows) -> Array:
-        """(chain, draw, row), in the targets' own units."""
+        """Return the log likelihoods in the targets' own units, as (chain, draw, row)."""
         description, ensemble = self.description, self.ensemble
         scaled = description.log_likelihood(ensemble.weights, ensemble.hyper, rows)
         return self.by_chain(scaled) + description.log_jacobian(description.scaled(rows))
 
     def log_hyperprior(self) -> Array:
-        """(chain, draw): the log density of the variables on which the hyperpriors are placed."""
+        """Return the log density of the variables on which the hyperpriors are placed, as (chain, draw)."""
         total = np.zeros(self.shape)
         for prior, values in zip(self.description.priors, np.moveaxis(self.hyper, -1, 0), strict=True):
             total += np.vectorize(prior.log_density, otypes=[float])(values)

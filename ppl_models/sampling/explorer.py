@@ -23,7 +23,7 @@ _vectorised = njit(fastmath={"reassoc", "contract"}, error_model="numpy", cache=
 
 @_vectorised
 def _turn(velocity: Array, gradient: Array, scale: Array, step: float) -> float:
-    """Returns the change in kinetic energy."""
+    """Turn the velocity towards the gradient, and return the change in kinetic energy."""
     length = along = 0.0
     for i in range(len(velocity)):
         length += (gradient[i] * scale[i]) ** 2
@@ -40,7 +40,10 @@ def _turn(velocity: Array, gradient: Array, scale: Array, step: float) -> float:
 
 @_vectorised
 def _refresh_velocity(velocity: Array, sd: float, rng: np.random.Generator) -> None:
-    """Random signs stand in for normal noise, since hundreds of them add up before they matter."""
+    """Add noise to the velocity.
+
+    Random signs stand in for normal noise, since hundreds of them add up before they matter.
+    """
     bits, length = 0, 0.0
     for i in range(len(velocity)):
         bits = int(rng.random() * 2.0**48) if i % 48 == 0 else bits >> 1
@@ -69,9 +72,10 @@ def walk(
     memory: float,
     rng: np.random.Generator,
 ) -> float:
-    """`state` holds the point, the velocity and the gradients' mean squares, and is moved on in place.
+    """Take steps of microcanonical Langevin dynamics, in place.
 
-    The velocity is forgotten over `memory` steps. Returns the new step size.
+    `state` holds the point, the velocity and the gradients' mean squares, and is moved on in place. The
+    velocity is forgotten over `memory` steps. Returns the new step size.
     """
     point, velocity, mean_square = state[0], state[1], state[2]
     size, scale, moved = len(point), np.empty(len(point)), point.copy()

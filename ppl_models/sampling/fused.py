@@ -22,7 +22,7 @@ _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 @inlined
 def _exp_twice(x: float) -> float:
-    """exp(2 x) as exp(x / 32) ** 64, with relative error under 2e-12 up to the limit on log noise."""
+    """Return exp(2 x) as exp(x / 32) ** 64, with relative error under 2e-12 up to the limit on log noise."""
     value, small = 0.0, x / 32
     for coefficient in _TAYLOR:
         value = value * small + coefficient
@@ -60,7 +60,8 @@ def _scatter(rows: Array, values: Array, at: int, stride: int, blocks: int) -> N
 def noise_log_likelihood(
     weights: Array, noise: Array, inverse_freedom: Array, floor: Array, y: Array, x: Array, *wiring: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """The log likelihood less its constant, and its gradients in `weights`, `noise` and `inverse_freedom`.
+    """Return the log likelihood less its constant, and its gradients in `weights`, `noise` and
+    `inverse_freedom`.
 
     An inverse freedom of zero is normal noise. Outputs beyond the targets' are logs of noise factors.
     """
@@ -118,7 +119,10 @@ def noise_log_likelihood(
 
 @kernel
 def class_log_likelihood(weights: Array, y: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
-    """And its gradient. A single output is the logit of class 1, against zero for class 0."""
+    """Return the classes' log likelihood and its gradient.
+
+    A single output is the logit of class 1, against zero for class 0.
+    """
     x, sizes = np.ascontiguousarray(x), wiring[0]
     single, room, stride = (
         kernels.unpack(weights, x, wiring),

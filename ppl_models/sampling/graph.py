@@ -18,7 +18,10 @@ from ppl_models.sampling.wiring import wire, worth_indexing
 
 
 def build_model(description: Description, rows: Rows, tuned: bool = True, summed: bool = False) -> pm.Model:
-    """`summed` is for a sampler: it allows indexed inputs, and one potential for the observed variable."""
+    """Return the hierarchical PyMC model of these rows.
+
+    `summed` is for a sampler: it allows indexed inputs, and one potential for the observed variable.
+    """
     network, outcome, parts = description.network, description.outcome, description.hyper_slices
     scaled, coords = description.scaled(rows), {"target": description.targets}
     twin = outcomes.twin_of(outcome)
@@ -59,16 +62,17 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
 
 
 def double_precision() -> Any:
+    """Return a context in which PyTensor makes double-precision graphs, whatever the user has set."""
     return pytensor.config.change_flags(floatX="float64")
 
 
 def data_for(description: Description, rows: Rows) -> dict[str, Array]:
-    """What `pm.set_data` needs to turn the model of the training rows into that of these."""
+    """Return what `pm.set_data` needs to turn the model of the training rows into that of these."""
     return {data.name: data.get_value() for data in build_model(description, rows).data_vars}
 
 
 def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[float, ...]) -> None:
-    """Adds `y`: an observed variable where PyMC has the distribution, and otherwise a potential."""
+    """Add `y`: an observed variable where PyMC has the distribution, and otherwise a potential."""
     twin = outcomes.twin_of(outcome)
     if rows.sizes is not None:
         sizes = rows.sizes.astype(int if outcome.size_role == "trials" else float)

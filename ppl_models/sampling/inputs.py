@@ -21,7 +21,10 @@ compiled = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=T
 
 @inlined
 def aligned(size: int) -> Array:
-    """Lanes that straddle two cache lines make a pass take half as long again."""
+    """Return an empty single-precision array that begins on a cache line.
+
+    Lanes that straddle two cache lines make a pass take half as long again.
+    """
     room = np.empty(size + WIDTH, np.float32)
     skip = -np.int64(room.ctypes.data) // 4 % WIDTH
     return room[skip : skip + size]
@@ -29,16 +32,19 @@ def aligned(size: int) -> Array:
 
 @inlined
 def padded(units: int) -> int:
+    """Round a number of units up to whole sets of lanes."""
     return (units + WIDTH - 1) // WIDTH * WIDTH
 
 
 @inlined
 def blocks_in(x: Array, first: int) -> int:
+    """Return the number of blocks of rows in the pass that begins at row `first`."""
     return padded(min(ROWS_PER_PASS, x.shape[1] - first)) // WIDTH
 
 
 @inlined
 def load_rows(table: Array, feature: int, first: int) -> Any:
+    """Load one block of a feature's rows, with zeros past the last row."""
     rows = table.shape[1]
     if first + WIDTH <= rows:
         return load(table, feature * rows + first)
@@ -47,12 +53,16 @@ def load_rows(table: Array, feature: int, first: int) -> Any:
 
 @inlined
 def sums_size(wiring: Any) -> int:
+    """Return the number of sums that the indexed features and the warps need."""
     return len(wiring[4]) * padded(wiring[0][1]) + len(wiring[2]) * (RAMPS + 1) * WIDTH
 
 
 @compiled
 def unpack(single: Array, table: int, wiring: Any) -> None:
-    """Indexed features' common values join the biases, and ramps' weights become those of minima."""
+    """Rearrange the weights for the forward pass.
+
+    Indexed features' common values join the biases, and ramps' weights become those of minima.
+    """
     sizes, _, _, ramps, levels = wiring[:5]
     biases, width = sizes[0] * sizes[1], padded(sizes[1])
     for feature in range(len(levels)):
@@ -72,6 +82,7 @@ def unpack(single: Array, table: int, wiring: Any) -> None:
 
 @compiled
 def fill(single: Array, table: int, x: Array, wiring: Any, first: int, values: Array, stride: int) -> None:
+    """Write one pass's inputs, warped, into `values`."""
     features, warped, blocks = wiring[0][0], wiring[2], blocks_in(x, first)
     for feature in range(features):
         for block in range(blocks):
@@ -108,6 +119,7 @@ def look_up(single: Array, table: int, wiring: Any, first: int, shifts: Array) -
 
 @compiled
 def add_to_lanes(shifts: Array, units: int, blocks: int, values: Array, at: int, stride: int) -> None:
+    """Add the first layer's `shifts`, which are (row, unit), to its values."""
     width = padded(units)
     for block in range(blocks):
         for unit in range(units):

@@ -26,7 +26,7 @@ def _quartic(s: Any, c: tuple[float, ...]) -> Any:
 
 @inlined
 def _tanh(x: Any) -> Any:
-    """A minimax rational fit on [-9, 9], with relative error 2e-8 before rounding."""
+    """Return a minimax rational fit on [-9, 9], with relative error 2e-8 before rounding."""
     x = least(repeated(9.0), greatest(repeated(-9.0), x))
     return x * _quartic(x * x, _ABOVE) / _quartic(x * x, _BELOW)
 
@@ -119,7 +119,7 @@ def _layers_size(sizes: Array) -> int:
 
 @compiled
 def unpack(weights: Array, x: Array, wiring: Any) -> Array:
-    """The weights in single precision, in the slots that `wiring.order` gives them."""
+    """Return the weights in single precision, in the slots that `wiring.order` gives them."""
     sizes, order, warped = wiring[:3]
     if len(x) != sizes[0] + len(warped) or len(weights) < _layers_size(sizes):
         raise ValueError("The inputs or the weights do not have the network's shape.")
@@ -168,7 +168,10 @@ def forward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array
 
 @compiled
 def backward_pass(single: Array, x: Array, wiring: Any, first: int, values: Array, room: Any) -> None:
-    """The room's `deltas` are laid out like `values`, with the outputs' filled in. Adds to its sums."""
+    """Add one pass's gradient to the room's sums.
+
+    The room's `deltas` are laid out like `values`, with the outputs' filled in. Adds to its sums.
+    """
     sizes, (deltas, shifts, sums) = wiring[0], room
     stride, blocks = stride_of(sizes), inputs.blocks_in(x, first)
     at, corner = stride - sizes[-1] * WIDTH, _layers_size(sizes)
@@ -194,7 +197,7 @@ def _links_start(wiring: Any) -> int:
 
 @inlined
 def stride_of(sizes: Array) -> int:
-    """From one block's values to the next's."""
+    """Return the distance from one block's values to the next's."""
     units = 0
     for size in sizes:
         units += size
@@ -203,7 +206,7 @@ def stride_of(sizes: Array) -> int:
 
 @compiled
 def make_room(wiring: Any) -> tuple[Array, Array, Array]:
-    """Deltas, the first layer's shifts by indexed features, and zeroed sums."""
+    """Return deltas, the first layer's shifts by indexed features, and zeroed sums."""
     sizes = wiring[0]
     sums = aligned(_links_start(wiring) + inputs.padded(lookups.slots_and_cells(wiring)))
     for position in range(0, len(sums), WIDTH):
@@ -213,6 +216,7 @@ def make_room(wiring: Any) -> tuple[Array, Array, Array]:
 
 @compiled
 def gradient_of(sums: Array, wiring: Any, weights: int) -> Array:
+    """Return the gradient in the weights, from the sums of every pass."""
     order, size = wiring[1], _layers_size(wiring[0])
     in_slots, gradient = np.empty(len(order)), np.zeros(weights)
     for slot in range(size):
@@ -226,7 +230,7 @@ def gradient_of(sums: Array, wiring: Any, weights: int) -> Array:
 
 @kernel
 def forward(weights: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
-    """Outputs as (output, row), and the activations that `backward` needs."""
+    """Return outputs as (output, row), and the activations that `backward` needs."""
     x, sizes = np.ascontiguousarray(x), wiring[0]
     single, rows, stride = unpack(weights, x, wiring), x.shape[1], stride_of(sizes)
     values, outputs = aligned((rows + WIDTH - 1) // WIDTH * stride), np.empty((sizes[-1], rows))
@@ -243,7 +247,7 @@ def forward(weights: Array, x: Array, *wiring: Array) -> tuple[Array, Array]:
 
 @kernel
 def backward(weights: Array, x: Array, values: Array, cotangent: Array, *wiring: Array) -> Array:
-    """Gradient in the weights of sum(cotangent * outputs)."""
+    """Return gradient in the weights of sum(cotangent * outputs)."""
     x, sizes, seeds = np.ascontiguousarray(x), wiring[0], np.ascontiguousarray(cotangent).astype(np.float32)
     single, room, stride = unpack(weights, x, wiring), make_room(wiring), stride_of(sizes)
     for first in range(0, x.shape[1], ROWS_PER_PASS):

@@ -17,6 +17,8 @@ _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 
 
 class Lanes(types.Type):
+    """Numba's type for a vector of single-precision numbers."""
+
     def __init__(self) -> None:
         super().__init__(name="Lanes")
 
@@ -26,6 +28,8 @@ LANES = Lanes()
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
+    """How LLVM represents that type."""
+
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 
@@ -42,6 +46,8 @@ def _repeat(builder: Any, number: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, position: Any) -> Any:
+    """Load lanes from an array, at a flat position."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
         return builder.load(address, align=4, typ=_VECTOR)
@@ -51,7 +57,7 @@ def load(typing: Any, array: Any, position: Any) -> Any:
 
 @intrinsic
 def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
-    """Lanes past `count` are zero, and their memory is not touched."""
+    """Load only the first lanes. Lanes past `count` are zero, and their memory is not touched."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
@@ -66,6 +72,8 @@ def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
+    """Store lanes in an array, at a flat position."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
         builder.store(arguments[2], address, align=4)
@@ -75,6 +83,8 @@ def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
 
 @intrinsic
 def load_repeated(typing: Any, array: Any, position: Any) -> Any:
+    """Load one number into every lane."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _repeat(builder, builder.load(_address(context, builder, signature, arguments)))
 
@@ -83,11 +93,14 @@ def load_repeated(typing: Any, array: Any, position: Any) -> Any:
 
 @intrinsic
 def repeated(typing: Any, number: Any) -> Any:
+    """Put a number in every lane."""
     return LANES(types.float32), lambda context, builder, signature, arguments: _repeat(builder, arguments[0])
 
 
 @intrinsic
 def least(typing: Any, lanes: Any, other: Any) -> Any:
+    """Return the lesser of each pair of lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
 
@@ -96,6 +109,8 @@ def least(typing: Any, lanes: Any, other: Any) -> Any:
 
 @intrinsic
 def greatest(typing: Any, lanes: Any, other: Any) -> Any:
+    """Return the greater of each pair of lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
 
@@ -104,6 +119,8 @@ def greatest(typing: Any, lanes: Any, other: Any) -> Any:
 
 @intrinsic
 def total(typing: Any, lanes: Any) -> Any:
+    """Return the sum of the lanes."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
         add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32")

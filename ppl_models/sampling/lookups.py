@@ -15,6 +15,7 @@ from ppl_models.sampling.lanes import WIDTH
 
 @inlined
 def slots_and_cells(wiring: Any) -> int:
+    """Return the number of the weights' slots and of the trend's cells together."""
     order, basis = wiring[1], wiring[10]
     width, _, cells = basis.shape
     return len(order) + width * cells
@@ -22,6 +23,7 @@ def slots_and_cells(wiring: Any) -> int:
 
 @compiled
 def fill_cells(single: Array, wiring: Any) -> None:
+    """Compute the trend's cells from its weights."""
     basis, slots = wiring[10], len(wiring[1])
     width, weights, cells = basis.shape
     for output in range(width):
@@ -36,6 +38,7 @@ def fill_cells(single: Array, wiring: Any) -> None:
 
 @compiled
 def add(single: Array, wiring: Any, first: int, values: Array, stride: int, to_inputs: bool) -> None:
+    """Add one pass's looked-up values to the inputs, or else to the outputs."""
     units, cells, shares = wiring[7:10]
     for link in range(len(units)):
         if (units[link] < wiring[0][0]) == to_inputs:
@@ -46,6 +49,7 @@ def add(single: Array, wiring: Any, first: int, values: Array, stride: int, to_i
 
 @compiled
 def accumulate(wiring: Any, first: int, deltas: Array, stride: int, sums: Array) -> None:
+    """Add one pass's deltas to the sums of the cells that were read."""
     units, cells, shares = wiring[7:10]
     for link in range(len(units)):
         for row in range(min(ROWS_PER_PASS, cells.shape[1] - first)):
@@ -55,6 +59,7 @@ def accumulate(wiring: Any, first: int, deltas: Array, stride: int, sums: Array)
 
 @compiled
 def finish(sums: Array, wiring: Any, in_slots: Array) -> None:
+    """Add the cells' sums to the gradient's slots, by the transpose of `fill_cells`."""
     transposed, slots = wiring[11], len(in_slots)
     width, cells, weights = transposed.shape
     for slot in range(slots):

@@ -25,6 +25,8 @@ _STATISTICS = (
 
 @dataclass(frozen=True)
 class Nuts:
+    """One chain of the No-U-Turn Sampler (Hoffman and Gelman, 2014), by nutpie."""
+
     tune: int
     draws: int
     max_depth: int = 10
@@ -35,14 +37,16 @@ class Nuts:
 
     @property
     def steps(self) -> int:
+        """The amount of work that the progress bar counts."""
         return self.tune + self.draws
 
     @property
     def gradients(self) -> int:
-        """At most."""
+        """The most gradients that one chain can take."""
         return self.steps * (2**self.max_depth - 1)
 
     def sample(self, density: LogDensity, start: Start, seed: int) -> Sample:
+        """Run one chain from the start."""
         import nutpie
         from nutpie.compiled_pyfunc import from_pyfunc
 

@@ -43,12 +43,13 @@ class Given(NamedTuple):
 
 
 def _column(name: str, values: Any) -> Any:
-    """A number for each target."""
+    """Return a number for each target."""
     known = pm.modelcontext(None).named_vars
     return (known[name] if name in known else pm.Data(name, np.array(values, float)))[:, None]
 
 
 def log_link(f: Any) -> Any:
+    """Return exp(f), within the limits that the outcomes use."""
     return pt.exp(pt.clip(f, -LOG_MEAN_LIMIT, LOG_MEAN_LIMIT))
 
 
@@ -121,11 +122,15 @@ def _hurdle(outcome: Hurdle, at: Given) -> Any:
 
 
 def freedom_of(tail: Any) -> Any:
-    """Past the limit the noise is normal anyway, and rounding in its constant would trap an explorer."""
+    """Return Student's degrees of freedom.
+
+    Past the limit the noise is normal anyway, and rounding in its constant would trap an explorer.
+    """
     return 2 + 1 / pt.maximum(tail, _LEAST_TAIL)
 
 
 def location_and_scale(outcome: Continuous, at: Given) -> tuple[Any, Any]:
+    """Return the mean and the noise's scale, each (target, row)."""
     floor, free = _column("noise_floor", outcome.floor), at.noise[:, None] ** 2
     targets = floor.shape[0]
     if outcome.varying:
@@ -156,6 +161,7 @@ def _skewed(outcome: Skewed, at: Given) -> Any:
 
 
 def log_density(outcome: Outcome, at: Given) -> Any:
+    """Return the log density of each value, as (target, row)."""
     density = twin_of(outcome).density(outcome, at)
     return density.log_density(at.y) if isinstance(density, Distribution) else density
 
@@ -204,7 +210,9 @@ def _continuous_beyond(outcome: Continuous, at: Given, side: Any) -> Any:
 
 
 def _log_chance(chance: Callable[[Any], Any], shape: Any) -> Any:
-    """Interpolated on a fine grid of the shape, since the exact gradient in a shape is a slow series."""
+    """Return the log of a chance, interpolated on a fine grid of its shape, whose exact gradient is a slow
+    series.
+    """
     position = pt.log(shape) / _GRID
     step = pt.floor(position).astype("int64")
     low, high = (pt.log(pt.maximum(chance(pt.exp(_GRID * each)), 1e-300)) for each in (step, step + 1))
@@ -220,7 +228,7 @@ def _continuous_units(outcome: Continuous, y: Any) -> Any:
 class Twin(NamedTuple):
     """An outcome's density in PyMC. Each function takes the outcome first."""
 
-    density: Callable[..., Any]  # It gives a Law, or where PyMC has none, each value's log density.
+    density: Callable[..., Any]  # It gives a Distribution, or where PyMC has none, each value's log density.
     log_beyond: Callable[..., Any] | None = None  # As in `LogDensity`, if it can be censored.
     in_own_units: Callable[..., Any] = lambda outcome, y: y  # The inverse of `to_model`.
 

@@ -14,7 +14,7 @@ from ppl_models.sampling.distributions import exponential_power
 
 
 def hyperparameters(name: str, priors: Sequence[Hyperprior], dim: str) -> Any:
-    """A vector of positive values: one variable for each family of prior in it."""
+    """Return a vector of positive values: one variable for each family of prior in it."""
     families = by_family(priors)
     if len(families) == 1 and priors[0].family != "gamma_precision":
         return _one_family(name, priors, dim)
@@ -41,7 +41,7 @@ def _one_family(name: str, priors: Sequence[Hyperprior], dim: str | None) -> Any
 
 
 def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix: str = "") -> Any:
-    """Non-centred weights: standard draws times their class's scale."""
+    """Return non-centred weights: standard draws times their class's scale."""
     model = pm.modelcontext(None)
     model.add_coords({f"{prefix}weight_class": network.classes, f"{prefix}weight": np.arange(network.size)})
     if power == 2:

@@ -9,7 +9,7 @@ from ppl_models.arrays import Array
 
 @dataclass(frozen=True)
 class LogDensity:
-    """`function(*arguments, point)` gives a log density and its gradient, as arrays."""
+    """A log density and its gradient, which `function(*arguments, point)` gives as arrays."""
 
     function: Callable[..., tuple[Any, Array]]
     arguments: tuple[Any, ...] = ()
@@ -20,12 +20,16 @@ class LogDensity:
 
 
 class Start(NamedTuple):
+    """A point to sample from, with any tuning that an earlier round learned."""
+
     point: Array
     mean_square: Array | None = None  # Of the gradient, once an explorer has learned it.
     step: float | None = None
 
 
 class Sample(NamedTuple):
+    """What a sampler returns."""
+
     points: Array  # (chain, draw, coordinate)
     statistics: dict[str, Array]  # Each (chain, draw).
     end: Start  # From which sampling can go on.
@@ -33,11 +37,15 @@ class Sample(NamedTuple):
 
 
 class Sampler(Protocol):
+    """What the rounds of sampling ask of a sampler."""
+
     @property
     def backend(self) -> str:
-        """What should compute the density."""
+        """The backend that should compute the density."""
 
     @property
-    def steps(self) -> int: ...
+    def steps(self) -> int:
+        """The amount of work that the progress bar counts."""
 
-    def sample(self, density: LogDensity, start: Start, seed: int) -> Sample: ...
+    def sample(self, density: LogDensity, start: Start, seed: int) -> Sample:
+        """Sample the density from the start."""

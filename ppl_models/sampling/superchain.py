@@ -19,6 +19,8 @@ _STEPS_AT_ONCE = 100  # Compiled code hears no Ctrl-C.
 
 @dataclass(frozen=True)
 class Superchain:
+    """One explorer, and the short chains of NUTS that leave from along its path."""
+
     nuts: Nuts
     warm_up: int  # The explorer's steps while it learns its scales quickly.
     gap: int  # Its further steps before each chain.
@@ -26,14 +28,16 @@ class Superchain:
 
     @property
     def backend(self) -> str:
+        """The backend of its chains."""
         return self.nuts.backend
 
     @property
     def steps(self) -> int:
-        """Gradients, at most."""
+        """The most gradients that it can take."""
         return self.warm_up + self.chains * (self.gap + self.nuts.gradients)
 
     def sample(self, density: LogDensity, start: Start, seed: int) -> Sample:
+        """Warm the explorer up, and run a short chain after each stretch of its path."""
         state = np.array(
             [start.point, np.zeros_like(start.point), np.full_like(start.point, _FIRST_MEAN_SQUARE)]
         )

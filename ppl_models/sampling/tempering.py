@@ -16,7 +16,7 @@ MOST_UNKNOWNS = 300
 
 
 def tempered(model: pm.Model) -> Tempered:
-    """Potentials count as likelihood."""
+    """Return a PyMC model's prior and likelihood apart. Potentials count as likelihood."""
     if not isinstance(model, pm.Model):
         raise InputError(f"sampled_evidence takes a pm.Model or a fit; got {type(model).__name__}.")
     if model.discrete_value_vars or not model.free_RVs:
@@ -33,10 +33,10 @@ def tempered(model: pm.Model) -> Tempered:
         raise InputError(
             "The evidence needs proper priors that can be drawn from; the model has a flat one."
         ) from None
-    unseen_effects = sum(np.size(value) for value in example.values())
-    if unseen_effects > MOST_UNKNOWNS:
+    unknowns = sum(np.size(value) for value in example.values())
+    if unknowns > MOST_UNKNOWNS:
         raise InputError(
-            f"The model has {unseen_effects:,} unknowns; evidence by sampling is limited to {MOST_UNKNOWNS}. Use a"
+            f"The model has {unknowns:,} unknowns; evidence by sampling is limited to {MOST_UNKNOWNS}. Use a"
             " smaller network."
         )
     logs = pm.pytensorf.rewrite_pregrad([model.varlogp, model.datalogp])

@@ -50,7 +50,7 @@ TWINS: dict[type[Term], Callable[..., Any]] = {InputWarp: _input_warp, Layers: _
 
 
 def prepare(network: Network, x: Any) -> Any:
-    """`Network.prepare` for inputs that are a tensor."""
+    """Return what `Network.prepare` would stack, for inputs that are a tensor."""
     for term in network.terms:
         if isinstance(term, InputWarp):
             across = (x[list(term.features), None] - term.knots[:, :-1, None]) / np.diff(term.knots)[
@@ -68,7 +68,10 @@ def outputs(
     prefix: str = "",
     places: Any = (),
 ) -> Any:
-    """(output, row). With `wiring`, which needs Numba, the kernels do the layers, warps and lookups."""
+    """Return the network's outputs, as (output, row).
+
+    With `wiring`, which needs Numba, the kernels do the layers, warps and lookups.
+    """
     layers: Any = wiring and TanhLayers()(weights, x, *wiring)[0]  # type: ignore[index]
     if wiring and is_wired(network):
         return layers
@@ -96,5 +99,5 @@ def outputs(
 
 
 def is_wired(network: Network) -> bool:
-    """True when the kernels do every term."""
+    """Return whether the kernels do every term."""
     return all(isinstance(term, InputWarp | Layers | Lookup) for term in network.parts)

@@ -23,6 +23,7 @@ _PYMC_NAMES = {
 
 
 def build_trace(draws: Draws, rows: Rows | None, labels: tuple[str, ...]) -> xr.DataTree:
+    """Return the draws as ArviZ's groups, with the figures for single rows if there are rows."""
     groups = draw_groups(draws)
     if rows is not None:
         of_rows = row_groups(draws, rows, labels)
@@ -35,7 +36,7 @@ def _sample_coordinates(draws: Draws) -> dict[str, Array]:
 
 
 def draw_groups(draws: Draws) -> dict[str, xr.Dataset]:
-    """The groups that say nothing of any row."""
+    """Return the groups that say nothing of any row."""
     description, outcome, sample = draws.description, draws.description.outcome, _sample_coordinates(draws)
     scale, noise, tail = (draws.hyper[..., part] for part in description.hyper_slices.values())
     raw = description.to_raw(draws.weights, draws.hyper).astype(draws.weights.dtype)
@@ -68,7 +69,7 @@ def draw_groups(draws: Draws) -> dict[str, xr.Dataset]:
 
 
 def _by_family(draws: Draws) -> dict[str, Any]:
-    """The model's own variables, where it has several families of prior or one on a precision."""
+    """Return the model's own variables, where it has several families of prior or one on a precision."""
     variables = {}
     for name, part in draws.description.hyper_slices.items():
         families = by_family(draws.description.priors[part])
@@ -81,7 +82,7 @@ def _by_family(draws: Draws) -> dict[str, Any]:
 
 
 def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, xr.Dataset]:
-    """The figures for single rows."""
+    """Return the figures for single rows."""
     sample, shown = _sample_coordinates(draws), random_rows(len(rows), _PREDICTED_ROWS)
     response = {"response": list(labels or draws.description.targets), "predicted_row": shown}
     predicted = xr.DataArray(draws.responses(rows.x[:, shown]), sample | response, (*_SAMPLE, *response))

@@ -15,7 +15,10 @@ _WORTH_INDEXING = 8  # Features saved. Turning rows into lanes and back costs ab
 
 
 class Wiring(NamedTuple):
-    """An indexed feature has two values, as a category's indicator does, and costs only where it is rare."""
+    """The arrays from which the kernels read a network's shape.
+
+    An indexed feature has two values, as a category's indicator does, and costs only where it is rare.
+    """
 
     sizes: Array  # Of the layers, counting only the inputs that are not indexed.
     order: Array  # The weight in each of the kernels' slots: layers, indexed features' units, then warps.
@@ -32,6 +35,7 @@ class Wiring(NamedTuple):
 
 
 def worth_indexing(x: Array, features: int) -> Array:
+    """Return the two-valued features, if there are enough of them for indexing to pay."""
     low, high = x[:features].min(axis=1, keepdims=True), x[:features].max(axis=1, keepdims=True)
     is_low = x[:features] == low
     two_valued = np.flatnonzero((is_low | (x[:features] == high)).all(axis=1) & (low < high)[:, 0])
@@ -42,7 +46,10 @@ def worth_indexing(x: Array, features: int) -> Array:
 def wire(
     network: Network, indexed: Array | None = None, values: Array | None = None, places: Any = ()
 ) -> Wiring:
-    """`values` holds the `indexed` features and `places` the lookups'. The kernels' inputs leave both out."""
+    """Return a network's wiring.
+
+    `values` holds the `indexed` features and `places` the lookups'. The kernels' inputs leave both out.
+    """
     layers, number = network.layers, np.arange(network.size)
     indexed, values = (
         (np.zeros(0, int), np.zeros((0, 1))) if indexed is None or values is None else (indexed, values)
@@ -65,7 +72,10 @@ def wire(
 
 
 def _links(network: Network, places: Any, slot: int, dense: Array, first_output: int) -> tuple[Array, ...]:
-    """The lookups' weights begin at `slot`. The trend's come last, and its cells after them."""
+    """Return the arrays of the lookups.
+
+    The lookups' weights begin at `slot`. The trend's come last, and its cells after them.
+    """
     units, cells, shares, basis = [], [], [], np.zeros((0, 0, 0))
     for term, place in zip(network.lookups, places, strict=True):
         (read, share), first, count = term.cells(place), slot, term.size // term.width

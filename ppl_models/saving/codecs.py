@@ -11,18 +11,20 @@ from ppl_models.arrays import Array
 
 
 class DamageError(Exception):
-    """What was read is not what was written."""
+    """Raised when what was read is not what was written."""
 
 
 class UnknownFieldError(Exception):
-    """The file holds something that this version would have to ignore. The message is its name."""
+    """Raised when a file holds something that this version would have to ignore. The message is its name."""
 
 
 def checksum(content: bytes) -> str:
+    """Return the CRC-32 of some bytes, in hexadecimal."""
     return f"{zlib.crc32(content):08x}"
 
 
 def array_checksum(array: Array) -> str:
+    """Return the checksum of an array's little-endian bytes."""
     return checksum(np.asarray(array, array.dtype.newbyteorder("<")).tobytes())
 
 
@@ -35,6 +37,7 @@ class ArrayStore:
     added: dict[str, Array] = field(default_factory=dict)
 
     def put(self, array: Array) -> str:
+        """Set an array aside, and return its path."""
         if id(array) not in self.places:
             name = f"array_{len(self.added)}"
             self.places[id(array)], self.added[name] = f"{self.group}/{name}", array
@@ -45,9 +48,13 @@ type Fetch = Callable[[str], Array]
 
 
 class Codec(Protocol):
-    def write(self, value: Any, store: ArrayStore) -> Any: ...
+    """How one kind of value is stored."""
 
-    def read(self, stored: Any, fetch: Fetch) -> Any: ...
+    def write(self, value: Any, store: ArrayStore) -> Any:
+        """Return the value as JSON, with its arrays put in the store."""
+
+    def read(self, stored: Any, fetch: Fetch) -> Any:
+        """Return the value from its JSON, or raise an error if that is not what `write` gives."""
 
 
 def _require(stored: Any, kind: Any) -> Any:
@@ -64,7 +71,9 @@ def _require_fields(stored: Any, names: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Plain:
+class Plain(Codec):
+    """A value that JSON holds as it is."""
+
     kind: Any
 
     def write(self, value: Any, store: ArrayStore) -> Any:
@@ -75,11 +84,13 @@ class Plain:
 
 
 class Float(Plain):
+    """A number that is read back as a float."""
+
     def read(self, stored: Any, fetch: Fetch) -> float:
         return float(super().read(stored, fetch))
 
 
-class Keyword:
+class Keyword(Codec):
     """One of a few words. Another might change the meaning of the rest, so it is refused."""
 
     def __init__(self, *words: str) -> None:
@@ -94,7 +105,7 @@ class Keyword:
         return stored
 
 
-class Stored:
+class Stored(Codec):
     """An array. Format 1 had no checksums, so its migration leaves them null."""
 
     def write(self, value: Array, store: ArrayStore) -> Any:
@@ -115,7 +126,9 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Maybe:
+class Maybe(Codec):
+    """A value, or None."""
+
     codec: Codec
 
     def write(self, value: Any, store: ArrayStore) -> Any:
@@ -126,7 +139,9 @@ class Maybe:
 
 
 @dataclass(frozen=True)
-class Many:
+class Many(Codec):
+    """A tuple of values of one kind."""
+
     codec: Codec
 
     def write(self, value: Any, store: ArrayStore) -> Any:
@@ -137,7 +152,9 @@ class Many:
 
 
 @dataclass(frozen=True)
-class ByName:
+class ByName(Codec):
+    """A dict of values of one kind."""
+
     codec: Codec
 
     def write(self, value: Any, store: ArrayStore) -> Any:
@@ -147,8 +164,11 @@ class ByName:
         return {name: self.codec.read(item, fetch) for name, item in _require(stored, dict).items()}
 
 
-class Record:
-    """Keywords are the stored names. One that is not its attribute's name takes (attribute, codec)."""
+class Record(Codec):
+    """A dataclass, stored field by field.
+
+    Keywords are the stored names. One that is not its attribute's name takes (attribute, codec).
+    """
 
     def __init__(self, kind: type, /, **fields: Codec | tuple[str, Codec]) -> None:
         self.kind = kind
@@ -170,7 +190,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class OneOf:
+class OneOf(Codec):
     """Records told apart by a stored `type`."""
 
     records: Mapping[str, Record]

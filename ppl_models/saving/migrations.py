@@ -13,6 +13,7 @@ _USES = ["predictions", "intervals", "totals", "effects"]
 
 
 def migrate(record: Json, kind: str, version: int) -> Json:
+    """Return the JSON of a record of any format as that of the present one."""
     for step in _STEPS[version - 1 :]:
         step(record, kind)
     return record
@@ -69,7 +70,7 @@ def _from_version_1(record: Json, kind: str) -> None:
 
 
 def _holders(record: Json, kind: str) -> list[Json]:
-    """The parts that each hold a model's description."""
+    """Return the parts that each hold a model's description."""
     if kind == "average":
         return record["posterior"]["ensembles"]
     return list(filter(None, [record["committee"]["ensemble"], record["draws"]]))
@@ -153,7 +154,10 @@ def _note_of_unchecked(findings: list[Json]) -> list[Json]:
 
 
 def _keep_sentences(finding: Json, measured: tuple[str, ...]) -> None:
-    """Format 2 trusted whatever no rule complained of. Now only the uses that it did measure stay trusted."""
+    """Turn a finding of format 2 into one that holds its sentences.
+
+    Format 2 trusted whatever no rule complained of. Now only the uses that it did measure stay trusted.
+    """
     step = finding.pop("next_step")
     finding |= {
         "code": "recorded",

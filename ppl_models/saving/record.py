@@ -24,6 +24,8 @@ from ppl_models.tables.inspection import Inspection
 
 @dataclass(frozen=True)
 class FitRecord:
+    """One fit: its table, both methods' results, its checks and its findings."""
+
     training: TrainingTable
     rows: Rows | None
     inspection: Inspection
@@ -40,15 +42,18 @@ class FitRecord:
 
     @cached_property
     def posterior(self) -> Posterior:
+        """The posterior that predictions use, with any recalibration."""
         (ensemble,) = (self.draws or self.committee).posterior.ensembles
         return Posterior((ensemble.widened(self.widening),))
 
     @property
     def verdict(self) -> Verdict:
+        """The verdict of its findings."""
         return Verdict(self.findings)
 
     @property
     def held_out(self) -> HeldOut | None:
+        """The folds' predictions and scores, unless the fit is partial."""
         return self.checks.held_out if self.checks else None
 
     @cached_property
@@ -68,7 +73,10 @@ class FitRecord:
         )
 
     def judged(self) -> "FitRecord":
-        """With the findings that its checks call for. Whatever makes or changes a fit ends here."""
+        """Return a copy with the findings that its checks call for.
+
+        Whatever makes or changes a fit ends here.
+        """
         if self.checks is None or self.rows is None:
             return replace(self, findings=(PARTIAL,))
         advice = Advice(self.options, self.posterior.outcome.can_be_widened and not self.widening)
@@ -80,6 +88,8 @@ class FitRecord:
 
 @dataclass(frozen=True)
 class AverageRecord:
+    """An average of fits, with their weights and its own findings."""
+
     training: TrainingTable
     posterior: Posterior
     weights: dict[str, float]

@@ -30,7 +30,7 @@ _FROM_EASTER = {"Good Friday": -2, "Easter Monday": 1}
 
 
 def days_of(names: list[str], trend: dict[str, Any]) -> list[list[int]]:
-    """For each name, its days since 1970, over the training rows and a century on either side."""
+    """Return, for each name, its days since 1970, over the training rows and a century on either side."""
     if not names:
         return []
     days = np.arange(int(trend["low"]) - 365 * _YEARS_AROUND, int(trend["high"]) + 365 * _YEARS_AROUND)

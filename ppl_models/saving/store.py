@@ -28,6 +28,7 @@ _SIGNS_OF_DAMAGE = (DamageError, OSError, LookupError, ValueError, TypeError, At
 
 
 def save_record(record: AnyRecord, path: str | os.PathLike[str], rows: bool = True) -> Path:
+    """Write the model, and beside it the file of rows if that is wanted, and return the model's path."""
     path, (alone, withheld) = Path(path), split(record)
     model, identity = _model_bytes(alone)
     is_device = path.exists() and not path.is_file()
@@ -41,12 +42,12 @@ def save_record(record: AnyRecord, path: str | os.PathLike[str], rows: bool = Tr
 
 
 def to_bytes(record: AnyRecord) -> bytes:
-    """The model alone."""
+    """Return the bytes of the model alone."""
     return _model_bytes(split(record)[0])[0]
 
 
 def load_record(path: Path) -> AnyRecord:
-    """With its rows, if they are beside it and are its own."""
+    """Open a saved record, with its rows if they are beside it and are its own."""
     record, attributes = _open(_content(path), str(path))
     beside = rows_file(path)
     if isinstance(record, Withheld):
@@ -66,7 +67,7 @@ def load_record(path: Path) -> AnyRecord:
 
 
 def from_bytes(content: bytes, source: str) -> AnyRecord:
-    """`source` names the content in messages."""
+    """Return the record in a saved model's bytes. `source` names the content in messages."""
     return _open(content, source)[0]
 
 
@@ -87,7 +88,7 @@ def _content(path: Path) -> bytes:
 
 
 def _model_bytes(alone: AnyRecord) -> tuple[bytes, str]:
-    """The file's bytes, and the hash by which its file of rows names it."""
+    """Return the file's bytes, and the hash by which its file of rows names it."""
     from ppl_models.sampling.trace import draw_groups
 
     groups, store = {}, ArrayStore(_GROUP)
@@ -123,12 +124,15 @@ def _sealed(
 
 
 def _identity(record: str) -> str:
-    """The record's text holds the checksum of every array, so its hash stands for the whole model."""
+    """Return the hash by which a file of rows names its model.
+
+    The record's text holds the checksum of every array, so its hash stands for the whole model.
+    """
     return hashlib.sha256(record.encode()).hexdigest()
 
 
 def _open(content: bytes, source: str) -> tuple[Any, dict[str, Any]]:
-    """The record, and the file's `version`, `identity` and, in a file of rows, `model`."""
+    """Return the record, and the file's `version`, `identity` and, in a file of rows, `model`."""
     import h5py
 
     if content.startswith(_OLD_NETCDF):

@@ -12,11 +12,11 @@ import pyarrow.ipc
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import Percent
 from ppl_models.files.writing import plain_cells
-from ppl_models.saving.codecs import ARRAY, ArrayStore, Fetch, Maybe
+from ppl_models.saving.codecs import ARRAY, ArrayStore, Codec, Fetch, Maybe
 
 
-class StoredTable:
-    """Arrow's stream format. A column of mixed objects has each cell as JSON."""
+class StoredTable(Codec):
+    """A table, stored in Arrow's stream format. A column of mixed objects has each cell as JSON."""
 
     def write(self, value: Table, store: ArrayStore) -> Any:
         frame = value.frame.reset_index(drop=True)
@@ -46,7 +46,7 @@ class StoredTable:
 
 
 def _simplified(cells: pd.Series) -> pd.Series:
-    """Levels such as intervals become the text by which a fit knows them."""
+    """Return the column with levels such as intervals as the text by which a fit knows them."""
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.categories.dtype.kind not in "biuf":
         texts = cells.cat.categories.astype(str)
         return cells.cat.rename_categories(texts) if texts.is_unique else cells

@@ -66,6 +66,7 @@ class Unfinished:
         self.folder = Path(folder) / digest.hexdigest()[:20]
 
     def put(self, number: int, result: Any) -> None:
+        """Write a finished task's result."""
         store, buffer = ArrayStore("arrays"), io.BytesIO()
         record = json.dumps([type(result).__name__, _RESULTS[type(result)].write(result, store)])
         arrays: dict[str, Any] = {f"arrays/{name}": array for name, array in store.added.items()}
@@ -73,6 +74,7 @@ class Unfinished:
         write_atomically(self.folder / f"{number}.npz", buffer.getbuffer())
 
     def get(self, number: int) -> Any:
+        """Return a task's result, or None if it is missing or damaged."""
         try:
             with np.load(self.folder / f"{number}.npz") as kept:
                 kind, stored = json.loads(str(kept["record"]))

@@ -32,7 +32,7 @@ class Withheld:
 
 
 def split(record: AnyRecord) -> tuple[AnyRecord, Withheld]:
-    """The model alone, and the rest."""
+    """Return the model alone, and the rest."""
     record = _with_synthetic_reference(record)
     encoder = record.training.encoder
     hidden = _hide_labels(encoder, _salt(record))
@@ -68,7 +68,7 @@ def split(record: AnyRecord) -> tuple[AnyRecord, Withheld]:
 
 
 def joined(alone: AnyRecord, withheld: Withheld) -> AnyRecord:
-    """The record that `split` took apart."""
+    """Return the record that `split` took apart."""
     training = replace(alone.training, encoder=withheld.encoder, rows_file="")
     record = replace(alone, training=training, findings=withheld.findings)
     if not isinstance(record, FitRecord):
@@ -81,7 +81,7 @@ def joined(alone: AnyRecord, withheld: Withheld) -> AnyRecord:
 
 
 def _with_synthetic_reference(record: AnyRecord) -> AnyRecord:
-    """Formats 1 and 2 averaged effects over real rows."""
+    """Return the record with synthetic reference rows, in place of the real ones of formats 1 and 2."""
     training = record.training
     if training.synthetic:
         return record
@@ -91,7 +91,7 @@ def _with_synthetic_reference(record: AnyRecord) -> AnyRecord:
 
 
 def _salt(record: AnyRecord) -> str:
-    """It differs from fit to fit, and is the same whenever one fit is saved."""
+    """Return a salt that differs from fit to fit, and is the same whenever one fit is saved."""
     weights = record.posterior.ensembles[0].weights.tobytes()
     return hashlib.sha256(record.training.fingerprint.encode() + weights).hexdigest()[:32]
 
@@ -106,7 +106,7 @@ def _hide_labels(encoder: Encoder, salt: str) -> Encoder:
 
 
 def _renaming(value: Any, renamed: dict[str, str]) -> Any:
-    """With the labels replaced in every name of a region that it holds."""
+    """Return the value with the labels replaced in every name of a region that it holds."""
     if isinstance(value, dict):
         return {name: _renaming(item, renamed) for name, item in value.items()}
     if isinstance(value, str):
@@ -116,7 +116,9 @@ def _renaming(value: Any, renamed: dict[str, str]) -> Any:
 
 
 def _without_cells(inspection: Inspection, encoder: Encoder) -> Inspection:
-    """Notes quote cells, and summaries give exact ranges, so the model keeps only what its encoder knows."""
+    """Return the inspection with only what the encoder knows, since notes quote cells and summaries exact
+    ranges.
+    """
 
     def summary(note: ColumnNote) -> str:
         if note.column in encoder.inputs:

@@ -36,6 +36,8 @@ _UNBIASED, _SURELY_BIASED = 2.0, 4.5  # Standard errors of the mean residual.
 
 @dataclass(frozen=True)
 class Candidate:
+    """One model that was tried, as `Result.candidates` lists it."""
+
     title: str
     log_density: float  # Mean over held-out rows.
     error: float  # Standard error of its difference from the chosen candidate.
@@ -45,6 +47,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Choice:
+    """The model to fit, how to train its members, and the trials behind that."""
+
     recipe: Recipe
     training: Training  # Of its Laplace members.
     starter: Trial | None  # Present if such members held up on held-out rows, and so may start chains.
@@ -52,7 +56,10 @@ class Choice:
 
 
 def beats(challenger: Trial, holder: Trial, errors: float) -> bool:
-    """Each is mixed with a little of the other, as a committee would soften one member's worst rows."""
+    """Return whether the challenger leads on held-out rows by so many standard errors.
+
+    Each is mixed with a little of the other, as a committee would soften one member's worst rows.
+    """
     ahead, behind = np.maximum(challenger.comparable, -1e9), np.maximum(holder.comparable, -1e9)
     gain, error = mean_and_error(
         np.logaddexp(ahead, behind - 5) - np.logaddexp(behind, ahead - 5), None, holder.forecast.weights
@@ -61,7 +68,10 @@ def beats(challenger: Trial, holder: Trial, errors: float) -> bool:
 
 
 def winner(trials: Sequence[Trial], errors: float) -> Trial:
-    """Earlier trials are the plainer, and hold their place unless beaten by so many standard errors."""
+    """Return the best trial.
+
+    Earlier trials are the plainer, and hold their place unless beaten by so many standard errors.
+    """
     holder = trials[0]
     for challenger in trials[1:]:
         holder = challenger if beats(challenger, holder, errors) else holder
@@ -69,7 +79,10 @@ def winner(trials: Sequence[Trial], errors: float) -> Trial:
 
 
 def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
-    """Two layers can settle on a straight line where one finds the curve. A simpler trial then keeps up."""
+    """Return whether two layers seem to have missed the curve.
+
+    Two layers can settle on a straight line where one finds the curve. A simpler trial then keeps up.
+    """
     for other in (each for each in others if len(each.recipe.hidden) < 2):
         ours, theirs = shared_positions([deep.rows, other.rows])
         gain, error = mean_and_error(deep.comparable[ours] - other.comparable[theirs])
@@ -79,7 +92,7 @@ def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
 
 
 def lines(options: Options, recipe: Recipe, y: Array) -> list[Recipe]:
-    """Linear models of the recipe's outcome, the plainest first."""
+    """Return linear models of the recipe's outcome, the plainest first."""
     line = replace(recipe.plain(), hidden=(), flexible=recipe.flexible and not recipe.hidden)
     if options.likelihood == "auto" and (light := without_heavy_tails(line)) != line:
         line = light.floored(y)
@@ -90,7 +103,10 @@ def lines(options: Options, recipe: Recipe, y: Array) -> list[Recipe]:
 
 
 def choose(options: Options, base: Recipe, trials: Trials, training: Training, try_starts: str) -> Choice:
-    """`base` holds the plainest choices. Chains may start at members `always`, `never`, or `if precise`."""
+    """Try candidates on folds, and return the model to fit.
+
+    `base` holds the plainest choices. Chains may start at members `always`, `never`, or `if precise`.
+    """
     y = trials.rows.y
     probes = _probes(options, base, trials)
     line, *probed = trials.run([(recipe, PROBING) for recipe in (lines(options, base, y)[0], *probes)])
@@ -124,8 +140,10 @@ def choose(options: Options, base: Recipe, trials: Trials, training: Training, t
 
 
 def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
-    """Small networks, one for each outcome that the target's values allow. They also size its noise,
-    and show whether several targets share theirs."""
+    """Return small networks, one for each outcome that the target's values allow.
+
+    They also size its noise, and show whether several targets share theirs.
+    """
     y = trials.rows.y
     if base.basis is not None or (len(y) == 1 and not base.outcome.has_noise):
         return []
@@ -144,7 +162,10 @@ def _best_outcome(probed: list[Trial], y: Array) -> Trial:
 def _keep_the_mean(
     options: Options, best: Trial, probed: list[Trial], trials: Trials
 ) -> tuple[Trial, list[Trial]]:
-    """The best density may discard a one-sided tail, and so miss the total. Also returns further trials."""
+    """Return a trial whose means keep the total, and the further trials that were run.
+
+    The best density may discard a one-sided tail, and so miss the total. Also returns further trials.
+    """
     if trials.rows.censoring is not None or not best.missed_totals:
         return best, []
     y, known = trials.rows.y, [trial.description.title for trial in probed]
@@ -169,7 +190,10 @@ def _keep_the_mean(
 
 
 def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -> Recipe:
-    """Student-t noise of varying scale contains constant normal noise, so nothing need choose."""
+    """Return the recipe with the noise that it will be fitted with.
+
+    Student-t noise of varying scale contains constant normal noise, so nothing need choose.
+    """
     if best is None or recipe.fixes_noise or not recipe.outcome.noise_can_vary:
         return recipe
     typical = best.typical_residual
@@ -182,12 +206,18 @@ def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -
 
 
 def _tightened(training: Training, exact: bool) -> Training:
-    """Fine structure takes more rounds and every scale free. The curvature is rough unless `exact`."""
+    """Return the training of a tight start.
+
+    Fine structure takes more rounds and every scale free. The curvature is rough unless `exact`.
+    """
     return replace(training, start="tight", rounds=3 * training.rounds, rough=not exact)
 
 
 def _is_sharper(tight: Trial, loose: Trial) -> bool:
-    """Sampling mends a tight member's error bars, so it need only be about as near to the held-out rows."""
+    """Return whether the tight start predicts better.
+
+    Sampling mends a tight member's error bars, so it need only be about as near to the held-out rows.
+    """
     loose_error, tight_error = (
         np.abs(each.forecast.y - each.forecast.mean).mean(axis=1) for each in (loose, tight)
     )
@@ -215,7 +245,9 @@ def _overfits(trial: Trial, line: Trial) -> bool:
 def candidates(
     tried: Sequence[Trial], title: str, rows: Array, log_density: Array, evidence: float
 ) -> tuple[Candidate, ...]:
-    """The trials beside the final model, whose held-out `rows` have `log_density`, on the rows they share."""
+    """Return the trials beside the final model, whose held-out `rows` have `log_density`, on the rows they
+    share.
+    """
     held = np.flatnonzero(rows >= 0)
     own, *positions = shared_positions([rows[held], *(trial.rows for trial in tried)])
     final, weights = log_density[held[own]], tried[0].forecast.row_weights[positions[0]]

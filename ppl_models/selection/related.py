@@ -21,7 +21,10 @@ _NEARLY_WHOLE = 0.85  # So slight a change is not worth the slower, weighted lik
 
 
 def target_weights(probe: Trial) -> tuple[float, ...]:
-    """From the probe's held-out errors. Those of known groups are used if any, since they are the noise."""
+    """Return each target's power, from the probe's held-out errors.
+
+    Those of known groups are used if any, since they are the noise.
+    """
     if len(probe.forecast.y) == 1:
         return ()
     known, pit = probe.rows < 0, cast(NumberForecast, probe.forecast).pit  # Several targets are numbers.
@@ -29,10 +32,10 @@ def target_weights(probe: Trial) -> tuple[float, ...]:
 
 
 def weights_of(pit: Array) -> tuple[float, ...]:
-    """The power of each target's likelihood, or nothing if all count nearly in full.
+    """Return the power of each target's likelihood, or nothing if all count nearly in full.
 
-    `pit` is (target, held-out row). The sum of a target's correlations with all targets, itself included,
-    is how many times its noise is counted. Correlations that chance could give count as zero.
+    `pit` is (target, held-out row). The sum of a target's correlations with all targets, itself included, is
+    how many times its noise is counted. Correlations that chance could give count as zero.
     """
     rows = pit.shape[1]
     scores = special.ndtri(stats.rankdata(pit, axis=1) / (rows + 1))

@@ -13,6 +13,7 @@ _IDLE, _NUDGE = 1e-6, 1e-2  # Of a weight's prior sd.
 
 
 def has_memorised(source: Description, hyper: Array, residual: Array) -> bool:
+    """Return whether a mode's noise is far below its held-out residuals."""
     if not source.outcome.has_noise:
         return False
     noise, free = source.split(hyper)[1], source.free[source.hyper_slices["noise"]]
@@ -22,7 +23,10 @@ def has_memorised(source: Description, hyper: Array, residual: Array) -> bool:
 def chain_start(
     source: Description, mode: tuple[Array, Array], residual: Array, target: Description, seed: int
 ) -> tuple[Array, Array]:
-    """`mode` holds weights and hyperparameters, and `residual` such modes' typical held-out errors."""
+    """Return a chain's start at a Laplace mode.
+
+    `mode` holds weights and hyperparameters, and `residual` such modes' typical held-out errors.
+    """
     if has_memorised(source, mode[1], residual):
         return explorer_start(target, seed)
     weights, hyper = transfer(source, target, *mode, seed)

@@ -25,12 +25,16 @@ _SLIGHT = 0.025  # Of the target's mean absolute deviation.
 
 
 class MissedTotal(NamedTuple):
+    """How far, and how surely, a fold's means miss the total of its training rows."""
+
     size: float  # In the target's mean absolute deviations for each row.
     lopsidedness: float
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One candidate's Laplace fits on the folds, and their predictions."""
+
     recipe: Recipe
     training: Training
     description: Description  # On the first fold.
@@ -43,11 +47,14 @@ class Trial:
 
     @property
     def title(self) -> str:
+        """The model's title, with its kind of start."""
         return self.description.title + (f", {self.training.start} start" if self.recipe.hidden else "")
 
     @cached_property
     def residuals(self) -> Array:
-        """(target, held-out row), in the units of the noise; NaN where a value says nothing of it."""
+        """The residuals in the units of the noise, as (target, held-out row); NaN where a value says nothing
+        of it.
+        """
         pieces = []
         for posterior, _, test in self.fits:
             scaled, f = (
@@ -62,13 +69,15 @@ class Trial:
 
     @property
     def typical_residual(self) -> Array:
-        """For each target, a robust sd of those."""
+        """A robust sd of each target's residuals."""
         known = (np.abs(values[~np.isnan(values)]) for values in self.residuals)
         return np.array([np.quantile(values, 0.68) if len(values) else 1.0 for values in known])
 
     @cached_property
     def missed_totals(self) -> list[MissedTotal]:
-        """For each fold and target whose means miss the total of its own training rows more than slightly."""
+        """The miss of each fold and target whose means miss the total of its own training rows more than
+        slightly.
+        """
         missed = []
         for posterior, train, _ in self.fits:
             for y, mean in zip(train.y, posterior.sized(train.sizes).moments(train.x)[0], strict=True):
@@ -84,11 +93,14 @@ class Trial:
 
     @property
     def largest_miss(self) -> float:
+        """The largest of those misses."""
         return max((each.size for each in self.missed_totals), default=0.0)
 
 
 @dataclass(frozen=True)
 class Trials:
+    """The rows, the folds and the workers on which candidates are tried."""
+
     layout: Layout
     rows: Rows
     folds: list[Fold]
@@ -96,6 +108,7 @@ class Trials:
     seed: int
 
     def run(self, entries: Sequence[tuple[Recipe, Training]], members: int = 1) -> list[Trial]:
+        """Fit each candidate on every fold, with so many members, and score it."""
         counts = [members if recipe.hidden else 1 for recipe, _ in entries]
         tasks = [
             partial(

@@ -15,13 +15,14 @@ from ppl_models.tables.numbers import NumberFormat, read_numbers
 
 
 def require_columns(encoder: Encoder, table: Table, others: tuple[str, ...] = ()) -> None:
+    """Refuse further rows that lack a column which the fit used."""
     needed = (*encoder.inputs, *encoder.targets.names, *encoder.observing.roles, *others)
     if missing := [name for name in dict.fromkeys(needed) if not table.matches(name)]:
         raise InputError(f"The further rows need the column {listed(missing)}, as the first rows had it.")
 
 
 def appended(old: Table, new: Table, encoder: Encoder) -> Table:
-    """With the old table's columns. Any that the further rows lack are blank there."""
+    """Return the old table with the further rows below it. Any that the further rows lack are blank there."""
     columns = {}
     for name, cells in old.frame.items():
         further = pd.Series([None] * len(new.frame), dtype=object)
@@ -39,7 +40,7 @@ def appended(old: Table, new: Table, encoder: Encoder) -> Table:
 
 
 def _respelled(old: pd.Series, new: Table, name: str, encoder: Encoder) -> pd.Series:
-    """Further cells as they are, unless they write a number, a date or a level unlike the old ones."""
+    """Return further cells as they are, unless they write a number, a date or a level unlike the old ones."""
     cells, column = new.frame[name].reset_index(drop=True), encoder.inputs.get(str(old.name))
     if isinstance(column, Date):
         days = column.read(replace(new, notes=[]))  # It names a date whose order contradicts the old ones'.
@@ -65,7 +66,10 @@ def _respelled(old: pd.Series, new: Table, name: str, encoder: Encoder) -> pd.Se
 
 
 def _as_old_levels(old: pd.Series, cells: pd.Series) -> pd.Series:
-    """`yes` becomes True if that is what the old rows have, and `007` becomes 7."""
+    """Return the cells as the old rows spell their levels.
+
+    `yes` becomes True if that is what the old rows have, and `007` becomes 7.
+    """
     old_codes, labels = distinct_texts(old, MISSING_LABELS)
     codes, texts = distinct_texts(cells, MISSING_LABELS)
     found, spellings = match_labels(texts, tuple(labels)), set(map(casefold, labels))

@@ -36,11 +36,12 @@ CYCLES: dict[str, Callable[[Array], list[Array]]] = {
 
 
 def is_weekend(days: Array) -> Array:
+    """Return which days are Saturdays or Sundays."""
     return (days + 3) % 7 >= 5
 
 
 def cycles_in(days: Array) -> tuple[str, ...]:
-    """Those that the days are fine enough to show, and span."""
+    """Return the cycles that the days span, and are fine enough to show."""
     steps = np.diff(np.unique(days))
     finest, span = steps.min(), steps.sum()
     shown = {
@@ -55,7 +56,8 @@ def cycles_in(days: Array) -> tuple[str, ...]:
 
 
 def holidays_in(days: Array, common: bool, country: str | None) -> tuple[tuple[int, ...], ...]:
-    """Sets of days: any holiday, the days before and after one, and each holiday that the rows have twice.
+    """Return sets of days: any holiday, the days before and after one, and each holiday that the rows have
+    twice.
 
     They are kept in the model, so that no later version of the `holidays` package changes its predictions.
     """

@@ -42,6 +42,8 @@ def _skewness(values: Array) -> float:
 
 @dataclass(frozen=True)
 class Number:
+    """A numeric input, with its range and the scale of its feature."""
+
     name: str
     low: float  # The ends of its range, rounded inwards.
     high: float
@@ -51,7 +53,7 @@ class Number:
     knee: float | None = None  # Skewed values are taken through asinh((value - low) / knee).
     gaps: tuple[tuple[float, float], ...] = ()
     unit: str = ""
-    mark: str = ""  # As in a Style.
+    mark: str = ""  # As in a NumberFormat.
     steps: tuple[float, ...] = ()  # Its values, if it has only a few.
     whole: bool = False
     missing: tuple[float, ...] = ()  # Values that mark a blank.
@@ -59,6 +61,7 @@ class Number:
 
     @classmethod
     def learn(cls, name: str, values: Array, style: NumberFormat = _PLAIN, unskew: bool = False) -> "Number":
+        """Return the column of these values. With `unskew`, skewed ones are taken on a log-like scale."""
         present = values[~np.isnan(values)]
         levels = np.unique(present)
         low, high = rounded_range(present)
@@ -88,21 +91,25 @@ class Number:
         return values if self.knee is None else np.arcsinh((values - self.low) / self.knee)
 
     def read(self, table: Table) -> Array:
+        """Return a table's values, with NaN for blanks."""
         strays = limits.strays_allowed(len(table.frame), training=False)
         style = NumberFormat(self.unit, self.mark, self.low, self.high)
         return blanked(read_numbers(table, table.find(self.name), style, strays)[0], self.missing)
 
     def encode(self, values: Array) -> Array:
+        """Return the scaled feature, and an indicator of blanks if training had any."""
         scaled = np.clip((self._transformed(values) - self.centre) / self.scale, -1e6, 1e6)
         filled = np.nan_to_num(scaled)
         return np.array([filled, np.isnan(values)] if self.blanks else [filled], float)
 
     def decode(self, features: Array) -> Array:
+        """Return the values of encoded features."""
         transformed = self.centre + self.scale * features[0]
         values = transformed if self.knee is None else self.low + self.knee * np.sinh(transformed)
         return np.where(features[1] > 0, np.nan, values) if self.blanks else values
 
     def is_unfamiliar(self, values: Array) -> Array:
+        """Return which values lie beyond the training range, in a gap, or are unexpected blanks."""
         low, high = self._transformed(np.array([self.low, self.high]))
         outside = np.abs(self._transformed(values) - (low + high) / 2) > (0.5 + _MARGIN) * (high - low)
         for start, end in self.gaps:
@@ -110,6 +117,7 @@ class Number:
         return outside | (np.isnan(values) & (not self.blanks))
 
     def grid(self) -> Array:
+        """Return the values at which an effect is drawn."""
         if self.steps:
             return np.array(self.steps)
         low, high = self._transformed(np.array([self.low, self.high]))
@@ -117,10 +125,11 @@ class Number:
         return even if self.knee is None else self.low + self.knee * np.sinh(even)
 
     def exact(self, values: Array) -> "Number":
-        """With the range of these values as it is, for a summary."""
+        """Return a copy with the range of these values as it is, for a summary."""
         return replace(self, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
 
     def summary(self) -> str:
+        """Return the line that `inspect` shows."""
         skewed = "" if self.knee is None else "; skewed, so taken on a log-like scale"
         comma = "; decimal comma" if self.mark == "," else ""
         return f"{self.low:.6g} to {self.high:.6g} {self.unit}".rstrip() + comma + skewed
@@ -128,6 +137,8 @@ class Number:
 
 @dataclass(frozen=True)
 class Date:
+    """An input of dates or times, whose values are days since 1970."""
+
     name: str
     trend: Number
     cycles: tuple[str, ...]
@@ -139,6 +150,7 @@ class Date:
 
     @classmethod
     def learn(cls, name: str, days: Array, style: dates.DateFormat, country: str | None) -> "Date":
+        """Return the column of these days, with the cycles and holidays that they can show."""
         present = days[~np.isnan(days)]
         cycles = calendar.cycles_in(present)
         # With under a year of rows, no holiday has been seen twice.
@@ -147,15 +159,18 @@ class Date:
 
     @property
     def blanks(self) -> int:
+        """The number of blank training rows."""
         return self.trend.blanks
 
     def read(self, table: Table) -> Array:
+        """Return a table's days, with NaN for blanks."""
         strays = limits.strays_allowed(len(table.frame), training=False)
         return dates.read_days(
             table, table.find(self.name), dates.DateFormat(self.order, self.zone, self.century), strays
         )[0]
 
     def encode(self, values: Array) -> Array:
+        """Return the features of the trend, the cycles and the holidays."""
         features = [*self.trend.encode(values)]
         for cycle in self.cycles:
             features += calendar.CYCLES[cycle](values)
@@ -165,25 +180,30 @@ class Date:
         return np.nan_to_num(np.array(features, float))
 
     def decode(self, features: Array) -> Array:
+        """Return the days of encoded features, to the millisecond."""
         return np.round(self.trend.decode(features) * 86_400_000) / 86_400_000
 
     def is_unfamiliar(self, values: Array) -> Array:
+        """Return which days lie away from those of training."""
         return self.trend.is_unfamiliar(values)
 
     def grid(self) -> Array:
+        """Return the days at which an effect is drawn."""
         even = self.trend.grid()
         return even[0] + np.floor(even - even[0]) if np.ptp(even) > _GRID_POINTS else even
 
     def around(self, count: int) -> Array:
-        """Days to add to a grid's, over which its curve is averaged so that short cycles do not alias."""
+        """Return offsets in days over which a curve is averaged, so that short cycles do not alias."""
         span, turn = self.trend.high - self.trend.low, np.arange(count)
         weekly = (turn % 7 - 3) * (span > 7 * _GRID_POINTS and bool({"week", "weekday"} & set(self.cycles)))
         return weekly + (turn * 0.618 % 1 - 0.5) * (span > 10 and "day" in self.cycles)
 
     def exact(self, values: Array) -> "Date":
+        """Return a copy with the range of these days as it is, for a summary."""
         return replace(self, trend=self.trend.exact(values))
 
     def summary(self) -> str:
+        """Return the line that `inspect` shows."""
         first, last = dates.as_timestamps(np.array([self.trend.low, self.trend.high]))
         form = "%H:%M" if 0 <= self.trend.low <= self.trend.high < 1 else "%Y-%m-%d"
         parts = ["trend", *(f"{cycle} cycle" for cycle in self.cycles)]
@@ -195,7 +215,10 @@ class Date:
 
 @dataclass(frozen=True)
 class Category:
-    """Values are level numbers: own levels, then pooled ones; NaN is blank and -1 never seen."""
+    """A column of levels.
+
+    Values are level numbers: own levels, then pooled ones; NaN is blank and -1 never seen.
+    """
 
     name: str
     levels: tuple[str, ...]
@@ -209,6 +232,7 @@ class Category:
 
     @classmethod
     def learn(cls, name: str, cells: pd.Series, match_case: bool, fewest: int) -> "Category":
+        """Return the column of these cells. Levels with under `fewest` rows are pooled."""
         codes, texts = distinct_texts(cells, MISSING_LABELS)
         counts = merge_spellings(codes, texts, match_case)
         if is_ordered(cells) and 2 < len(counts) <= limits.MOST_LEVELS:
@@ -236,9 +260,11 @@ class Category:
 
     @property
     def blanks(self) -> int:
+        """The number of blank training rows."""
         return self.counts[-1]
 
     def read(self, table: Table) -> Array:
+        """Return a table's level numbers."""
         codes, texts = distinct_texts(table.frame[table.find(self.name)], MISSING_LABELS)
         # A word such as "none" is a blank, unless it was a level in training.
         found = [
@@ -261,7 +287,7 @@ class Category:
         ]
 
     def hashed(self, salt: str, every: bool) -> Self:
-        """Without the labels that could name someone: a group's, any of over 40, and rare ones."""
+        """Return a copy without labels that could name someone: a group's, any of over 40, and rare ones."""
         labels, own = self.levels + self.pooled, len(self.levels)
         every = every or len(labels) > limits.MOST_LEVELS
         hide = [
@@ -283,7 +309,7 @@ class Category:
         return bool(self.hashes) and all(self.hashes)
 
     def encode(self, values: Array) -> Array:
-        """Centred indicators of each level or, if ordered, of reaching it. A new level gets zeros."""
+        """Return centred indicators of each level or, if ordered, of reaching it. A new level gets zeros."""
         slots = np.flatnonzero(self.counts)
         slot = np.where(np.isnan(values), len(self.levels) + 1, np.minimum(values, len(self.levels)))
         shares = np.array(self.counts)[slots] / sum(self.counts)
@@ -294,18 +320,21 @@ class Category:
         return 2 * centred[1:] if len(slots) == 2 else np.sqrt(2) * centred
 
     def decode(self, features: Array) -> Array:
-        """Any pooled level becomes the first of them."""
+        """Return the level numbers of encoded features. Any pooled level becomes the first of them."""
         values = np.append(np.arange(len(self.levels) + 1), np.nan)[np.flatnonzero(self.counts)]
         codes = self.encode(values)
         return values[(codes.T @ features - np.square(codes).sum(axis=0)[:, None] / 2).argmax(axis=0)]
 
     def is_unfamiliar(self, values: Array) -> Array:
+        """Return which values are new levels or unexpected blanks."""
         return (values < 0) | (np.isnan(values) & (not self.blanks))
 
     def grid(self) -> Array:
+        """Return the levels at which an effect is drawn."""
         return np.arange(len(self.levels), dtype=float)
 
     def summary(self) -> str:
+        """Return the line that `inspect` shows."""
         return listed(self.levels, 6) + (f"; {len(self.pooled)} rare levels pooled" if self.pooled else "")
 
 
@@ -317,6 +346,7 @@ class Group(Category):
 
     @classmethod
     def of(cls, name: str, cells: pd.Series, match_case: bool, is_input: bool) -> "Group":
+        """Return the grouping of these cells."""
         codes, texts = distinct_texts(cells, MISSING_LABELS)
         limits.require_at_most(len(texts), limits.MOST_GROUPS, f"levels in {name!r}", "Merge the rare ones.")
         counts = merge_spellings(codes, texts, match_case)
@@ -336,7 +366,7 @@ class Group(Category):
         return super().is_unfamiliar(values) & self.is_input
 
     def grid(self) -> Array:
-        """The commonest levels."""
+        """Return the commonest levels."""
         return np.sort(np.argsort(-np.array(self.counts[:-2]), kind="stable")[: limits.MOST_LEVELS]).astype(
             float
         )
@@ -349,11 +379,12 @@ Column = Number | Date | Category
 
 
 def is_ordered(cells: pd.Series) -> bool:
+    """Return whether the cells are an ordered Categorical."""
     return isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.dtype.ordered)
 
 
 def merge_spellings(codes: Array, texts: list[str], match_case: bool) -> dict[str, int]:
-    """Rows for each label, in alphabetical order, under its commonest spelling."""
+    """Return rows for each label, in alphabetical order, under its commonest spelling."""
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     spelling: dict[str, str] = {}
     merged: dict[str, int] = {}
@@ -372,7 +403,7 @@ def _loosely(text: str) -> str:
 
 
 def match_labels(texts: list[str], labels: tuple[str, ...]) -> list[int]:
-    """Each text's position among the labels, or -1: exactly, else in any case, else as a truth value."""
+    """Return each text's position among the labels, or -1: exactly, in any case, or as a truth value."""
     exact = {label: position for position, label in enumerate(labels)}
     loose = {casefold(label): position for label, position in exact.items()}
     truth = TRUTH | {"1": True, "0": False, "y": True, "n": False, "t": True, "f": False}
@@ -386,7 +417,7 @@ def match_labels(texts: list[str], labels: tuple[str, ...]) -> list[int]:
 
 
 def shown_values(column: Column, values: Array) -> list[object]:
-    """A column's plain values as the user knows them."""
+    """Return a column's plain values as the user knows them."""
     if isinstance(column, Category):
         return [column.levels[int(value)] for value in values]
     return list(dates.as_timestamps(values)) if isinstance(column, Date) else values.tolist()

@@ -13,9 +13,9 @@ _AGREEING, _NEAR_SHARE = 0.9, 0.25
 
 
 def find_copies(rows: Rows) -> Array | None:
-    """For each row, the number of its set of copies. None if every row may be held out by itself.
+    """Return, for each row, the number of its set of copies. None if every row may be held out by itself.
 
-    A weighted row is a set of copies of itself, unless the table is a tally of people.
+    A weighted row is a set of copies of itself, unless the table is a frequency table of people.
     """
     varied = len(np.unique(rows.y[0])) > max(_FEWEST_SETS, len(rows) / 50)
     measured = varied and rows.weights is None
@@ -41,7 +41,7 @@ def find_copies(rows: Rows) -> Array | None:
 
 
 def _is_frequency_table(rows: Rows, sets: Array) -> bool:
-    """Whether most people share their inputs with someone of another class, as in a table of counts."""
+    """Return whether most people share their inputs with someone of another class."""
     if np.any(rows.y % 1):
         return False
     first = np.unique(sets, return_index=True)[1][sets]

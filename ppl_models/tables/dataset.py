@@ -40,6 +40,8 @@ _GIVEN = {
 
 @dataclass(frozen=True)
 class Dataset:
+    """A training table, its encoder, its rows as arrays, and how it was read."""
+
     encoder: Encoder
     rows: Rows
     table: Table  # The rows that are used.
@@ -48,7 +50,10 @@ class Dataset:
 
 
 def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
-    """Read a table, decide each column's role, and encode its rows. Every way into a fit comes through here."""
+    """Read a table, decide each column's role, and encode its rows.
+
+    Every way into a fit comes through here.
+    """
     given, names = table_and_targets(data, target, options.reading)
     # Fixed basis functions have no partially pooled effects, and a linear model keeps its inputs' scales.
     pooling, unskew = options.basis is None, not options.is_linear
@@ -131,15 +136,15 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
 
 
 def with_dependence(encoder: Encoder, rows: Rows) -> Rows:
-    """With the blocks and the copies that must be held out together."""
+    """Return the rows with the blocks and the copies that must be held out together."""
     copies = find_copies(rows)
-    # A tally is usually sorted by its inputs, but its people have no order.
+    # A frequency table is usually sorted by its inputs, but its people have no order.
     blocks = None if replace(rows, copies=copies).is_frequency_table else find_blocks(encoder, rows)
     return replace(rows, copies=copies, blocks=blocks)
 
 
 def _targets(table: Table, names: list[str], options: Options, observing: Observing) -> tuple[Table, Targets]:
-    """And the table without the rows that say nothing of them."""
+    """Return the table without the rows that say nothing of the targets, and the targets."""
     cells, task = table.frame[names[0]], options.task
     ordinal = options.likelihood == "ordinal" or options.order is not None
     if ordinal and (task == "regression" or len(names) > 1):
@@ -175,12 +180,16 @@ def _targets(table: Table, names: list[str], options: Options, observing: Observ
 
 
 def _within(markers: tuple[float, ...], bounds: Bounds | None) -> tuple[float, ...]:
-    """A value that the user has ruled out is an error, even if it looks like a marker."""
+    """Return the markers within the bounds.
+
+    A value that the user has ruled out is an error, whatever it looks like.
+    """
     low, high = bounds or (None, None)
     return tuple(each for each in markers if (low is None or low <= each) and (high is None or each <= high))
 
 
 def informative_rows(table: Table, targets: Targets, observing: Observing) -> Table:
+    """Return the table without rows that have a blank target, no weight, or no exposure or trials."""
     table = _without(table, np.isnan(targets.read(table)).any(axis=0), "a blank target")
     if (weights := observing.weights(table)) is not None:
         table = _without(table, weights == 0, "a weight of 0")
@@ -206,6 +215,7 @@ def _require_rows(rows: int) -> None:
 
 
 def read_groups(table: Table, name: str, fewest: int = 2) -> Array:
+    """Return each row's group, numbered from 0."""
     codes, texts = distinct_texts(table.frame[name])
     if (codes < 0).any():
         raise table.fault(name, codes.argmin(), "is blank, and every row needs a group.")
@@ -218,6 +228,7 @@ def read_groups(table: Table, name: str, fewest: int = 2) -> Array:
 
 
 def require_times(table: Table, name: str, times: Array) -> None:
+    """Refuse a blank time."""
     if np.isnan(times).any():
         raise table.fault(name, np.isnan(times).argmax(), "is blank, and every row needs a time.")
 

@@ -37,12 +37,15 @@ _OFFSETS = re.compile(r"[-\d ]+")
 
 
 class DateFormat(NamedTuple):
+    """How a column's dates were written in training."""
+
     order: str | None = None  # day-first or month-first; or clock, for times such as 18.30.00
     zone: str | None = None  # Its name, or the minutes by which the cells were ahead of UTC, commonest first.
     century: int = USUAL_CENTURY  # The first year that two digits can mean.
 
 
 def looks_like_dates(cells: pd.Series) -> bool:
+    """Return whether most of a column's filled cells are written as dates or times."""
     if cells.dtype.kind == "M":
         return True
     codes, texts = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])
@@ -53,7 +56,9 @@ def looks_like_dates(cells: pd.Series) -> bool:
 
 
 def are_serials(name: str, values: np.ndarray) -> bool:
-    """Dates that a spreadsheet has turned into numbers, in a column whose name says so."""
+    """Return whether these are dates that a spreadsheet has turned into numbers, in a column whose name says
+    so.
+    """
     named = re.search(r"(^|[\W_])date($|[\W_])|^day$", name, re.IGNORECASE)
     return bool(named) and not np.any((values < 30_000) | (values >= 50_000))
 
@@ -61,7 +66,7 @@ def are_serials(name: str, values: np.ndarray) -> bool:
 def read_days(
     table: Table, column: str, style: DateFormat | None = None, strays: int = 0
 ) -> tuple[np.ndarray, DateFormat]:
-    """Days since 1970, NaN where missing, by the style of training or else by the column's own."""
+    """Return days since 1970, NaN where missing, by the style of training or else by the column's own."""
     cells, order, named = table.frame[column], None, None
     century = style.century if style else None
     if cells.dtype.kind == "M":
@@ -98,7 +103,7 @@ def read_days(
 
 
 def _in_zone(days: np.ndarray, minutes: np.ndarray, zone: str | None) -> np.ndarray:
-    """Times are moved to a named zone's clocks. Without one, each cell keeps its own.
+    """Return times on a named zone's clocks. Without one, each cell keeps its own.
 
     Only UTC says nothing of local clocks, so it is moved to the commonest offset of training, if it is new.
     """
@@ -113,6 +118,7 @@ def _in_zone(days: np.ndarray, minutes: np.ndarray, zone: str | None) -> np.ndar
 
 
 def zone_title(zone: str) -> str:
+    """Return a zone, or its offsets from UTC, as messages show it."""
     if not _OFFSETS.fullmatch(zone):
         return f"zone {zone}"
     signed = [("-" if minutes < 0 else "+", *divmod(abs(minutes), 60)) for minutes in map(int, zone.split())]
@@ -124,7 +130,10 @@ def _days(moments: pd.Series) -> np.ndarray:
 
 
 def _parse(texts: list[str], order: str | None, century: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's days and its offset from UTC, or NaN. pandas parses each shape of text by one format."""
+    """Return each text's days and its offset from UTC, or NaN.
+
+    pandas parses each shape of text by one format.
+    """
     spelled = pd.Series([_spelled_out(text, order, century) for text in texts], dtype="string[pyarrow]")
     days, offsets = np.full((2, len(texts)), np.nan)
     for _, alike in spelled.groupby(spelled.str.replace(r"\d", "0", regex=True)):
@@ -151,13 +160,15 @@ def _format(parts: re.Match[str], order: str | None) -> str:
 
 
 def _offset(text: str) -> float:
-    """In days, from `z`, `utc`, or a text such as `+01:00`."""
+    """Return an offset in days, from `z`, `utc`, or a text such as `+01:00`."""
     digits = re.sub(r"\D", "", text)
     return (int(digits[:2] or 0) * 60 + int(digits[2:] or 0)) / (-1440 if text[0] == "-" else 1440)
 
 
 def _spelled_out(text: str, order: str | None, century: int) -> str:
-    """In a form that a format can describe: with a whole year, a short month, and no period or serial."""
+    """Return a text in a form that a format can describe: a whole year, a short month, and no period or
+    serial.
+    """
     if text[4:5] == "-" and text[5:6].isdigit():
         return text
     if _SERIAL.fullmatch(text):
@@ -175,7 +186,10 @@ def _spelled_out(text: str, order: str | None, century: int) -> str:
 
 
 def _century(texts: list[str]) -> int | None:
-    """Years of two digits are cut where they leave the widest gap, and end within twenty years from now."""
+    """Return the first year that two digits can mean.
+
+    Years of two digits are cut where they leave the widest gap, and end within twenty years from now.
+    """
     years = np.unique([int(short["year"]) for text in texts if (short := _SHORT_YEAR.match(text))])
     if not len(years):
         return None
@@ -220,4 +234,5 @@ def _order(
 
 
 def as_timestamps(days: np.ndarray) -> pd.DatetimeIndex:
+    """Return days since 1970 as timestamps, to the second."""
     return pd.DatetimeIndex(np.round(days * 86400).astype("datetime64[s]"))

@@ -20,11 +20,12 @@ _MOST_NAMED = 12
 
 
 def doubt(code: str, serious: bool, remedy: Remedy, **figures: Any) -> Finding:
-    """A caution about every use if it is serious, and otherwise a note."""
+    """Return a caution about every use if it is serious, and otherwise a note."""
     return Finding(code, CAUTION, USES, figures, remedy) if serious else Finding.note(code, remedy, **figures)
 
 
 def leaks(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
+    """Yield a doubt for each input that nearly repeats a target."""
     for position, column in enumerate(encoder.columns):
         for name, values in zip(encoder.targets.names, rows.y, strict=True):
             if _repeats(
@@ -35,7 +36,7 @@ def leaks(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
 
 
 def _repeats(column: Column, features: Array, values: Array, classes: bool) -> bool:
-    """True when the column is the target relabelled, or nearly a monotone function of it."""
+    """Return whether the column is the target relabelled, or nearly a monotone function of it."""
     if classes and isinstance(column, Number) and len(values) >= _FEWEST_TO_SEPARATE and not column.steps:
         in_order = values[np.lexsort((np.arange(len(values)) * 0.618 % 1, features[0]))]
         return bool(np.count_nonzero(np.diff(in_order)) < len(np.unique(values)))
@@ -50,7 +51,7 @@ def _repeats(column: Column, features: Array, values: Array, classes: bool) -> b
 
 
 def twins(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
-    """Inputs that are nearly the same but for their units or labels."""
+    """Yield a doubt for each set of inputs that are nearly the same but for their units or labels."""
     columns = [(at, each) for at, each in encoder.first_features if each is encoder.inputs.get(each.name)]
     if len(columns) < 2 or len(rows) < _FEWEST_TO_CORRELATE:
         return
@@ -73,6 +74,7 @@ def twins(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
 
 
 def copies(rows: Rows, measured: bool) -> Iterator[Finding]:
+    """Yield a doubt if many rows repeat others."""
     if rows.copies is not None and rows.weights is None:
         repeats = len(rows) - len(np.unique(rows.copies))
         if repeats > _SOME_COPIES * len(rows):
@@ -81,7 +83,10 @@ def copies(rows: Rows, measured: bool) -> Iterator[Finding]:
 
 
 def survey_weights(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
-    """Large whole weights count as people, though a survey's would only say whom its few rows stand for."""
+    """Yield a doubt if the weights may be a survey's.
+
+    Large whole weights count as people, though a survey's would only say whom its few rows stand for.
+    """
     if rows.counted and rows.counts.mean() > _SURVEY_WEIGHT:
         figures = {"count": len(rows), "total": float(rows.counts.sum())}
         remedy = Remedy("rescale-weights", {"column": encoder.observing.row_weights})
@@ -89,6 +94,7 @@ def survey_weights(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
 
 
 def rare_classes(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
+    """Yield a doubt if any class has very few rows."""
     labels = encoder.targets.labels
     counts = np.bincount(rows.y[0].astype(int), rows.counts, len(labels)) if labels else np.zeros(0)
     rare = {
@@ -101,6 +107,7 @@ def rare_classes(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
 
 
 def missing_codes(encoder: Encoder) -> Iterator[Finding]:
+    """Yield a doubt if any values were read as markers of a blank."""
     numbers = {each.name: each.missing for each in encoder.columns if isinstance(each, Number)}
     by_column = numbers | dict(zip(encoder.targets.names, encoder.targets.missing, strict=False))
     if names := [name for name, codes in by_column.items() if codes]:

@@ -25,6 +25,8 @@ _RIDGE = 0.02  # Variance granted to every direction, so that exact collinearity
 
 @dataclass(frozen=True)
 class Encoder:
+    """The columns and targets of a training table, by which later tables are read."""
+
     columns: tuple[Column, ...]
     targets: Targets
     source_columns: tuple[str, ...]  # Every column but the targets, in order, for arrays without names.
@@ -38,20 +40,24 @@ class Encoder:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """Each column's name. A column that is encoded in several ways comes once for each."""
         return tuple(column.name for column in self.columns)
 
     @cached_property
     def column_of_feature(self) -> Array:
+        """Each feature's position among the columns."""
         widths = [len(column.encode(np.zeros(0))) for column in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
 
     @cached_property
     def first_features(self) -> list[tuple[int, Column]]:
+        """Each column, with the position of its first feature."""
         firsts = np.searchsorted(self.column_of_feature, np.arange(len(self.columns)))
         return list(zip(firsts.tolist(), self.columns, strict=True))
 
     @property
     def inputs(self) -> dict[str, Column]:
+        """The columns that rows to predict must have, by name."""
         return {each.name: each for each in self.columns if not isinstance(each, Group) or each.is_input}
 
     @cached_property
@@ -61,6 +67,7 @@ class Encoder:
         return {name: name_of_feature == name for name in self.inputs}
 
     def find(self, name: str) -> Column:
+        """Return the column of this name, whatever its letter case and spacing."""
         matching = [each for each in self.columns if each.name == name] or [
             each for each in self.columns if name_key(each.name) == name_key(name)
         ]
@@ -69,7 +76,7 @@ class Encoder:
         return matching[0]
 
     def identities(self, table: Table) -> dict[int, Array]:
-        """By each category's first feature, a number that rows share if they have the same text."""
+        """Return, by each category's first feature, a number that rows share if they have the same text."""
         found = {}
         for feature, column in self.first_features:
             if isinstance(column, Category) and table.matches(column.name):
@@ -82,11 +89,13 @@ class Encoder:
 
     @cached_property
     def masks(self) -> Array:
-        """(input, feature)."""
+        """Masks over each input's features, as (input, feature)."""
         return np.array(list(self.features_by_name.values()))
 
     def table(self, rows: Any, reading: Reading | None = None, every_row: bool = True) -> Table:
-        """What its cells are then found to hold is noted in it, for the caller to pass on."""
+        """Return rows to predict as a table with no notes, so that the caller can pass on what reading them
+        adds.
+        """
         if isinstance(rows := as_pandas(rows), np.ndarray):
             rows = as_frame(rows)
             if rows.shape[1] != len(self.source_columns):
@@ -101,7 +110,7 @@ class Encoder:
         return replace(table, notes=[])
 
     def encode(self, table: Table) -> tuple[Array, Array]:
-        """Features as (feature, row), and which rows are unlike the training data."""
+        """Return features as (feature, row), and which rows are unlike the training data."""
         missing = [name for name in self.inputs if not table.matches(name)]
         if missing:
             raise InputError(
@@ -119,7 +128,7 @@ class Encoder:
         return x, unfamiliar | (self._distance(x) > self.reach)
 
     def rows(self, table: Table) -> Rows:
-        """Of a table whose targets are all known."""
+        """Return the arrays of a table whose targets are all known."""
         x, y, names, observing = (
             self.encode(table)[0],
             self.targets.read(table),

@@ -33,7 +33,7 @@ def _wider(column: Number, values: Array) -> Number:
 
 
 def _extended(column: Column, old: Array, table: Table) -> tuple[Column, Array]:
-    """With the old rows' values, as the new column numbers them."""
+    """Return the column once it has met further rows, and the old rows' values as it numbers them."""
     values = column.read(table)
     if isinstance(column, Number):
         return _wider(column, values), old
@@ -58,7 +58,10 @@ def _filled(rows: Rows, name: str, neutral: int) -> Array:
 
 
 def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> tuple[Encoder, Rows]:
-    """The old rows come first. `groups` names the column that folds respect."""
+    """Return the encoder once it has met further rows, and all the rows.
+
+    The old rows come first. `groups` names the column that folds respect.
+    """
     encoder.encode(table)  # It names any column that is missing.
     decoded = (each.decode(old.x[encoder.column_of_feature == at]) for at, each in enumerate(encoder.columns))
     pairs = [

@@ -11,22 +11,26 @@ from ppl_models.errors import InputError
 from ppl_models.rows import STRETCHES, Rows
 
 _KNOWN_ONE_IN, _MOST_KNOWN = 8, 1000
-_MOST_PEOPLE = 10_000  # Held out of a tally, in one fold.
+_MOST_PEOPLE = 10_000  # Held out of a frequency table, in one fold.
 
 
 @dataclass(frozen=True)
 class Fold:
+    """The positions of the rows that one refit trains on, and of those that it predicts."""
+
     train: Array
     test: Array
     known: Array = field(default_factory=lambda: np.zeros(0, int))  # Held out of groups that it trains on.
-    # In a tally, how many of each training row's people it trains on. `test` then has a row for each person.
+    # In a frequency table, how many of each row's people it trains on. `test` then lists each person.
     counts: Array | None = None
 
     @property
     def predicted(self) -> Array:
+        """The positions of the test rows, and then of the rows of known groups."""
         return np.concatenate([self.test, self.known])
 
     def training_rows(self, rows: Rows) -> Rows:
+        """Return the rows that it trains on."""
         return (
             rows.take(self.train)
             if self.counts is None
@@ -34,9 +38,11 @@ class Fold:
         )
 
     def test_rows(self, rows: Rows) -> Rows:
+        """Return its test rows."""
         return self._unseen(rows.take(self.test))
 
     def predicted_rows(self, rows: Rows) -> Rows:
+        """Return all the rows that it predicts."""
         return self._unseen(rows.take(self.predicted))
 
     def _unseen(self, rows: Rows) -> Rows:
@@ -44,16 +50,20 @@ class Fold:
 
 
 def are_known(folds: Sequence[Fold]) -> Array:
-    """Of the folds' predicted rows, in turn."""
+    """Return which of the folds' predicted rows, in turn, are of known groups."""
     return np.concatenate([np.arange(len(fold.predicted)) >= len(fold.test) for fold in folds])
 
 
 def held_out_rows(folds: Sequence[Fold]) -> Array:
+    """Return the positions of the folds' test rows, in turn."""
     return np.concatenate([fold.test for fold in folds])
 
 
 def _dealt(labels: Array, count: int, rng: np.random.Generator) -> Array:
-    """Rows dealt out in random order, class by class, so that each fold gets its share of each."""
+    """Return each row's fold.
+
+    Rows are dealt in random order, class by class, so each fold gets its share of each.
+    """
     order = rng.permutation(len(labels))
     fold = np.empty(len(labels), int)
     fold[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(labels)) % count
@@ -61,7 +71,7 @@ def _dealt(labels: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def _split_people(counts: Array, count: int, rng: np.random.Generator) -> list[Fold]:
-    """Each of a tally's people falls in a fold at random."""
+    """Return folds in which each of a frequency table's people falls at random."""
     folds = []
     for held in rng.multinomial(counts.astype(int), np.full(count, 1 / count)).T:
         train = np.flatnonzero(counts > held)
@@ -71,7 +81,10 @@ def _split_people(counts: Array, count: int, rng: np.random.Generator) -> list[F
 
 
 def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
-    """With times, the later half is held out in blocks, each predicted from earlier rows alone."""
+    """Split the rows into folds that respect their groups, times, blocks and copies.
+
+    With times, the later half is held out in blocks, each predicted from earlier rows alone.
+    """
     groups, times, rng = rows.groups, rows.times, np.random.default_rng(seed)
     if rows.is_frequency_table and (folds := _split_people(rows.counts, count, rng)):
         return folds
@@ -109,7 +122,9 @@ def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
 
 
 def with_known_groups(folds: list[Fold], rows: Rows, seed: int) -> list[Fold]:
-    """Each also predicts some rows of its own groups: later ones if there are times, and else random ones."""
+    """Return folds that also predict some rows of their own groups: later ones if there are times, else
+    random.
+    """
     if rows.groups is None:
         return folds
     turns, widened = np.random.default_rng(seed).integers(_KNOWN_ONE_IN, size=len(rows)), []
@@ -130,7 +145,7 @@ def with_known_groups(folds: list[Fold], rows: Rows, seed: int) -> list[Fold]:
 
 
 def affordable(folds: list[Fold], most_held_out: int, most_trained: int) -> list[Fold]:
-    """On a long table, the last few folds, each cut to size."""
+    """Return the folds, or on a long table the last few, each cut to size."""
     kept: list[Fold] = []
     for fold in reversed(folds):
         if sum(len(other.test) for other in kept) < 0.75 * most_held_out:

@@ -28,6 +28,7 @@ _SURVEY_WEIGHT = 20
 
 
 def hints_for(table: Table, encoder: Encoder, rows: Rows) -> tuple[str, ...]:
+    """Return a sentence for each option that the table seems to call for."""
     return (
         *_lifetimes(table, encoder, rows),
         *_ratings(encoder, rows),

@@ -24,6 +24,8 @@ IGNORED, GIVES = "ignored on request", "defines"
 
 @dataclass(frozen=True)
 class ColumnNote:
+    """One column's line in an inspection."""
+
     column: str
     role: str
     blanks: int
@@ -44,6 +46,7 @@ class Inspection:
     doubts: tuple[Finding, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
+        """Return each column's role, blanks and summary as a DataFrame."""
         return pd.DataFrame([vars(note) for note in self.columns]).set_index("column")
 
     def warn(self) -> None:
@@ -72,6 +75,7 @@ class Inspection:
 
 
 def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encoder, rows: Rows) -> Inspection:
+    """Return how the table was read. `learned` has each column, or the reason to leave it out."""
     targets = encoder.targets
     notes = [
         ColumnNote(name, "target", 0, targets.summary(values))
@@ -111,7 +115,7 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
 
 
 def _summary(column: Column, encoder: Encoder, rows: Rows) -> str:
-    """With the range that the rows have, where the encoder's is rounded."""
+    """Return a column's summary with the range that the rows have, where the encoder's is rounded."""
     if isinstance(column, Category):
         return column.summary()
     values = column.decode(rows.x[encoder.column_of_feature == encoder.columns.index(column)])
@@ -119,6 +123,7 @@ def _summary(column: Column, encoder: Encoder, rows: Rows) -> str:
 
 
 def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspection:
+    """Return the inspection with the doubts that its rows raise."""
     sample, measured = rows.sample(5000), not encoder.targets.labels and len(np.unique(rows.y)) > _FEW_VALUES
     urgent = (
         *doubts.leaks(encoder, sample),
@@ -135,7 +140,7 @@ def with_doubts(inspection: Inspection, encoder: Encoder, rows: Rows) -> Inspect
 
 
 def reinspected(earlier: Inspection, table: Table, encoder: Encoder, rows: Rows) -> Inspection:
-    """Of an update, whose `table` holds the further rows."""
+    """Return the inspection after an update, whose `table` holds the further rows."""
     now = {name: (each.blanks, _summary(each, encoder, rows)) for name, each in encoder.inputs.items()}
     now |= {
         name: (0, encoder.targets.summary(y)) for name, y in zip(encoder.targets.names, rows.y, strict=True)

@@ -12,7 +12,9 @@ _MOST_NEGATIVE, _MOST_ZEROS = 0.1, 0.05
 
 
 def shortest_time(y: Array, censored: bool, has_event: bool) -> float | None:
-    """About the least positive value, if the targets are lifetimes or censored amounts with a stray zero."""
+    """Return about the least positive value, if the targets are lifetimes or censored amounts with a stray
+    zero.
+    """
     if has_event:
         is_time = bool(np.mean(y < 0) <= _MOST_NEGATIVE)
     else:
@@ -21,6 +23,7 @@ def shortest_time(y: Array, censored: bool, has_event: bool) -> float | None:
 
 
 def require_lifetimes(table: Table, names: tuple[str, ...], y: Array) -> None:
+    """Refuse a negative lifetime."""
     if np.any(y < 0):
         target, row = np.argwhere(y < 0)[0]
         problem = "is negative, which a lifetime cannot be. For other targets give censored, not event."
@@ -28,7 +31,7 @@ def require_lifetimes(table: Table, names: tuple[str, ...], y: Array) -> None:
 
 
 def without_zeros(y: Array, censoring: Array | None, shortest: float) -> tuple[Array, Array | None]:
-    """The targets and their censoring, with no zero left to rule out a logarithmic scale.
+    """Return the targets and their censoring, with no zero left to rule out a logarithmic scale.
 
     A life that ended at zero is known to be under the `shortest` that was measured. One that was last seen at
     zero lasted at least a moment.

@@ -14,7 +14,10 @@ _FAR, _FAR_IF_ONLY_NEGATIVE = 1.5, 0.05  # Gaps, in ranges of the other values.
 
 
 def missing_markers(table: Table, name: str, values: Array) -> tuple[float, ...]:
-    """Negative nines far below every other value. An end that only might be a marker stays, with a note."""
+    """Return the markers, which are negative nines far below every other value.
+
+    An end that only might be a marker stays, with a note.
+    """
     levels = np.unique(values[~np.isnan(values)])
     if len(levels) <= _FEWEST_OTHERS:
         return ()
@@ -34,4 +37,5 @@ def missing_markers(table: Table, name: str, values: Array) -> tuple[float, ...]
 
 
 def blanked(values: Array, markers: tuple[float, ...]) -> Array:
+    """Return the values with NaN in place of the markers."""
     return np.where(np.isin(values, markers), np.nan, values) if markers else values

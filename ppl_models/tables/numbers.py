@@ -44,6 +44,7 @@ class NumberFormat(NamedTuple):
     high: float = np.inf
 
     def holds(self, values: Array) -> Array:
+        """Return which values are of about the size that training had."""
         margin = self.high - self.low if self.low > -np.inf else 0
         return (
             (self.low - margin <= values) & (values <= self.high + margin) & (np.abs(values) >= self.low / 3)
@@ -52,13 +53,15 @@ class NumberFormat(NamedTuple):
 
 @dataclass(frozen=True)
 class _Written:
+    """A number's text, taken apart."""
+
     negative: bool
     digits: str
     exponent: str
     unit: str
 
     def value(self, mark: str) -> float:
-        """NaN if it cannot have that decimal mark."""
+        """Return the number, or NaN if it cannot have that decimal mark."""
         if not _WRITTEN_WITH[mark].fullmatch(self.digits):
             return np.nan
         plain = self.digits.replace("," if mark == "." else ".", "").replace(",", ".")
@@ -84,13 +87,13 @@ def _take_apart(text: str, durations: bool = False) -> _Written | None:
 
 
 def _are_durations(texts: list[str]) -> bool:
-    """Times of day never reach 24 hours."""
+    """Return whether texts such as 36:15 are durations. Times of day never reach 24 hours."""
     found = [parts for text in texts if (parts := _DURATION.fullmatch(text))]
     return sum(bool(parts[1]) or int(parts[2]) > 24 for parts in found) > len(found) / 50
 
 
 def numeric_share(cells: pd.Series) -> float:
-    """The share of a text column's filled cells that look like numbers."""
+    """Return the share of a text column's filled cells that look like numbers."""
     codes, texts = distinct_texts(cells.iloc[:: len(cells) // 500 + 1])
     if not texts:
         codes, texts = distinct_texts(cells)
@@ -112,7 +115,9 @@ def numeric_share(cells: pd.Series) -> float:
 def read_numbers(
     table: Table, column: str, style: NumberFormat | None = None, strays: int = 0
 ) -> tuple[Array, NumberFormat]:
-    """The column's values, NaN where missing, by the style of training or else by the one that it shows."""
+    """Return the column's values, NaN where missing, by the style of training or else by the one that it
+    shows.
+    """
     cells, found = table.frame[column], NumberFormat()
     if pd.api.types.is_complex_dtype(cells):
         raise table.fault(column, 0, "is a complex number. Complex data not supported.")
@@ -143,7 +148,7 @@ def read_numbers(
 def _plain_numbers(
     table: Table, column: str, style: NumberFormat | None
 ) -> tuple[Array, NumberFormat] | None:
-    """The quick way, for text that can only be ordinary numbers and blanks."""
+    """Return the values quickly if the text can only be ordinary numbers and blanks, and otherwise None."""
     cells, mark = table.frame[column], table.reading.decimal or (style.mark if style else "")
     if not isinstance(cells.dtype, pd.StringDtype) and pd.api.types.infer_dtype(cells) != "string":
         return None
@@ -218,7 +223,10 @@ def _written_numbers(
 
 
 def _decimal_mark(table: Table, column: str, readings: Array, style: NumberFormat | None) -> str:
-    """Training's, unless the whole column contradicts it. Else the cells' own, or the other columns'."""
+    """Return the decimal mark of training, unless the whole column contradicts it.
+
+    Else the cells' own, or the other columns'.
+    """
     proven = np.sum(~np.isnan(readings) & np.isnan(readings[::-1]), axis=1)
     doubtful = np.abs(readings[0] - readings[1]) > 0
     if style and style.mark and (proven[int(style.mark == ",")] or not proven.any()):

@@ -21,7 +21,7 @@ _CENSORED = {"left": -1, "right": 1}
 
 
 def split_limits(table: Table, name: str) -> tuple[Table, Array]:
-    """The table without the signs of cells such as `<0.5`, and each row's side: -1, 0 or 1."""
+    """Return the table without the signs of cells such as `<0.5`, and each row's side: -1, 0 or 1."""
     cells = table.frame[name]
     if not (cells.dtype == object or isinstance(cells.dtype, pd.StringDtype)):
         return table, np.zeros(len(cells), int)
@@ -36,7 +36,7 @@ def split_limits(table: Table, name: str) -> tuple[Table, Array]:
 
 @dataclass(frozen=True)
 class Observing:
-    """Each role is a column's name."""
+    """The names of the columns that say how each row's target was observed."""
 
     trials: str | None = None
     exposure: str | None = None
@@ -65,7 +65,7 @@ class Observing:
 
     @property
     def roles(self) -> dict[str, str]:
-        """By column."""
+        """Each of those columns' roles, by its name."""
         return {column: role for role in ROLES if (column := getattr(self, role)) is not None}
 
     @property
@@ -75,10 +75,12 @@ class Observing:
 
     @property
     def size_role(self) -> str:
+        """The role of the rows' sizes: `trials`, `exposure`, or empty."""
         return "trials" if self.trials else "exposure" if self.exposure else ""
 
     @property
     def needs_numbers(self) -> bool:
+        """Whether any of the roles rules out a target of classes."""
         return bool(self.size_role or self.event or self.censored)
 
     def _find(self, table: Table, role: str) -> str:
@@ -100,6 +102,7 @@ class Observing:
         return values
 
     def sizes(self, table: Table, zero_allowed: bool = False) -> Array | None:
+        """Return each row's trials or exposure, if the model has them."""
         if not self.size_role:
             return None
         sizes = self._amounts(table, self.size_role, "a number of trials" if self.trials else "an exposure")
@@ -109,13 +112,13 @@ class Observing:
         return sizes
 
     def weights(self, table: Table) -> Array | None:
-        """Rows to be scored may come without them."""
+        """Return the rows' weights, or None, since rows to be scored may come without them."""
         if self.row_weights is None or not table.matches(self.row_weights):
             return None
         return self._amounts(table, "row_weights", "a weight")
 
     def censoring(self, table: Table, targets: tuple[str, ...]) -> Array | None:
-        """(target, row). None if every value is exact, and no column could have said otherwise."""
+        """Return the side on which each value is censored, as (target, row), or None if all are exact."""
         names = [table.find(name) for name in targets]
         sides = np.array([split_limits(table, name)[1] for name in names])
         for role in (role for role in ("event", "censored") if getattr(self, role)):
@@ -151,6 +154,7 @@ class Observing:
         return sides.astype(int)
 
     def require_successes(self, table: Table, targets: tuple[str, ...], y: Array, trials: Array) -> None:
+        """Refuse targets that cannot be counts of successes in their trials."""
         for name, values in zip(targets, y, strict=True):
             if (wrong := (values < 0) | (values % 1 > 0)).any():
                 raise table.fault(

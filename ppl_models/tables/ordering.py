@@ -19,7 +19,7 @@ _ONE_WAY = 0.9  # A column whose steps so nearly all rise, or all fall, is a key
 
 
 def find_blocks(encoder: Encoder, rows: Rows) -> Array | None:
-    """Each row's stretch of the table, if neighbours are alike in their inputs and in their errors."""
+    """Return each row's stretch of the table, if neighbours are alike in their inputs and in their errors."""
     if rows.groups is not None or rows.times is not None or len(rows) < _FEWEST_ROWS:
         return None
     first = rows.take(slice(_MOST_ROWS))
@@ -38,14 +38,14 @@ def find_blocks(encoder: Encoder, rows: Rows) -> Array | None:
 
 
 def _is_sorted(values: Array) -> bool:
-    """Whether the rows were sorted by these values, perhaps within some other key."""
+    """Return whether the rows were sorted by these values, perhaps within some other key."""
     steps = np.sign(np.diff(values))
     rising, moving = np.sum(steps > 0), np.count_nonzero(steps)
     return bool(max(rising, moving - rising) >= _ONE_WAY * moving)
 
 
 def _drifts(values: Array) -> bool:
-    """Whether a feature is far more alike in the next row than a few rows on.
+    """Return whether a feature is far more alike in the next row than a few rows on.
 
     In a table that is sorted by something else, an input is as unlike in the next row as in the tenth.
     """
@@ -59,7 +59,9 @@ def _drifts(values: Array) -> bool:
 
 
 def _distant_neighbours(x: Array) -> tuple[Array, Array]:
-    """Some rows, and for each the one with the nearest inputs among those that are far away in the table."""
+    """Return some rows, and for each the one with the nearest inputs among those that are far away in the
+    table.
+    """
     some = random_rows(x.shape[1], _MOST_PAIRED)
     distance = np.square(x).sum(axis=0) - 2 * x[:, some].T @ x
     distance[np.abs(some[:, None] - np.arange(x.shape[1])) <= _FAR_LAGS[-1]] = np.inf
@@ -67,7 +69,8 @@ def _distant_neighbours(x: Array) -> tuple[Array, Array]:
 
 
 def _serial_excess(errors: Array, some: Array, neighbours: Array) -> Array:
-    """For each target, how much more alike the errors are in the next row than in a distant one like it.
+    """Return, for each target, how much more alike the errors are in the next row than in a distant one like
+    it.
 
     A pattern that the simple model misses makes both alike, and so does not count.
     """
@@ -77,7 +80,9 @@ def _serial_excess(errors: Array, some: Array, neighbours: Array) -> Array:
 
 
 def _errors(x: Array, y: Array, levels: Array) -> Array:
-    """(target, row): what a smooth additive model and any pooled levels' means leave of the targets."""
+    """Return what a smooth additive model and any pooled levels' means leave of the targets, as (target,
+    row).
+    """
     angles = np.pi * pd.DataFrame(x.T).rank(pct=True).to_numpy().T
     design = np.vstack([np.ones(x.shape[1]), x, *(np.cos(order * angles) for order in (2, 3, 4))])
     design = design[: min(x.shape[1] // 5, _MOST_REGRESSORS)]

@@ -13,7 +13,10 @@ from ppl_models.options.readers import as_names
 
 
 def table_and_targets(data: Any, target: Any, reading: Reading | None) -> tuple[Table, list[str]]:
-    """`target` names columns of the table, or holds the values themselves."""
+    """Return the table and its targets' names.
+
+    `target` names columns of the table, or holds the values themselves.
+    """
     data, target = as_pandas(data), as_pandas(target)
     is_values = isinstance(target, np.ndarray | pd.Series | pd.DataFrame)
     if isinstance(target, list | tuple) and hasattr(data, "shape"):
@@ -40,7 +43,7 @@ def table_and_targets(data: Any, target: Any, reading: Reading | None) -> tuple[
 
 
 def _paired(index: pd.Index, values: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """The targets in the rows' order. An index of 0, 1, 2 may hold labels, or may have been reset."""
+    """Return the targets in the rows' order. An index of 0, 1, 2 may hold labels, or may have been reset."""
     if index.equals(values.index):
         return values
     plain = any(each.equals(pd.RangeIndex(len(index))) for each in (index, values.index))

@@ -25,6 +25,7 @@ _FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 15
 
 
 def is_numeric(cells: pd.Series) -> bool:
+    """Return whether a column holds numbers, as such or as text."""
     if pd.api.types.is_bool_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
         return False
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_timedelta64_dtype(cells):
@@ -49,7 +50,10 @@ class ColumnOptions:
 def learn_column(
     table: Table, name: str, options: ColumnOptions, repeated: Table | None = None
 ) -> Column | str:
-    """The column's role, or the reason to leave it out. `repeated` has each row as often as its weight."""
+    """Return the column's role, or the reason to leave it out.
+
+    `repeated` has each row as often as its weight.
+    """
     column = _learn(table, name, options)
     if repeated is None or isinstance(column, str):
         return column
@@ -109,7 +113,7 @@ def _learn(table: Table, name: str, options: ColumnOptions) -> Column | str:
 
 
 def _are_labels(table: Table, name: str, strays: int) -> bool:
-    """Whether a column of mostly numbers has cells that mean something else, and are no slips.
+    """Return whether a column of mostly numbers has cells that mean something else, and are no slips.
 
     Those are open ends such as >20 or a repeated word among a few values, or many codes such as 207a.
     """

@@ -26,6 +26,7 @@ _ALIKE = 0.15  # The least share of the variance, in a level or from one time to
 
 
 def structure_doubts(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
+    """Yield a doubt for each column that looks like an unnamed time or grouping."""
     kept = random_rows(len(rows), _MOST_ROWS)
     x = rows.x[:, kept]
     y = pd.Series(rows.y[0, kept]).rank().to_numpy()
@@ -47,7 +48,7 @@ def _residuals(y: Array, others: Array) -> Array:
 
 
 def _is_series(column: Column, times: Array, y: Array, others: Array) -> bool:
-    """Neighbouring times are alike, beyond what a line in the other inputs explains."""
+    """Return whether neighbouring times are alike, beyond what a line in the other inputs explains."""
     if not (
         isinstance(column, Date) or (isinstance(column, Number) and _TIME.fullmatch(casefold(column.name)))
     ):

@@ -18,7 +18,8 @@ _LABEL = re.compile(r"\W*(. |grand |overall )?(totals?|sum|summe|gesamt|average|
 
 
 def without_totals(table: Table, targets: list[str]) -> Table:
-    """A row goes if its label and one of its numbers say so, or if all its numbers are sums.
+    """Return the table without last rows whose label and numbers say that they are summaries, or that are all
+    sums.
 
     Unlabelled means stay, since the centre point of a designed experiment has them too.
     """
@@ -71,7 +72,7 @@ def without_totals(table: Table, targets: list[str]) -> Table:
 
 
 def _summarises(above: Array, value: float) -> tuple[bool, bool]:
-    """Whether the value is their sum, and whether it is their mean, as far as it was rounded."""
+    """Return whether the value is their sum, and whether it is their mean, as far as it was rounded."""
     above = above[~np.isnan(above)]
     if len(above) < 2:
         return False, False

@@ -1,7 +1,7 @@
 """Rows that are like a table's, and are none of them.
 
 Columns are drawn in turn, each from the rows that a regression tree finds alike in the columns before it
-(Reiter, 2005). Numbers are then blurred, so that no row's exact value survives.
+(Reiter, 2005). Numbers are then jittered, so that no row's exact value survives.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ _MOST_DONORS, _LEAF_ROWS, _MOST_PREDICTORS, _MOST_OUTPUTS = 3000, 10, 8, 8
 
 
 def donors(x: Array, column_of_feature: Array, count: int, rng: np.random.Generator) -> Array:
-    """(column, synthetic row): the position of the row from which each column's value is taken."""
+    """Return the position of the row from which each column's value is taken, as (column, synthetic row)."""
     from sklearn.tree import DecisionTreeRegressor
 
     pool = random_rows(x.shape[1], _MOST_DONORS)
@@ -41,7 +41,7 @@ def donors(x: Array, column_of_feature: Array, count: int, rng: np.random.Genera
 
 
 def jittered(values: Array, among: Array, rng: np.random.Generator) -> Array:
-    """Each value moves part of the way to a neighbour in `among`, unless it is common or blank."""
+    """Move each value part of the way to a neighbour in `among`, unless it is common or blank."""
     among = among[~np.isnan(among)]
     levels = np.unique(among)
     if len(levels) < 2:

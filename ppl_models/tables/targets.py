@@ -24,7 +24,7 @@ _MOST_CODES = 10  # Whole numbers with more levels than this are hardly class co
 
 @dataclass(frozen=True)
 class Targets:
-    """Numbers. A response is what predictions are of: here each target's mean."""
+    """Numeric targets. A response is what predictions are of: here each target's mean."""
 
     names: tuple[str, ...]
     units: tuple[str, ...] = ()
@@ -38,6 +38,7 @@ class Targets:
 
     @property
     def responses(self) -> list[Any]:
+        """The responses as users know them."""
         return list(self.names)
 
     @property
@@ -51,22 +52,28 @@ class Targets:
         return prefixes(self.names)
 
     def columns(self, values: dict[str, Any]) -> dict[str, Array]:
-        """From values that are each (response, row)."""
+        """Return the columns of output for values that are each (response, row)."""
         return {head + name: each[at] for at, head in enumerate(self.heads) for name, each in values.items()}
 
     def brief_frame(self, values: dict[str, Any], index: pd.Index | None = None) -> pd.DataFrame:
-        """Like `columns`. Of two classes only the positive one is shown, and the columns are named for it."""
+        """Return `columns` as a frame.
+
+        Of two classes only the positive one is shown, and the columns are named for it.
+        """
         if len(self.labels) != 2:
             return pd.DataFrame(self.columns(values), index)
         frame = pd.DataFrame({name: each[self.positive] for name, each in values.items()}, index)
         return frame.rename_axis(columns=f"p_{self.labels[self.positive]}")
 
     def scores(self, forecast: Forecast) -> dict[str, float]:
-        """The forecast's scores, under these targets' names."""
+        """Return the forecast's scores, under these targets' names."""
         return forecast.scores(self.names)
 
     def position(self, response: Any) -> int:
-        """Of a target or a class. By default the first, or the positive one of two classes."""
+        """Return the position of a target or a class.
+
+        By default the first, or the positive one of two classes.
+        """
         if response is None:
             return self.positive
         (found,) = match_labels([tidy(response)], self.response_names)
@@ -75,28 +82,31 @@ class Targets:
         return found
 
     def plotted(self, target: int) -> dict[int, str]:
-        """The responses that a figure of this target shows, with their titles."""
+        """Return the responses that a figure of this target shows, with their titles."""
         return {target: self.names[target]}
 
     def typed(self, values: Array) -> Array:
+        """Return predicted values in the type that the table had."""
         return values
 
     def typed_labels(self) -> Array:
+        """Return the labels in the type that the table had."""
         return np.array(self.labels)
 
     def strata(self, y: Array) -> Array:
-        """What folds should share out evenly."""
+        """Return what folds should share out evenly."""
         return y[0] == 0
 
     def sd(self, y: Array) -> Array:
-        """For each response, the unit of its effects."""
+        """Return, for each response, the unit of its effects."""
         return y.std(axis=1)
 
     def summary(self, values: Array) -> str:
+        """Return the line that `inspect` shows of one target's values."""
         return f"{values.min():.6g} to {values.max():.6g}, mean {values.mean():.6g}"
 
     def read(self, table: Table) -> Array:
-        """(target, row), NaN where blank."""
+        """Return the targets as (target, row), with NaN where they are blank."""
         styles = map(NumberFormat, self.units, self.marks)
         named = zip(map(table.find, self.names), styles, strict=True)
         values = [read_numbers(split_limits(table, name)[0], name, style)[0] for name, style in named]
@@ -105,7 +115,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Labels(Targets):
-    """Classes, read as positions among the labels. Each one's probability is a response."""
+    """A target of classes, read as positions among the labels. Each one's probability is a response."""
 
     labels: tuple[str, ...] = ()  # type: ignore[misc]
     label_type: str = "text"  # text, number or boolean
@@ -165,6 +175,7 @@ class Labels(Targets):
 
 
 def learn_targets(table: Table, names: list[str], task: str, categorical: list[str]) -> Targets:
+    """Decide whether the named columns hold numbers or classes, and return them."""
     limits.require_at_most(len(names), limits.MOST_TARGETS, "targets", "Fit them in smaller sets.")
     if len(set(names)) < len(names):
         raise InputError("A target is named twice.")
@@ -185,7 +196,9 @@ def learn_targets(table: Table, names: list[str], task: str, categorical: list[s
 
 
 def positive_position(labels: tuple[str, ...], counts: Array, given: Any) -> int:
-    """Of two classes: the one that is `given`, or else 1, true or yes, or else the rarer."""
+    """Return the position of the positive one of two classes: the one `given`, or 1, true or yes, or the
+    rarer.
+    """
     if given is not None:
         if len(labels) != 2:
             held = f"has {len(labels)} classes" if labels else "holds numbers"
@@ -201,7 +214,7 @@ def positive_position(labels: tuple[str, ...], counts: Array, given: Any) -> int
 
 
 def put_in_order(table: Table, targets: Targets, order: tuple[Any, ...] | None) -> Labels:
-    """By `order`, or else as an ordered Categorical has them, or else as numbers."""
+    """Return the classes in `order`, or else as an ordered Categorical has them, or else as numbers."""
     name, cells = targets.names[0], table.frame[targets.names[0]]
     assert isinstance(targets, Labels)
     if order is None and is_ordered(cells):

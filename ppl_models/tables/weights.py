@@ -6,7 +6,7 @@ from ppl_models.arrays import Array
 
 
 def rescaled(weights: Array | None) -> tuple[Array | None, float]:
-    """The weights that a fit uses, and what the given ones were divided by.
+    """Return the weights that a fit uses, and what the given ones were divided by.
 
     Those that are not whole come to average one. They are rounded, so that any scale gives the very same fit.
     """

@@ -37,15 +37,13 @@ def lead_over_ridge(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]
         pp.fit(train, train.columns[-1]),
         make_pipeline(StandardScaler(), BayesianRidge()).fit(train.iloc[:, :-1], train.iloc[:, -1]),
     )
-    baseline_scores = stats.norm.logpdf(
-        test.iloc[:, -1], *ridge.predict(test.iloc[:, :-1], return_std=True)
-    ).mean()
+    rival = stats.norm.logpdf(test.iloc[:, -1], *ridge.predict(test.iloc[:, :-1], return_std=True)).mean()
     fits = {
         "default": result,
         "the committee that checks it": result.laplace,
         'method="laplace"': pp.fit(train, train.columns[-1], method="laplace"),
     }
-    return {name: fit.score(test)["log_density"] - baseline_scores for name, fit in fits.items()}
+    return {name: fit.score(test)["log_density"] - rival for name, fit in fits.items()}
 
 
 def wild_targets() -> str:

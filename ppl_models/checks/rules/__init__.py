@@ -23,7 +23,10 @@ from ppl_models.tables.encoder import Encoder
 def judge(
     checks: Checks, rows: Rows, encoder: Encoder, doubts: Sequence[Finding], advice: Advice
 ) -> tuple[Finding, ...]:
-    """Every finding of a fit. Causes come before their symptoms, since people take the first next step."""
+    """Return every finding of a fit.
+
+    Causes come before their symptoms, since people take the first next step.
+    """
     held_out = checks.held_out
     assert held_out.forecast is not None and held_out.rows is not None
     unseen = ScoredRows("held-out rows", held_out.forecast, rows.take(held_out.rows), rows, encoder.targets)
@@ -61,7 +64,7 @@ def judge_unseen(
     in_training: Sequence[Total],
     advice: Advice,
 ) -> Iterator[Finding]:
-    """What held-out rows, or a user's test rows, say of predictions, intervals and totals."""
+    """Yield what held-out rows, or a user's test rows, say of predictions, intervals and totals."""
     if len(unseen.rows) < FEWEST_HELD_OUT:
         figures = {"count": len(unseen.rows), "rows": unseen.name}
         yield Finding("few-rows", UNCHECKED, (PREDICTIONS, INTERVALS, TOTALS), figures, Remedy("more-rows"))

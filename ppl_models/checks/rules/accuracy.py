@@ -41,7 +41,7 @@ def _level(baseline: Baseline) -> str:
 
 
 def _may_be_far_better(baseline: Baseline) -> bool:
-    """Whether the rows leave room for a large lead, in the loss and in the log density alike."""
+    """Return whether the rows leave room for a large lead, in the loss and in the log density alike."""
     if baseline.gain - ONE_SIDED * baseline.error > -_LARGE_LEAD:
         return False
     if baseline.loss_ratio is None or baseline.loss_error is None:
@@ -50,7 +50,7 @@ def _may_be_far_better(baseline: Baseline) -> bool:
 
 
 def against_baselines(unseen: ScoredRows, baselines: Sequence[Baseline], advice: Advice) -> Iterator[Finding]:
-    """This is the measurement of predictions."""
+    """Yield the finding that measures predictions, from the baseline that comes nearest to the network."""
     if not baselines:
         return
     if unseen.rows.censoring is not None:
@@ -84,7 +84,10 @@ def against_baselines(unseen: ScoredRows, baselines: Sequence[Baseline], advice:
 
 
 def against_a_guess(unseen: ScoredRows, gain_of_known_groups: float, advice: Advice) -> Iterator[Finding]:
-    """A model that only knows its groups' levels has still learned something."""
+    """Yield a caution if the model does no better than a plain guess.
+
+    A model that only knows its groups' levels has still learned something.
+    """
     forecast, training = unseen.forecast, unseen.training
     if training.censoring is not None:  # A plain guess has no mean to go by.
         return
@@ -104,7 +107,7 @@ def against_a_guess(unseen: ScoredRows, gain_of_known_groups: float, advice: Adv
 
 
 def missed_pattern(checks: Checks, advice: Advice) -> Iterator[Finding]:
-    """Rows with similar inputs should not have similar errors."""
+    """Yield a caution if rows with similar inputs have similar errors."""
     correlation, rows = checks.calibration.neighbour_correlation, checks.held_out.scores["rows"]
     if checks.held_out.independent and correlation > _ALIKE_ERRORS + 2 / np.sqrt(rows):
         remedy = advice.accuracy(Remedy("name-structure"))

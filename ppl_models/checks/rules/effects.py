@@ -11,7 +11,7 @@ _MOVED, _UNSURE = 0.25, 0.25  # A move, and a standard error, as shares of the l
 
 
 def all_rules(correction: Correction | None) -> Iterator[Finding]:
-    """This is the measurement of effects."""
+    """Yield the findings that measure effects."""
     if correction is None or not correction.inputs:
         yield Finding("effects-unmeasured", UNCHECKED, (EFFECTS,))
         return

@@ -28,7 +28,7 @@ _ONLY = (INTERVALS,)
 
 
 def all_rules(unseen: ScoredRows, calibration: Calibration, advice: Advice) -> Iterator[Finding]:
-    """This is the measurement of intervals."""
+    """Yield the findings that measure intervals, or a classifier's probabilities."""
     if not isinstance(unseen.forecast, NumberForecast):
         yield _confidence(unseen, advice)
         return
@@ -120,7 +120,10 @@ def _confidence(unseen: ScoredRows, advice: Advice) -> Finding:
 
 
 def known_groups(known: ScoredRows, advice: Advice) -> Iterator[Finding]:
-    """These rows are few, so they can lower the word for intervals but not earn it."""
+    """Yield the finding on held-out rows of known groups.
+
+    These rows are few, so they can lower the word for intervals but not earn it.
+    """
     forecast, rows = known.forecast, len(known.rows)
     if not (coverages := forecast.coverages()):
         if (finding := _confidence(known, advice)).code == "confidence":
@@ -134,7 +137,7 @@ def known_groups(known: ScoredRows, advice: Advice) -> Iterator[Finding]:
 
 
 def memorised(error_over_claim: float, advice: Advice) -> Iterator[Finding]:
-    """The final fit should expect errors about as large as the folds made."""
+    """Yield a warning if the final fit expects far smaller errors than the folds made."""
     if error_over_claim > _MEMORISED:
         level = DISTRUST if error_over_claim > _SURELY_MEMORISED else CAUTION
         yield Finding("memorised", level, _ONLY, {"ratio": error_over_claim}, advice.noise)

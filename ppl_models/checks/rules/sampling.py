@@ -20,11 +20,13 @@ _OF_MEANS = (PREDICTIONS, EFFECTS)
 
 
 def failures(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
+    """Yield a finding of distrust if sampling failed."""
     if convergence.state == "failed":
         yield Finding("failed", DISTRUST, USES, {"failures": list(convergence.failures)}, advice.sampling)
 
 
 def agreement(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
+    """Yield findings on how far independent starts agree, and on divergences."""
     rhat, error, divergent = convergence.rhat, convergence.rerun_error, convergence.divergent_share
     if convergence.state == "failed":
         return
@@ -47,6 +49,7 @@ def agreement(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
 
 
 def other_method(check: CrossCheck | None, advice: Advice) -> Iterator[Finding]:
+    """Yield a finding on which method predicts better, if the two disagree."""
     if check is None or check.lead is None or check.lead_error is None:
         return
     figures = {"gap": check.sd_gap, "lead": check.lead, "error": check.lead_error}
@@ -59,5 +62,6 @@ def other_method(check: CrossCheck | None, advice: Advice) -> Iterator[Finding]:
 
 
 def priors(sensitivity: float | None) -> Iterator[Finding]:
+    """Yield a note if predictions depend much on the hyperpriors."""
     if sensitivity is not None and sensitivity > _PRIORS_MATTER:
         yield Finding.note("priors-matter", move=sensitivity)

@@ -15,7 +15,9 @@ ONE_SIDED = 1.645  # Standard errors beyond which a measurement rules a value ou
 
 @dataclass(frozen=True)
 class ScoredRows:
-    """What every rule on predictions, intervals and totals reads."""
+    """Rows that a fit had not seen, with their forecast: what the rules on predictions, intervals and totals
+    read.
+    """
 
     name: str  # As in "held-out rows" or "test rows".
     forecast: Forecast
@@ -24,11 +26,11 @@ class ScoredRows:
     targets: Targets
 
     def mean(self, values: Array) -> tuple[float, float]:
-        """The weighted mean over the rows, and its standard error."""
+        """Return the weighted mean over the rows, and its standard error."""
         return mean_and_error(values, self.rows.clusters, self.forecast.weights)
 
     def worth(self, values: Array) -> float:
-        """How many independent rows would measure the mean of these values as well (Kish, 1965)."""
+        """Return how many independent rows would measure the mean of these values as well (Kish, 1965)."""
         weights = self.forecast.row_weights
         together, apart = self.mean(values)[1], mean_and_error(values, None, self.forecast.weights)[1]
         rows = weights.sum() ** 2 / (weights @ weights)

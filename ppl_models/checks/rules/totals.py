@@ -25,7 +25,10 @@ _MOST_ABOVE, _MOST_BELOW = 0.1, 0.5  # Shares of the rows that may be censored o
 
 
 def _level(total: Total) -> str:
-    """By the bias's size, and by how many standard errors it is. The smaller of the two errors counts."""
+    """Return a total's level, by its bias's size and by how many standard errors that is.
+
+    The smaller of the two errors counts.
+    """
     size = abs(total.bias)
     errors = size / (min(total.error, total.claimed_error) or total.claimed_error or 1e-300)
     if size > _FAR_OFF and errors > _SURELY:
@@ -38,12 +41,12 @@ def _level(total: Total) -> str:
 
 
 def _most_off(total: Total) -> float:
-    """The largest bias that the rows do not rule out."""
+    """Return the largest bias that the rows do not rule out."""
     return abs(total.bias) + ONE_SIDED * total.error
 
 
 def all_rules(unseen: ScoredRows, in_training: Sequence[Total], advice: Advice) -> Iterator[Finding]:
-    """This is the measurement of totals. `in_training` are the final fit's, on its own rows."""
+    """Yield the finding that measures totals. `in_training` are the final fit's, on its own rows."""
     sides = unseen.rows.censoring
     if sides is not None and (np.mean(sides > 0) > _MOST_ABOVE or np.mean(sides < 0) > _MOST_BELOW):
         share = {"share": float(np.mean(sides != 0))}

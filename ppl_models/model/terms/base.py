@@ -1,6 +1,6 @@
 """What the rest of the package may ask of one part of the predictor.
 
-A term sees only its own slice of the weights, which may be complex. Inputs `x` are (feature, row).
+A term sees only its own slice of the weights, which may be complex. Its inputs are an `Inputs`.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ NOISE_CLASS = "noise_variation"
 
 
 def input_class(column: str) -> str:
+    """Return the name of an input's ARD scale."""
     return f"input:{column}"
 
 
@@ -39,38 +40,42 @@ class Blueprint:
     blocks: bool = True  # The Laplace method may eliminate many levels by their block structure.
 
     def column(self, feature: int) -> str:
+        """Return the name of the column that a feature comes from."""
         return self.columns[self.column_of_feature[feature]]
 
 
 class Term:
+    """One part of the predictor, with its weights, their priors and its derivatives."""
+
     shapes_inputs: ClassVar[bool] = False  # Its value is the later terms' input, not a part of the outputs.
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> Self | None:
-        """None where the model has no such term."""
+        """Return the term that the blueprint calls for, or None."""
         return None
 
     @classmethod
     def all_of(cls, blueprint: Blueprint) -> list[Self]:
-        """For a kind of which a model may have several."""
+        """Return the terms of this kind, of which a model may have several."""
         return [] if (term := cls.of(blueprint)) is None else [term]
 
     @property
     def title(self) -> str:
-        """The first term that has one names the model."""
+        """Its name in a model's title, or nothing. The first term that has one names the model."""
         return ""
 
     @property
     def key(self) -> tuple[Any, ...]:
-        """The same for the same part of two models."""
+        """A key that is the same for the same part of two models."""
         return (type(self),)
 
     @property
     def notes(self) -> list[str]:
-        """How its prior departs from the usual one."""
+        """Lines that say how its prior departs from the usual one."""
         return []
 
     def passes_on(self, blueprint: Blueprint) -> Blueprint:
+        """Return the blueprint from which the later terms are built."""
         return blueprint
 
     def prepare(self, inputs: Inputs) -> Inputs:
@@ -83,27 +88,27 @@ class Term:
         return 0
 
     def blocks(self, weights: Array) -> list[Array]:
-        """Views in their natural shapes, by which a fit is carried into a larger model."""
+        """Return views of the weights in their natural shapes, to carry a fit into a larger model."""
         return [weights]
 
     def classes(self) -> Array:
-        """For each weight, the name of the scale that it shares."""
+        """Return, for each weight, the name of the scale that it shares."""
         raise NotImplementedError
 
     def parents(self) -> dict[str, str]:
-        """For some classes, the name of a further scale that multiplies theirs."""
+        """Return, for some classes, the name of a further scale that multiplies theirs."""
         return {}
 
     def heavy(self) -> Array:
-        """Which weights have heavy tails."""
+        """Return which weights have heavy tails."""
         return np.zeros(self.size, bool)
 
     def unit(self) -> Array:
-        """Each weight's prior sd at scale 1."""
+        """Return each weight's prior sd at scale 1."""
         return np.ones(self.size)
 
     def starting_sd(self, sharpness: float) -> Array:
-        """Of the random weights from which optimisation begins."""
+        """Return the sd of each of the random weights from which optimisation begins."""
         return np.full(self.size, 0.1)
 
     def values(self, weights: Array, inputs: Inputs) -> list[Array]:
@@ -125,11 +130,16 @@ class Term:
         raise NotImplementedError
 
     def to_inputs(self, weights: Array, pulled: Array) -> Array:
-        """That gradient in `x`. It is asked for only behind a term that learns the inputs' shape."""
+        """Return that gradient in the dense inputs.
+
+        It is asked for only behind a term that learns the inputs' shape.
+        """
         return np.zeros(())
 
     def push_forward(self, weights: Array, values: list[Array], step: Array, moved: Array | None) -> Array:
-        """The value's change, to first order, when the weights take `step` and the inputs have `moved`."""
+        """Return the value's change, to first order, when the weights take `step` and the inputs have
+        `moved`.
+        """
         raise NotImplementedError
 
 

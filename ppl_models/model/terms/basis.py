@@ -12,6 +12,8 @@ from ppl_models.model.terms.base import Blueprint, Term
 
 @dataclass(frozen=True)
 class Basis(Term):
+    """A term that replaces the inputs by fixed functions of them."""
+
     family: str  # polynomial, radial or spline
     count: int  # The degree, or the number of basis functions.
     low: tuple[float, ...]
@@ -62,7 +64,7 @@ class Basis(Term):
         ]
 
     def _spline(self, across: Array) -> Array:
-        """A line, then rounded hinges: each weight is the change of slope at one knot."""
+        """Return a line, then rounded hinges: each weight is the change of slope at one knot."""
         knots = (np.arange(self.count)[:, None] + 0.5) / self.count
         distance = np.abs(across - knots) * self.count
         # |d| / 2 averaged over a triangular window, which makes the curve a cubic spline.
@@ -71,7 +73,9 @@ class Basis(Term):
         return np.vstack([2 * across - 1, (hinges - ends) / np.sqrt(self.count)])
 
     def passes_on(self, blueprint: Blueprint) -> Blueprint:
-        """Functions that share a scale count as one column."""
+        """Return the blueprint for the later terms, in which functions that share a scale count as one
+        column.
+        """
         if self.family == "spline":
             names = ("slope", *(f"bend_{segment + 1}" for segment in range(self.segments)))
             groups = (0, *(1 + knot * self.segments // self.count for knot in range(self.count)))

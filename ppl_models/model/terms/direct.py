@@ -11,6 +11,8 @@ from ppl_models.model.terms.layers import Layers
 
 @dataclass(frozen=True)
 class Direct(Term):
+    """A linear map from the inputs to the outputs, beside the hidden layers."""
+
     line: Layers  # The linear model whose (output, feature) matrix this is.
     coupled: bool  # Each connection shares its input's scale.
 
@@ -25,6 +27,7 @@ class Direct(Term):
         return self.line.size - self.line.outputs
 
     def matrix(self, weights: Array) -> Array:
+        """Return a view of the weights as (output, feature)."""
         return weights.reshape(self.line.outputs, self.line.sizes[0], *weights.shape[1:])
 
     def blocks(self, weights: Array) -> list[Array]:

@@ -16,6 +16,8 @@ _ROWS_FOR_A_CURVE = 4  # In the average level.
 
 @dataclass(frozen=True, eq=False)
 class GroupEffect(Lookup):
+    """A random intercept for each level of a column."""
+
     seen: Array  # The levels that have training rows, in order. Only they have weights.
     in_blocks: bool
 
@@ -52,7 +54,7 @@ class GroupEffect(Lookup):
         return np.zeros(self.size)
 
     def place(self, values: Array) -> Array:
-        """Among the seen levels, or -1."""
+        """Return each row's position among the seen levels, or -1."""
         levels = levels_of(values)
         position = np.searchsorted(self.seen, levels).clip(max=len(self.seen) - 1)
         return np.where(self.seen[position] == levels, position, -1)

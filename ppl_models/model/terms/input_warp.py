@@ -18,7 +18,7 @@ _UNIT = 0.3
 
 
 def _knots(values: Array) -> Array:
-    """Rounded quantiles, with tied ones spread towards their neighbours."""
+    """Return rounded quantiles, with tied ones spread towards their neighbours."""
     quantiles = np.quantile(values, np.linspace(0, 1, RAMPS + 1))
     distinct, which = np.unique(quantiles, return_inverse=True)
     places = np.bincount(which, np.arange(RAMPS + 1)) / np.bincount(which)
@@ -27,13 +27,13 @@ def _knots(values: Array) -> Array:
 
 
 def _ramps(positions: Array) -> Array:
-    """(warp, ramp, row)."""
+    """Return each ramp's value, as (warp, ramp, row)."""
     return np.clip(positions[:, None] - np.arange(RAMPS, dtype=positions.dtype)[:, None], 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class InputWarp(Term):
-    """x + gain * sum(weight * (ramp(x) - mean)). `prepare` appends each x's position among its knots."""
+    """The warp x + gain * sum(weight * (ramp(x) - mean)) of each numeric feature."""
 
     features: tuple[int, ...]
     names: tuple[str, ...]  # Of each warp's class.
@@ -99,7 +99,7 @@ class InputWarp(Term):
         return np.array(self.features)
 
     def _basis(self, inputs: Inputs) -> Array:
-        """(warp, ramp, row)."""
+        """Return the centred and scaled ramps, as (warp, ramp, row)."""
         assert inputs.positions is not None
         ramps = _ramps(inputs.positions)
         ramps -= self.means.astype(ramps.dtype)[:, :, None]

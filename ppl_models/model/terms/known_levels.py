@@ -9,6 +9,8 @@ from ppl_models.model.terms.base import Blueprint, Term
 
 @dataclass(frozen=True, eq=False)
 class KnownLevels(Term):
+    """The features of each of a category's levels. It has no weights."""
+
     feature: int  # The category's first. A new level has zero in all of its features.
     codes: Array  # (feature, level)
 
@@ -18,4 +20,5 @@ class KnownLevels(Term):
 
     @property
     def features(self) -> slice:
+        """Where the category lies among the features."""
         return slice(self.feature, self.feature + len(self.codes))

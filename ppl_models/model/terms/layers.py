@@ -16,7 +16,7 @@ ALL_INPUTS = "all_inputs"
 
 @dataclass(frozen=True)
 class Layers(Term):
-    """Weights are each layer's (unit, source) matrix, and then its biases."""
+    """A multilayer perceptron. Its weights are each layer's (unit, source) matrix, and then its biases."""
 
     columns: tuple[str, ...]
     column_of_feature: tuple[int, ...]
@@ -46,6 +46,7 @@ class Layers(Term):
 
     @property
     def sizes(self) -> tuple[int, ...]:
+        """The number of inputs, of each layer's units, and of outputs."""
         return (len(self.column_of_feature), *self.hidden, self.outputs)
 
     @cached_property
@@ -63,7 +64,7 @@ class Layers(Term):
         return spans
 
     def split(self, weights: Array) -> list[tuple[Array, Array]]:
-        """Views of each layer's (matrix, biases). Further axes of `weights` are kept last."""
+        """Return views of each layer's (matrix, biases). Further axes of `weights` are kept last."""
         rest = weights.shape[1:]
         return [
             (weights[matrix].reshape(shape + rest), weights[biases]) for matrix, shape, biases in self._spans
@@ -94,7 +95,7 @@ class Layers(Term):
         return heavy
 
     def _by_fan_in(self) -> Array:
-        """Shrinking with fan-in keeps functions steady as layers widen."""
+        """Return prior sds that shrink with fan-in, which keeps functions steady as layers widen."""
         sd = np.ones(self.size)
         for (matrix, _), fan_in in zip(self.split(sd), (len(self.columns), *self.hidden), strict=True):
             matrix /= np.sqrt(fan_in)

@@ -16,7 +16,10 @@ from ppl_models.model.terms.base import Term
 
 @dataclass(frozen=True, eq=False)
 class Lookup(Term, ABC):
-    """Weights are (width, each). Row `i` of the table adds to the `i`th output, or to the feature itself."""
+    """A term that reads a table.
+
+    Weights are (width, each). Row `i` of the table adds to the `i`th output, or to the feature itself.
+    """
 
     column: str
     feature: int
@@ -28,16 +31,17 @@ class Lookup(Term, ABC):
 
     @property
     def takes_feature(self) -> bool:
+        """Whether the layers see zero in place of its feature."""
         return True
 
     @property
     def blocked(self) -> bool:
-        """Its gradients by row are then only those in each row's own cell: (width, row)."""
+        """Whether it has so many cells that gradients by row keep only each row's own, as (width, row)."""
         return False
 
     @property
     def basis(self) -> Array | None:
-        """(weight, cell), unless the weights are the table."""
+        """The matrix that turns weights into the table, as (weight, cell); None if they are the table."""
         return None
 
     @abstractmethod
@@ -57,14 +61,14 @@ class Lookup(Term, ABC):
 
     @abstractmethod
     def cells(self, place: Array) -> tuple[Array, Array]:
-        """The cells that each row reads, and their shares in it. Both are (link, row)."""
+        """Return the cells that each row reads, and their shares in it. Both are (link, row)."""
 
     def named(self, kind: str) -> list[str]:
-        """A class for each row of the table."""
+        """Return a class's name for each row of the table."""
         return [f"{kind}:{self.column}" + (f":{at}" if self.width > 1 else "") for at in range(self.width)]
 
     def look_up(self, weights: Array, place: Array) -> Array:
-        """(..., width, row) from (..., weight)."""
+        """Return the rows' values, (..., width, row), for weights that are (..., weight)."""
         table, (cells, shares) = weights.reshape(*weights.shape[:-1], self.width, -1), self.cells(place)
         table = table if self.basis is None else table @ self.basis
         return (table[..., cells] * shares).sum(axis=-2).astype(weights.dtype, copy=False)
@@ -90,4 +94,5 @@ class Lookup(Term, ABC):
 
     @property
     def first(self) -> int:
+        """The first output, or input, that it adds to."""
         return self.feature if self.shapes_inputs else 0

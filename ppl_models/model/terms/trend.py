@@ -26,6 +26,8 @@ _STEP = 2.0**-9  # In sds of the times: the ends of their span are rounded to it
 
 @dataclass(frozen=True, eq=False)
 class Trend(Lookup):
+    """A function of time that adds to the outputs."""
+
     start: float
     span: float
     waves: int  # The most that the distinct times resolve.
@@ -35,14 +37,14 @@ class Trend(Lookup):
         if blueprint.time is None or blueprint.x is None:
             return []
         times, width = np.unique(blueprint.x[blueprint.time]), blueprint.outputs - blueprint.noise_outputs
-        # Outwards, and finely, since a forecast's doubt grows from the end of the span.
+        # Outwards, and finely, since a forecast's uncertainty grows from the end of the span.
         start, end = np.floor(times[0] / _STEP) * _STEP, np.ceil(times[-1] / _STEP) * _STEP
         extent = float(start), float(end - start) or 1.0, max(len(times) // _TIMES_PER_WAVE, 3)
         return [cls(blueprint.column(blueprint.time), blueprint.time, width, *extent)]
 
     @property
     def takes_feature(self) -> bool:
-        """The layers see the time too, so that a weekly pattern or a patient's course can change."""
+        """False: the layers see the time too, so that a weekly pattern or a patient's course can change."""
         return False
 
     @property
@@ -93,16 +95,20 @@ class Trend(Lookup):
         return replace(inputs, time=place)
 
     def horizon(self, place: Array) -> Array:
+        """Return how far each time lies outside the training rows, in spans of them."""
         return np.abs(place - place.clip(0, 1))
 
     def cells(self, place: Array) -> tuple[Array, Array]:
-        """Past the last cell, the shares carry the line on."""
+        """Return the two cells between which each row lies, and their shares.
+
+        Past the last cell, the shares carry the line on.
+        """
         position = (place.astype(float) + 1) * CELLS
         below = np.floor(position).clip(0, 3 * CELLS - 1).astype(int)
         return np.array([below, below + 1]), np.array([below + 1 - position, position - below])
 
     def variance_beyond(self, place: Array) -> dict[str, Array]:
-        """For each kind of scale, what it adds to each row when that scale is 1."""
+        """Return, for each kind of scale, what it adds to each row when that scale is 1."""
         horizon = self.horizon(place)
         # The walk's cosines leave out its last few steps.
         unseen = 2 / (np.pi**2 * len(self._parts["drift"][0])) * np.minimum(horizon * self.waves, 1)
@@ -112,7 +118,7 @@ class Trend(Lookup):
         }
 
     def path_beyond(self, kind: str, place: Array, rng: np.random.Generator) -> Array:
-        """One joint draw of that, over the rows, in units of its sd."""
+        """Return one joint draw of that, over the rows, in units of its sd."""
         if kind != "drift":
             waves = self._parts[kind][0][:, None]
             phases = rng.uniform(0, 2 * np.pi, waves.shape)
