@@ -68,8 +68,11 @@ class Study:
         }[self.outcome]()
         return table, float(np.mean(mean(rest + size) - mean(rest)))
 
-    def regression_width(self, table: pd.DataFrame) -> float:
-        """Of the 90% interval from a generalised linear model, with exchangeable errors in any groups."""
+    def regression(self, table: pd.DataFrame) -> tuple[float, float]:
+        """Return the contrast and its sd from the generalised linear model that knows the true curves.
+
+        Errors within any groups are taken as exchangeable.
+        """
         import statsmodels.api as sm
 
         families = {
@@ -77,6 +80,8 @@ class Study:
             "classes": sm.families.Binomial,
             "counts": sm.families.Poisson,
         }
+        if not self.linear:
+            table = table.assign(a=table["a"].abs(), b=np.sin(2 * table["b"]))
         design, family = sm.add_constant(table[["t", *OTHERS]]), families[self.outcome]()
         if self.grouped:
             structure = sm.cov_struct.Exchangeable()
@@ -89,7 +94,8 @@ class Study:
             family.link.inverse_deriv(each @ fit.params.to_numpy()) @ each / ROWS for each in (before, after)
         ]
         gradient = rises[1] - rises[0]
-        return float(2 * special.ndtri(0.95) * np.sqrt(gradient @ fit.cov_params().to_numpy() @ gradient))
+        change = np.mean(fit.predict(after) - fit.predict(before))
+        return float(change), float(np.sqrt(gradient @ fit.cov_params().to_numpy() @ gradient))
 
 
 def studies(count: int = SIMULATIONS, first_seed: int = 0) -> list[Study]:
@@ -105,11 +111,13 @@ def measure(study: Study, method: str = "nuts") -> dict[str, Any]:
     groups = "site" if study.grouped else None
     fit = pp.fit(table, "y", groups=groups, method=method, effort="quick", cores=1)
     found = fit.contrast("t", 0, 1).iloc[0]
-    width = found["upper"] - found["lower"]
+    sd = (found["upper"] - found["lower"]) / (2 * special.ndtri(0.95))
+    by_regression, regression_sd = study.regression(table)
     return vars(study) | {
-        "error": (found["mean"] - truth) / width * 2 * special.ndtri(0.95),
+        "error": (found["mean"] - truth) / sd,
+        "regression's error": (by_regression - truth) / regression_sd,
         "covered": found["lower"] <= truth <= found["upper"],
-        "width": width / study.regression_width(table) if study.linear else np.nan,
+        "width": sd / regression_sd if study.linear else np.nan,
         "effects": fit.verdict.uses["effects"],
     }
 
@@ -120,6 +128,8 @@ def summarise(found: pd.DataFrame) -> pd.Series:
             "studies": len(found),
             "mean error": found["error"].mean(),
             "its standard error": found["error"].sem(),
+            "the regression's": found["regression's error"].mean(),
+            "the error of the gap": (found["error"] - found["regression's error"]).sem(),
             "covered": found["covered"].mean(),
             "width": np.exp(np.log(found["width"]).mean()),
             "trusted": np.mean(found["effects"] == "trust"),
@@ -133,9 +143,10 @@ def simulations(report: Report) -> None:
         f"Each study has {ROWS} rows, four other inputs and a quick fit. Its effect is weak or strong, of a",
         "treatment or a dose, randomised or confounded, and beside straight or curved effects of the other",
         f"inputs. Half have {GROUPS} groups, and in half of those whole groups share the treatment. An error",
-        "is the contrast less the truth, in its own sds. The width is that of the 90% interval over the",
-        "matching regression's, as a geometric mean over the straight truths. `trusted` is the share whose",
-        "effects the verdict trusts.",
+        "is the contrast less the truth, in its own sds. A regression that is told the true curves shows how",
+        "much of the mean error is these tables' luck. The width is that of the 90% interval over the",
+        "regression's, as a geometric mean over the straight truths. `trusted` is the share whose effects",
+        "the verdict trusts.",
     )
     for turn, method in enumerate(("nuts", "laplace")):
         own = studies(SIMULATIONS, turn * SIMULATIONS)

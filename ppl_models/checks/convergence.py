@@ -47,7 +47,7 @@ class Convergence:
 
 
 def predictive_scale(posterior: Posterior, x: Array) -> Array:
-    """Return the predictive sd, against which shifts in a prediction are judged, as (target or class, row)."""
+    """Return the predictive sd, against which shifts in a prediction are judged, as (response, row)."""
     return np.maximum(posterior.moments(x)[1], 1e-300)
 
 

@@ -175,7 +175,7 @@ class Network:
 
         It needs no weights, so is done once.
         """
-        inputs = Inputs(x)
+        inputs = Inputs(np.ascontiguousarray(x))
         for term in self.terms:
             inputs = term.prepare(inputs)
         if taken := [term.feature for term in self.lookups if term.takes_feature]:
