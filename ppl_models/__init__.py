@@ -21,30 +21,6 @@ if TYPE_CHECKING:
     from ppl_models.model.hyperpriors import GammaPrecision, HalfStudentT, LogNormal
     from ppl_models.sampling.component import network
 
-__all__ = [
-    "Average",
-    "BNNClassifier",
-    "BNNRegressor",
-    "GammaPrecision",
-    "HalfStudentT",
-    "InputError",
-    "LogNormal",
-    "Reading",
-    "Result",
-    "TableWarning",
-    "average",
-    "basis",
-    "compare",
-    "crossval",
-    "examples",
-    "fit",
-    "inspect",
-    "laplace",
-    "load",
-    "network",
-    "sampled_evidence",
-]
-
 # Each name is imported on first use, so that --help and prediction never wait for PyMC or scikit-learn.
 _NAMES_BY_MODULE = {
     "api.comparison": ("Average", "average", "compare"),
@@ -60,6 +36,9 @@ _NAMES_BY_MODULE = {
     "model.hyperpriors": ("GammaPrecision", "HalfStudentT", "LogNormal"),
     "sampling.component": ("network",),
 }
+__all__ = sorted(
+    ["basis", "examples", "laplace", *(name for names in _NAMES_BY_MODULE.values() for name in names)]
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from ppl_models.arrays import Array
-from ppl_models.posterior.functions import FunctionDraw
+from ppl_models.posterior.functions import FunctionDraw, functions_at
 from ppl_models.posterior.posterior import Posterior
 
 LINKS = IDENTITY, LOG, LOGIT = "identity", "log", "logit"
@@ -77,18 +77,10 @@ class Correction:
 
 def effect_draws(posterior: Posterior, count: int) -> list[FunctionDraw]:
     """Return the draws to which a correction's slopes belong. Saved slopes rely on their never changing."""
-    components = [(each, index) for each in posterior.ensembles for index in range(len(each.share))]
-    cumulative = np.concatenate([each.share for each in posterior.ensembles]).cumsum()
-    # Points just off the middle of equal steps, so that rounding never decides between two components.
-    chosen = np.searchsorted(cumulative / cumulative[-1], (np.arange(count) + 0.4871) / count)
     # NumPy has frozen only this generator's stream.
     rng = cast(np.random.Generator, np.random.RandomState(0))
-    return [
-        FunctionDraw(
-            ensemble.component(index), ensemble.covariances[index].draw(rng) if ensemble.covariances else None
-        )
-        for ensemble, index in (components[number] for number in chosen)
-    ]
+    # The points are just off the middle of equal steps, so rounding never decides between two components.
+    return functions_at(posterior, (np.arange(count) + 0.4871) / count, rng)
 
 
 def linked(links: tuple[str, ...], means: Array) -> Array:

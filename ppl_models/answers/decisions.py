@@ -92,10 +92,8 @@ def choose_number(
         costs = np.broadcast_to(cost(*np.broadcast_arrays(action, values)), values.shape)
         if not np.isfinite(costs).all():
             raise InputError("The cost function returned a value that is not finite.")
-        risks[position], expected[position] = (
-            risk(costs, probabilities, aversion),
-            risk(costs, probabilities, 0),
-        )
+        risks[position] = risk(costs, probabilities, aversion)
+        expected[position] = risk(costs, probabilities, 0)
     best = risks.argmin(axis=0), np.arange(values.shape[1])
     return offered[best], expected[best]
 

@@ -112,36 +112,24 @@ class DesignSpace:
         chosen, reach = values[:, rng.integers(values.shape[1], size=count)], np.geomspace(0.3, 0.02, count)
         moved = []
         for own, each in zip(chosen, self.ranges.values(), strict=True):
-            stepped = each.snap(
-                np.nan_to_num(own, nan=each.low) + reach * (each.high - each.low) * rng.standard_normal(count)
-            )
-            moved.append(
-                stepped
-                if each.choices is None
-                else np.where(
-                    rng.uniform(size=count) < reach, each.draw(count, rng), each.snap(np.nan_to_num(own))
-                )
-            )
+            step = reach * (each.high - each.low) * rng.standard_normal(count)
+            if each.choices is None:
+                moved.append(each.snap(np.nan_to_num(own, nan=each.low) + step))
+            else:
+                redrawn = rng.uniform(size=count) < reach
+                moved.append(np.where(redrawn, each.draw(count, rng), each.snap(np.nan_to_num(own))))
         return np.array(moved)
 
     def values_of(self, x: Array) -> Array:
         """Return the plain values of encoded rows."""
         columns = map(self.encoder.find, self.ranges)
-        return np.array(
-            [
-                each.decode(x[self.encoder.column_of_feature == self.encoder.columns.index(each)])
-                for each in columns
-            ]
-        )
+        positions = ((each, self.encoder.columns.index(each)) for each in columns)
+        return np.array([each.decode(x[self.encoder.column_of_feature == at]) for each, at in positions])
 
     def frame(self, values: Array) -> pd.DataFrame:
         """Return rows of plain values as a table in the user's terms."""
-        frame = pd.DataFrame(
-            {
-                name: shown_values(self.encoder.find(name), own)
-                for name, own in zip(self.ranges, values, strict=True)
-            }
-        )
+        pairs = zip(self.ranges, values, strict=True)
+        frame = pd.DataFrame({name: shown_values(self.encoder.find(name), own) for name, own in pairs})
         numbers = [
             name for name in frame if isinstance(column := self.encoder.find(name), Number) and column.whole
         ]

@@ -71,12 +71,8 @@ def relevance(
         description = function.single.description
         whole = description.network.whole_scale(description.split(function.single.hyper[0])[0])
         hyper = dict(zip(description.network.classes, whole, strict=True))
-        scales.append(
-            [
-                hyper.get(input_class(name), hyper.get("inputs", hyper.get("weights", np.nan)))
-                for name in names
-            ]
-        )
+        shared = hyper.get("inputs", hyper.get("weights", np.nan))
+        scales.append([hyper.get(input_class(name), shared) for name in names])
     effects = np.array([shuffle_effects(function, encoder.masks, reference, sd) for function in functions])
     for at, column in enumerate(map(encoder.find, names)):
         if isinstance(column, Number) and column.name in encoder.relatives and local:

@@ -250,11 +250,8 @@ class BatchSelector:
         values = space.draw(_POOL + count, rng)
         if self.goal.aim != "learn":
             known = self._values(self.known)
-            ranked = np.argsort(
-                -np.where(
-                    self.goal.allowed(known).mean(axis=0) > 0.5, self.goal.merit(known).mean(axis=0), -np.inf
-                )
-            )
+            is_allowed = self.goal.allowed(known).mean(axis=0) > 0.5
+            ranked = np.argsort(-np.where(is_allowed, self.goal.merit(known).mean(axis=0), -np.inf))
             values = np.hstack(
                 [values, space.near(space.values_of(self.known[:, ranked[:5]]), _POOL // 2, rng)]
             )

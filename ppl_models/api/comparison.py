@@ -253,12 +253,8 @@ def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posteri
         encoder = encoder.with_familiar_region(x)
     ensembles = []
     for fit, share in zip(fits, shares, strict=True):
-        features = np.concatenate(
-            [
-                np.flatnonzero(encoder.column_of_feature == encoder.columns.index(column))
-                for column in fit.encoder.columns
-            ]
-        )
+        positions = map(encoder.columns.index, fit.encoder.columns)
+        features = np.concatenate([np.flatnonzero(encoder.column_of_feature == at) for at in positions])
         if share <= 1e-12:
             continue
         for ensemble in fit.posterior.ensembles:

@@ -6,12 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from ppl_models.api.result import Result
 from ppl_models.arrays import Array
@@ -129,9 +124,8 @@ class _Network(BaseEstimator):
             if self.row_weights is not None:
                 raise InputError("Give sample_weight or row_weights, not both.")
             weights = _row_weights(sample_weight, len(table))
-            options["row_weights"] = "sample_weight" + "_" * sum(
-                name.startswith("sample_weight") for name in table
-            )
+            taken = sum(name.startswith("sample_weight") for name in table)
+            options["row_weights"] = "sample_weight" + "_" * taken
             table = table.assign(**{options["row_weights"]: weights})
         while set(targets.columns) & set(table.columns):
             targets = targets.add_suffix("_")
@@ -186,10 +180,8 @@ class BNNRegressor(RegressorMixin, _Network):
         --------
         >>> regressor.fit(X, y, sample_weight=table["sex"]).result_.verdict
         """
-        table, values = (
-            self._table(X, y, reset=True),
-            check_array(y, dtype=float, ensure_2d=False, input_name="y"),
-        )
+        table = self._table(X, y, reset=True)
+        values = check_array(y, dtype=float, ensure_2d=False, input_name="y")
         self._flat = values.ndim == 1
         targets = pd.DataFrame({"y": values}) if self._flat else pd.DataFrame(values).add_prefix("y")
         return self._fit(table, targets, "regression", sample_weight)

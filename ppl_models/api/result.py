@@ -250,8 +250,7 @@ class Result(Predictor, Plots):
 
         with one_thread():
             return write_atomically(
-                path,
-                render(self._view if test is None else self._view.tested_on(test, reading)).encode(),
+                path, render(self._view if test is None else self._view.tested_on(test, reading)).encode()
             )
 
     @property

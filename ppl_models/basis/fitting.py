@@ -37,12 +37,7 @@ class BasisFit(LaplaceFit):
     """
 
     def __init__(
-        self,
-        training: TrainingTable,
-        committee: Committee,
-        rows: Rows,
-        index: pd.Index,
-        tried: pd.DataFrame,
+        self, training: TrainingTable, committee: Committee, rows: Rows, index: pd.Index, tried: pd.DataFrame
     ) -> None:
         super().__init__(training, committee, rows)
         self._index, self._tried, self._outcome = index, tried, cast(Continuous, self.model.outcome)

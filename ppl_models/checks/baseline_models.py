@@ -114,10 +114,8 @@ def _means(train: Rows, designs: list[Any], categorical: list[bool], logarithmic
         y = _completed(train, at, designs[0][0], line)
         # A log link, unlike a logarithm of the target, leaves the trees predicting the mean.
         loss = "poisson" if logarithmic and y.min() >= 0 and np.mean(y > 0) > 0.05 else "squared_error"
-        trees, sd = (
-            _trees(ensemble.HistGradientBoostingRegressor, len(y), categorical, loss=loss),
-            y.std() or 1,
-        )
+        trees = _trees(ensemble.HistGradientBoostingRegressor, len(y), categorical, loss=loss)
+        sd = y.std() or 1
         fits = zip((line, trees), designs, strict=True)
         by_target.append(
             [sd * model.fit(x, y / sd, sample_weight=weights).predict(new) for model, (x, new) in fits]

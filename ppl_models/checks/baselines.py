@@ -70,17 +70,11 @@ def _score(name: str, means: Array, network: Forecast, outcome: Outcome, cluster
     log_density, plainest = network.baseline_scores(means, outcome)
     lead = mean_and_error(network.row_log_density - log_density, clusters, network.weights)
     (ours, power), (theirs, _) = network.losses(network.mean), network.losses(means)
-    ratios = [
-        (
-            (network.average(own) + 1e-300) / (network.average(other) + 1e-300),
-            mean_and_error(
-                own / (network.average(own) + 1e-300) - other / (network.average(other) + 1e-300),
-                clusters,
-                network.weights,
-            )[1],
-        )
-        for own, other in zip(ours, theirs, strict=True)
-    ]
+    ratios = []
+    for own, other in zip(ours, theirs, strict=True):
+        own_mean, other_mean = network.average(own) + 1e-300, network.average(other) + 1e-300
+        _, error = mean_and_error(own / own_mean - other / other_mean, clusters, network.weights)
+        ratios.append((own_mean / other_mean, error))
     ratio, error = max(ratios)
     loss: dict[str, Any] = {"loss_ratio": float(ratio**power), "loss_error": error * power}
     return Baseline(name, float(network.average(log_density)), *lead, **plainest | loss)

@@ -65,18 +65,14 @@ def error_over_claim(posterior: Posterior, fresh: Array, held_out: Forecast) -> 
     if not posterior.outcome.has_noise:
         return 1.0
     outcome, held_out = posterior.outcome, cast(NumberForecast, held_out)
-    if not outcome.can_be_widened or outcome.heaps or held_out.censoring is not None:
-        # Distances from the mean say little of lopsided noise, so errors are read from their quantiles.
+    if outcome.can_be_widened and not outcome.heaps and held_out.censoring is None:
+        errors = np.quantile(np.abs(held_out.y - held_out.mean), 0.68, axis=1)
+        claimed = posterior.per_target(fresh, lambda each: (each.quantile(0.84) - each.quantile(0.16)) / 2)
+    else:  # Distances from the mean say little of lopsided noise, so errors are read from their quantiles.
         errors = np.quantile(np.abs(normal_scores(held_out.pit)), 0.68, axis=1) * np.median(
             held_out.sd, axis=1
         )
-        claimed = np.median(posterior.moments(fresh)[1], axis=1)
-        return float(np.max(errors / np.maximum(claimed, 0.01 * held_out.y.std(axis=1) + 1e-300)))
-    claimed = posterior.per_target(
-        fresh, lambda mixture: (mixture.quantile(0.84) - mixture.quantile(0.16)) / 2
-    )
-    errors = np.quantile(np.abs(held_out.y - held_out.mean), 0.68, axis=1)
+        claimed = posterior.moments(fresh)[1]
     # Errors under a hundredth of the target's sd are the folds' shortage of rows, not noise.
-    return float(
-        np.max(errors / np.maximum(np.median(claimed, axis=1), 0.01 * held_out.y.std(axis=1) + 1e-300))
-    )
+    least = 0.01 * held_out.y.std(axis=1) + 1e-300
+    return float(np.max(errors / np.maximum(np.median(claimed, axis=1), least)))

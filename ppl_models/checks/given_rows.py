@@ -71,9 +71,8 @@ def judge_test_rows(
     regions = find_regions(encoder, rows.x, forecast)
     calibration = forecast.calibration(encoder.targets.names, regions, rows.x, rows.clusters)
     for each in judge_unseen(unseen, baselines, calibration, (), Advice({})):
-        yield (
-            each if each.remedy is None or each.remedy.code in _OF_FEW_ROWS else replace(each, remedy=_REFIT)
-        )
+        stands = each.remedy is None or each.remedy.code in _OF_FEW_ROWS
+        yield each if stands else replace(each, remedy=_REFIT)
     if held_out is not None:
         score, error = unseen.mean(forecast.row_log_density.clip(-1e3))
         if (fall := held_out.scores["log_density"] - score) > _WORSE + 2 * np.hypot(error, held_out.error):

@@ -129,10 +129,8 @@ def _settled(
 ) -> CrossCheck:
     """Return the cross-check with both methods' scores on the last few folds."""
     last = folds[-int(np.ceil(_ROWS_TO_SETTLE / len(folds[-1].predicted))) :]
-    theirs, held = (
-        by_laplace(last).row_log_density,
-        rows.take(np.concatenate([fold.predicted for fold in last])),
-    )
+    theirs = by_laplace(last).row_log_density
+    held = rows.take(np.concatenate([fold.predicted for fold in last]))
     lead = predicted.row_log_density[-len(theirs) :] - theirs
     # A few ruinous rows would swell the error as much as the lead, and so hide it.
     mean, error = mean_and_error(lead.clip(-5, 5), held.clusters, predicted.row_weights[-len(theirs) :])

@@ -44,10 +44,8 @@ class Verdict(str):
     def __new__(cls, findings: tuple[Finding, ...]) -> "Verdict":
         worst = max((_word(findings, use) for use in _OVERALL_USES), key=LEVELS.index)
         verdict = super().__new__(cls, CAUTION if worst == UNCHECKED else worst)
-        verdict.findings, verdict._causes_first = (
-            tuple(sorted(findings, key=_gravity, reverse=True)),
-            findings,
-        )
+        verdict.findings = tuple(sorted(findings, key=_gravity, reverse=True))
+        verdict._causes_first = findings
         return verdict
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,29 +3,12 @@
 import os
 import sys
 import warnings
+from importlib import import_module
 from typing import Any
 
 import typer
 
-from ppl_models.cli import (
-    compare,
-    contrast,
-    crossval,
-    decide,
-    demo,
-    explain,
-    fit,
-    inspect,
-    interactions,
-    predict,
-    quantiles,
-    recalibrate,
-    report,
-    score,
-    suggest,
-    update,
-)
-from ppl_models.cli.help import Command, Commands
+from ppl_models.cli.help import COMMANDS, Command, Commands
 from ppl_models.cli.output import tell
 from ppl_models.errors import InputError
 from ppl_models.runtime.caches import use_writable_caches
@@ -44,27 +27,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (
-    fit.fit,
-    predict.predict,
-    quantiles.quantiles,
-    score.score,
-    inspect.inspect,
-    report.report,
-    decide.decide,
-    explain.explain,
-    contrast.contrast,
-    interactions.interactions,
-    suggest.suggest,
-    update.update,
-    recalibrate.recalibrate,
-    crossval.crossval,
-    compare.compare,
-    demo.demo,
-):
+for _name in " ".join(COMMANDS.values()).split():
     # A contrast's ends may be negative numbers, which would pass for flags.
-    _settings = {"ignore_unknown_options": _command is contrast.contrast}
-    app.command(cls=Command, context_settings=_settings)(_command)
+    _settings = {"ignore_unknown_options": _name == "contrast"}
+    app.command(cls=Command, context_settings=_settings)(getattr(import_module(f"{__name__}.{_name}"), _name))
 
 
 def _show_version(wanted: bool) -> None:

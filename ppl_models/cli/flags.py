@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ppl_models.errors import InputError
-from ppl_models.options import FIELDS
+from ppl_models.options import FIELDS, HELP
 
 Data = Annotated[
     str, typer.Argument(help="A CSV, Excel, Parquet, Feather or JSON lines file, or - for standard input.")
@@ -47,7 +47,7 @@ def _flags_of(option: str) -> dict[str, Any]:
     about, default = FIELDS[option].metadata, FIELDS[option].default
     if about["flag"] is None:
         return {}
-    text = about["help"].replace("`", "") + ("" if default in (None, ()) else f" Default: {default}.")
+    text = HELP.get(option, "").replace("`", "") + ("" if default in (None, ()) else f" Default: {default}.")
     kind = about["flag"] | None
     return {option: Annotated[kind, typer.Option(help=text, metavar=about["metavar"])]}
 

@@ -13,7 +13,8 @@ _SECTIONS = (
     | dict.fromkeys(READING, Section.FILE)
     | dict.fromkeys(("strict", "rows", "quiet"), Section.RUNNING)
 )
-_COMMANDS = {
+# Each command is the function of that name, in the module of that name.
+COMMANDS = {
     "Start here": "demo inspect fit predict",
     "Ask a model": "explain contrast interactions quantiles decide suggest",
     "Check and improve it": "score report crossval compare update recalibrate",
@@ -45,6 +46,6 @@ class Commands(TyperGroup):
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """Write each section's commands."""
-        for title, names in _COMMANDS.items():
+        for title, names in COMMANDS.items():
             lines = ((name, self.commands[name].get_short_help_str(200)) for name in names.split())
             _write(formatter, title, lines)

@@ -61,10 +61,8 @@ def run_stages(
     plan = with_hints(plan, choice)
 
     def so_far(checks: Checks | None) -> FitRecord:
-        tried, draws = (
-            _candidates(plan, choice, committee, checks),
-            whole.draws(schedule) if whole.kept else None,
-        )
+        tried = _candidates(plan, choice, committee, checks)
+        draws = whole.draws(schedule) if whole.kept else None
         return record(plan, tried, committee, draws, checks, progress)
 
     try:

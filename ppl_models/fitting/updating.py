@@ -93,10 +93,8 @@ def _carry(
         if isinstance(term, Layers | Direct) and old is not None and len(old_x) != len(new_x):
             design = np.vstack([now[term][0], np.ones(new_x.shape[1])])
             change = np.linalg.solve(design @ design.T + np.eye(len(design)), design @ before[old][0].T).T
-            (matrix, *biases), own = (
-                term.blocks(moved[part]),
-                old.blocks(weights[source.network.parts[old]])[0],
-            )
+            (matrix, *biases) = term.blocks(moved[part])
+            own = old.blocks(weights[source.network.parts[old]])[0]
             matrix[:] = own @ change[:, :-1]
             for bias in biases[:1]:
                 bias += own @ change[:, -1]
@@ -156,10 +154,8 @@ def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Pro
         )
     choice = Choice(recipe, replace(training, rounds=plan.budget.member_rounds), None, ())
     schedule = Schedule.of(plan.options, plan.budget, len(plan.folds), True, len(plan.rows))
-    whole, draws = (
-        Run(plan.describe(recipe), plan.rows, derive_seed(plan.seed(Stream.CHAINS), len(plan.rows))),
-        earlier.draws,
-    )
+    whole = Run(plan.describe(recipe), plan.rows, derive_seed(plan.seed(Stream.CHAINS), len(plan.rows)))
+    draws = earlier.draws
     assert draws is not None
     carry = _carrier(plan, earlier, draws.description, whole.description)
     ends = zip(

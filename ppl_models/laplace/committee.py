@@ -33,10 +33,8 @@ class Committee:
     @classmethod
     def of(cls, description: Description, members: Sequence[Member]) -> "Committee":
         """Gather trained members."""
-        weights, hyper = (
-            np.array([member.weights for member in members]),
-            np.array([member.hyper for member in members]),
-        )
+        weights = np.array([member.weights for member in members])
+        hyper = np.array([member.hyper for member in members])
         ensemble = Ensemble.equal(description, weights, hyper, tuple(member.covariance for member in members))
         return cls(ensemble, tuple(member.evidence for member in members))
 

@@ -125,10 +125,8 @@ def evidence_at(
 
 def _live_units(problem: Problem, weights: Array) -> tuple[int, ...]:
     network = problem.description.network
-    run, layers = (
-        network.run(weights, problem.inputs.take(random_rows(len(problem.rows), 2000))),
-        network.layers,
-    )
+    run = network.run(weights, problem.inputs.take(random_rows(len(problem.rows), 2000)))
+    layers = network.layers
     hidden = run.values[list(network.parts).index(layers)][1:-1]
     return tuple(
         int(np.sum(values.std(axis=1) * np.linalg.norm(outgoing, axis=0) > _LIVE_EFFECT))

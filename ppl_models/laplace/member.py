@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.errors import InputError
 from ppl_models.laplace import reestimation
 from ppl_models.laplace.curvature import curvature_by, gauss_newton
 from ppl_models.laplace.evidence import Evidence, evidence_at
@@ -78,11 +77,8 @@ def affordable_rounds(description: Description, rows: int, least: int) -> int:
     Rounds are cheap for a small network, and it then needs them to settle.
     """
     weights = len(description.network.dense)
-    return int(
-        np.clip(
-            _WORK_PER_MEMBER / ((rows * description.network.outputs + weights) * weights**2), least, 6 * least
-        )
-    )
+    work = (rows * description.network.outputs + weights) * weights**2
+    return int(np.clip(_WORK_PER_MEMBER / work, least, 6 * least))
 
 
 class Mode(NamedTuple):
@@ -105,11 +101,6 @@ def find_mode(
 
     `origin` holds weights and hyperparameters to go on from, in place of a random start.
     """
-    if description.weight_power != 2:
-        raise InputError(
-            "The Laplace method needs normal weight priors: |w|^p has no finite curvature at zero. "
-            "Use method='nuts', or weight_power=2."
-        )
     start = STARTS[training.start]
     if training.rough:  # A small problem's rounds are cheap, and it needs them to leave a straight line.
         more = np.clip(_CELLS_WORTH_FEW_ROUNDS / (len(rows) * len(description.network.dense)), 1, _MOST_EXTRA)
@@ -183,12 +174,8 @@ def _alternate(
         position = descend(problem, position, curvature)
     # Re-estimation ignores how the curvature moves, so it can walk downhill into an overfitted mode.
     guarded = training.start == "loose" or problem.description.outcome.saturates
-    if (
-        guarded
-        and problem.description.network.hidden
-        and not training.joint
-        and best[0] > score + _DOWNHILL_NATS
-    ):
+    has_fallen = best[0] > score + _DOWNHILL_NATS
+    if guarded and has_fallen and problem.description.network.hidden and not training.joint:
         return best[1], best[2], number, False
     return problem, position, number, settled
 

@@ -103,11 +103,9 @@ class Problem:
         """Return minus the log likelihood, and its gradient, which is left unfinished above `ceiling`."""
         total, gradient = 0.0, np.zeros_like(weights)
         for chunk in row_chunks(len(self.rows), _CHUNK_ROWS):
-            run, likelihood, output_variance = (
-                self.run(weights, chunk),
-                self.likelihood_at(chunk),
-                self.output_variance[:, chunk],
-            )
+            run = self.run(weights, chunk)
+            likelihood = self.likelihood_at(chunk)
+            output_variance = self.output_variance[:, chunk]
             f = run.outputs.astype(weights.dtype)
             total -= likelihood.log_density(f.real, output_variance).sum()
             if chunk.stop < len(self.rows) or not total > ceiling:

@@ -60,8 +60,7 @@ def _wake_shifts(
     first_layer = network.layers.blocks(weights[network.parts[network.layers]])[0]
     for term in network.lookups:
         if term.shapes_inputs and term.key not in earlier:
-            sd = network.layers.blocks(
-                network.prior_sd(target.split(hyper)[0])[network.parts[network.layers]]
-            )[0]
+            prior_sd = network.prior_sd(target.split(hyper)[0])
+            sd = network.layers.blocks(prior_sd[network.parts[network.layers]])[0]
             weights[network.parts[term]] = 0
             first_layer[:, term.feature] = sd[:, term.feature] * rng.standard_normal(len(first_layer)) / 2

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from ppl_models.options.record import FIELDS
+from ppl_models.options.record import FIELDS, HELP
 
 _BEFORE = "\n\nExamples\n"
 
@@ -28,9 +28,9 @@ def documented[T: Callable[..., Any]](*further: str) -> Callable[[T], T]:
             target.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
         text = inspect.cleandoc(target.__doc__ or "")
         entries = [
-            f"\n{name}\n{textwrap.indent(textwrap.fill(FIELDS[name].metadata['help'], 100), '    ')}"
+            f"\n{name}\n{textwrap.indent(textwrap.fill(HELP[name], 100), '    ')}"
             for name in parameters
-            if name in FIELDS and f"\n{name}\n" not in text
+            if name in HELP and f"\n{name}\n" not in text
         ]
         target.__doc__ = text.replace(_BEFORE, "".join(entries) + _BEFORE)
         return target

@@ -1,10 +1,12 @@
 """Every option of a fit, with its default, its help and its reader.
 
-The command line's flags and the docstrings' parameters are made from these fields. A new option needs its
-field here, a line in the signatures of `fit` and of the estimators, and its use.
+The command line's flags and the docstrings' parameters are made from this record. A new option needs its
+field and help here, a line in the signatures of `fit` and of the estimators, and its use.
 """
 
 import importlib.util
+import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
@@ -38,7 +40,6 @@ class Section(StrEnum):
 def option(
     default: Any,
     section: Section,
-    help: str,
     read: readers.Reader | None = None,
     *,
     flag: Any = str,
@@ -50,229 +51,139 @@ def option(
     `flag` is the type of its flag, or None if it has none, and `metavar` shows how the flag's value is typed.
     An option that changes no result is not `saved`.
     """
-    about = {"section": section, "help": help, "read": read, "flag": flag, "metavar": metavar, "saved": saved}
+    about = {"section": section, "read": read, "flag": flag, "metavar": metavar, "saved": saved}
     return field(default=default, metadata=about)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The options of one fit, checked before any work is done."""
+    """The options of one fit, checked before any work is done.
 
-    method: str = option(
-        "nuts",
-        Section.SAMPLING,
-        "`nuts` samples the posterior. `laplace` approximates it, and is less accurate.",
-        one_of("nuts", "laplace"),
-    )
-    task: str = option(
-        "auto",
-        Section.COLUMNS,
-        "`regression` or `classification`. To `auto`, text, booleans and two-valued numbers are classes.",
-        one_of("auto", "regression", "classification"),
-    )
-    hidden: str | tuple[int, ...] = option(
-        "auto",
-        Section.MODEL,
-        "The layers' widths, such as `16, 16`. With none, the model is linear.",
-        readers.hidden,
-        metavar="WIDTHS|none",
-    )
-    likelihood: str = option(
-        "auto",
-        Section.TARGET,
-        f"`{'`, `'.join(LIKELIHOODS)}`. `auto` chooses from the target's values, and says what it chose.",
-        one_of("auto", *LIKELIHOODS),
-    )
-    noise: str | float = option(
-        "auto", Section.MODEL, "`constant`, `varying`, or a known sd in the target's units.", readers.noise
-    )
-    ignore: tuple[str, ...] = option(
-        (),
-        Section.COLUMNS,
-        "Columns to leave out, such as any that are unknown when a prediction is needed.",
-        readers.columns,
-        flag=_NAMES,
-    )
-    categorical: tuple[str, ...] = option(
-        (), Section.COLUMNS, "Columns whose numbers are codes for categories.", readers.columns, flag=_NAMES
-    )
-    keep: tuple[str, ...] = option(
-        (),
-        Section.COLUMNS,
-        "Columns to use as they are, although they look like identifiers or hold markers such as -9999.",
-        readers.columns,
-        flag=_NAMES,
-    )
-    groups: str | tuple[str, ...] | None = option(
-        None,
-        Section.STRUCTURE,
-        "One or more columns of patients, sites or the like. Each level gets a partially pooled effect, and"
-        " the checks hold out whole groups of the first column.",
-        readers.groups,
-        flag=_NAMES,
-    )
-    time: str | None = option(
-        None, Section.STRUCTURE, "A column of dates or numbers. It gets a trend, and the checks forecast."
-    )
-    holidays: str | None = option(
-        None,
-        Section.STRUCTURE,
-        "A country's code such as `US`, or a region's such as `GB-SCT`, whose holidays become inputs.",
-    )
-    bounds: Bounds | None = option(
-        None,
-        Section.TARGET,
-        "The low and the high value that the target cannot pass. Either may be `None`.",
-        readers.bounds,
-        metavar="LOW,HIGH",
-    )
-    order: tuple[Any, ...] | None = option(
-        None,
-        Section.TARGET,
-        "A rating's levels, lowest first. An ordered Categorical needs none.",
-        readers.order,
-        flag=_NAMES,
-    )
-    positive: Any = option(
-        None,
-        Section.TARGET,
-        "Of two classes, the one that scores, explanations and contrasts speak of. By default it is 1, true"
-        " or yes, and otherwise the rarer.",
-        readers.label,
-    )
-    trials: str | None = option(
-        None,
-        Section.TARGET,
-        "A column with each row's number of trials. The target counts the successes.",
-        readers.column,
-    )
-    exposure: str | None = option(
-        None,
-        Section.TARGET,
-        "A column, such as years at risk, to which the target's mean is proportional.",
-        readers.column,
-    )
-    row_weights: str | None = option(
-        None,
-        Section.TARGET,
-        "A column with the number of times that each row counts. Weights that are not whole are relative,"
-        " and are scaled to average one.",
-        readers.column,
-    )
+    Parameters
+    ----------
+    method
+        `nuts` samples the posterior. `laplace` approximates it, and is less accurate.
+    task
+        `regression` or `classification`. To `auto`, text, booleans and two-valued numbers are classes.
+    hidden
+        The layers' widths, such as `16, 16`. With none, the model is linear.
+    likelihood
+        `normal`, `student`, `laplace`, `power`, `poisson`, `negative-binomial`, `gamma`, `hurdle`, `beta`,
+        `binomial`, `beta-binomial`, `ordinal`. `auto` chooses from the target's values, and says what it
+        chose.
+    noise
+        `constant`, `varying`, or a known sd in the target's units.
+    ignore
+        Columns to leave out, such as any that are unknown when a prediction is needed.
+    categorical
+        Columns whose numbers are codes for categories.
+    keep
+        Columns to use as they are, although they look like identifiers or hold markers such as -9999.
+    groups
+        One or more columns of patients, sites or the like. Each level gets a partially pooled effect, and
+        the checks hold out whole groups of the first column.
+    time
+        A column of dates or numbers. It gets a trend, and the checks forecast.
+    holidays
+        A country's code such as `US`, or a region's such as `GB-SCT`, whose holidays become inputs.
+    bounds
+        The low and the high value that the target cannot pass. Either may be `None`.
+    order
+        A rating's levels, lowest first. An ordered Categorical needs none.
+    positive
+        Of two classes, the one that scores, explanations and contrasts speak of. By default it is 1, true
+        or yes, and otherwise the rarer.
+    trials
+        A column with each row's number of trials. The target counts the successes.
+    exposure
+        A column, such as years at risk, to which the target's mean is proportional.
+    row_weights
+        A column with the number of times that each row counts. Weights that are not whole are relative, and
+        are scaled to average one.
+    event
+        A column that is true or 1 where the target was seen, and false or 0 where it is only known to be
+        larger. With other values, give a pair: the column, and the value that means seen.
+    censored
+        A column of `left`, `right` or blank. Target cells such as `<0.5` and `>100` mean the same.
+    effort
+        `quick`, `standard` or `thorough`.
+    chains
+        The number of chains. Giving it, `draws` or `tune` turns adaptive effort off.
+    draws
+        The number of draws in each chain.
+    tune
+        The number of tuning steps in each chain.
+    start
+        `auto` starts short chains along explorers' paths. Long chains start at modes with `laplace`, or
+        from the `prior`.
+    priors
+        Maps hyperparameters' names to a `HalfStudentT`, `LogNormal`, `GammaPrecision` or fixed number.
+    regularisation
+        `ard` gives each input a scale, `layer` gives each layer one, and `shared` has one for all weights.
+    direct
+        Connections from the inputs to the outputs: `none`, `separate` or `coupled`.
+    weight_power
+        The p of a weight prior exp(-|w|^p), from 1 to 2.
+    flexible
+        Input warps and heavy-tailed first-layer weights. By default they are on for hidden layers.
+    basis
+        In place of a network, `polynomial[:degree]`, `radial[:radius]` or `spline[:segments]`.
+    reading
+        A `Reading`, if a file is ambiguous.
+    backend
+        `numba` or `jax`.
+    cores
+        The number of processes; by default one for each core, up to 8.
+    scheduler
+        The address of a Dask scheduler, or in Python a client.
+    progress
+        Whether to show it; by default, in a terminal or a notebook.
+    resume
+        A folder that keeps finished work, from which the same fit carries on. The `fit` command has one
+        inside its own folder; delete any other afterwards.
+    seed
+        Fixes the random choices of the final fit.
+    """
+
+    method: str = option("nuts", Section.SAMPLING, one_of("nuts", "laplace"))
+    task: str = option("auto", Section.COLUMNS, one_of("auto", "regression", "classification"))
+    hidden: str | tuple[int, ...] = option("auto", Section.MODEL, readers.hidden, metavar="WIDTHS|none")
+    likelihood: str = option("auto", Section.TARGET, one_of("auto", *LIKELIHOODS))
+    noise: str | float = option("auto", Section.MODEL, readers.noise)
+    ignore: tuple[str, ...] = option((), Section.COLUMNS, readers.columns, flag=_NAMES)
+    categorical: tuple[str, ...] = option((), Section.COLUMNS, readers.columns, flag=_NAMES)
+    keep: tuple[str, ...] = option((), Section.COLUMNS, readers.columns, flag=_NAMES)
+    groups: str | tuple[str, ...] | None = option(None, Section.STRUCTURE, readers.groups, flag=_NAMES)
+    time: str | None = option(None, Section.STRUCTURE)
+    holidays: str | None = option(None, Section.STRUCTURE)
+    bounds: Bounds | None = option(None, Section.TARGET, readers.bounds, metavar="LOW,HIGH")
+    order: tuple[Any, ...] | None = option(None, Section.TARGET, readers.order, flag=_NAMES)
+    positive: Any = option(None, Section.TARGET, readers.label)
+    trials: str | None = option(None, Section.TARGET, readers.column)
+    exposure: str | None = option(None, Section.TARGET, readers.column)
+    row_weights: str | None = option(None, Section.TARGET, readers.column)
     event: str | tuple[str, str] | None = option(
-        None,
-        Section.TARGET,
-        "A column that is true or 1 where the target was seen, and false or 0 where it is only known to be"
-        " larger. With other values, give a pair: the column, and the value that means seen.",
-        readers.event,
-        metavar="COLUMN[=VALUE]",
+        None, Section.TARGET, readers.event, metavar="COLUMN[=VALUE]"
     )
-    censored: str | None = option(
-        None,
-        Section.TARGET,
-        "A column of `left`, `right` or blank. Target cells such as `<0.5` and `>100` mean the same.",
-        readers.column,
-    )
-    effort: str = option(
-        "standard",
-        Section.MAIN,
-        "`quick`, `standard` or `thorough`.",
-        one_of("quick", "standard", "thorough"),
-    )
-    chains: int | None = option(
-        None,
-        Section.SAMPLING,
-        "The number of chains. Giving it, `draws` or `tune` turns adaptive effort off.",
-        whole_number(1, 64),
-        flag=int,
-    )
-    draws: int | None = option(
-        None, Section.SAMPLING, "The number of draws in each chain.", whole_number(4, 100_000), flag=int
-    )
-    tune: int | None = option(
-        None,
-        Section.SAMPLING,
-        "The number of tuning steps in each chain.",
-        whole_number(1, 100_000),
-        flag=int,
-    )
-    start: str = option(
-        "auto",
-        Section.SAMPLING,
-        "`auto` starts short chains along explorers' paths. Long chains start at modes with `laplace`, or"
-        " from the `prior`.",
-        one_of("auto", "laplace", "prior"),
-    )
-    priors: Mapping[str, Any] | None = option(
-        None,
-        Section.MODEL,
-        "Maps hyperparameters' names to a `HalfStudentT`, `LogNormal`, `GammaPrecision` or fixed number.",
-        flag=None,
-    )
-    regularisation: str = option(
-        "ard",
-        Section.MODEL,
-        "`ard` gives each input a scale, `layer` gives each layer one, and `shared` has one for all weights.",
-        one_of("ard", "layer", "shared"),
-    )
-    direct: str = option(
-        "none",
-        Section.MODEL,
-        "Connections from the inputs to the outputs: `none`, `separate` or `coupled`.",
-        one_of("none", "separate", "coupled"),
-    )
-    weight_power: float = option(
-        2.0,
-        Section.MODEL,
-        "The p of a weight prior exp(-|w|^p), from 1 to 2.",
-        readers.weight_power,
-        flag=float,
-    )
-    flexible: bool | None = option(
-        None,
-        Section.MODEL,
-        "Input warps and heavy-tailed first-layer weights. By default they are on for hidden layers.",
-        one_of(True, False, None),
-        flag=bool,
-    )
-    basis: str | None = option(
-        None,
-        Section.MODEL,
-        "In place of a network, `polynomial[:degree]`, `radial[:radius]` or `spline[:segments]`.",
-    )
-    reading: Any = option(None, Section.FILE, "A `Reading`, if a file is ambiguous.", flag=None, saved=False)
-    backend: str = option("numba", Section.RUNNING, "`numba` or `jax`.", one_of("numba", "jax"))
-    cores: int | None = option(
-        None,
-        Section.RUNNING,
-        "The number of processes; by default one for each core, up to 8.",
-        flag=int,
-        saved=False,
-    )
-    scheduler: Any = option(
-        None, Section.RUNNING, "The address of a Dask scheduler, or in Python a client.", saved=False
-    )
-    progress: bool | None = option(
-        None,
-        Section.RUNNING,
-        "Whether to show it; by default, in a terminal or a notebook.",
-        flag=None,
-        saved=False,
-    )
-    resume: Any = option(
-        None,
-        Section.RUNNING,
-        "A folder that keeps finished work, from which the same fit carries on. The `fit` command has one"
-        " inside its own folder; delete any other afterwards.",
-        saved=False,
-    )
-    seed: int = option(
-        0,
-        Section.RUNNING,
-        "Fixes the random choices of the final fit.",
-        whole_number(0, 2**63, False),
-        flag=int,
-    )
+    censored: str | None = option(None, Section.TARGET, readers.column)
+    effort: str = option("standard", Section.MAIN, one_of("quick", "standard", "thorough"))
+    chains: int | None = option(None, Section.SAMPLING, whole_number(1, 64), flag=int)
+    draws: int | None = option(None, Section.SAMPLING, whole_number(4, 100000), flag=int)
+    tune: int | None = option(None, Section.SAMPLING, whole_number(1, 100000), flag=int)
+    start: str = option("auto", Section.SAMPLING, one_of("auto", "laplace", "prior"))
+    priors: Mapping[str, Any] | None = option(None, Section.MODEL, flag=None)
+    regularisation: str = option("ard", Section.MODEL, one_of("ard", "layer", "shared"))
+    direct: str = option("none", Section.MODEL, one_of("none", "separate", "coupled"))
+    weight_power: float = option(2.0, Section.MODEL, readers.weight_power, flag=float)
+    flexible: bool | None = option(None, Section.MODEL, one_of(True, False, None), flag=bool)
+    basis: str | None = option(None, Section.MODEL)
+    reading: Any = option(None, Section.FILE, flag=None, saved=False)
+    backend: str = option("numba", Section.RUNNING, one_of("numba", "jax"))
+    cores: int | None = option(None, Section.RUNNING, flag=int, saved=False)
+    scheduler: Any = option(None, Section.RUNNING, saved=False)
+    progress: bool | None = option(None, Section.RUNNING, flag=None, saved=False)
+    resume: Any = option(None, Section.RUNNING, saved=False)
+    seed: int = option(0, Section.RUNNING, whole_number(0, 2**63, False), flag=int)
 
     def __post_init__(self) -> None:
         for name, each in FIELDS.items():
@@ -330,6 +241,12 @@ def _as_json(prior: Any) -> Any:
 
 
 FIELDS = {each.name: each for each in fields(Options)}
+HELP = {
+    name: " ".join(text.split())
+    for name, text in re.findall(
+        r"^(\w+)\n((?: .*\n?)+)", inspect.cleandoc(Options.__doc__ or ""), re.MULTILINE
+    )
+}
 # Those that say what the columns are. With `hidden` and `basis`, they decide how a table is read.
 TABLE_OPTIONS = tuple(
     name

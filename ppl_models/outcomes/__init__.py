@@ -18,26 +18,6 @@ from ppl_models.outcomes.recogniser import Request
 from ppl_models.outcomes.skewed import Skewed
 from ppl_models.rows import Rows
 
-__all__ = [
-    "CLASSES",
-    "LIKELIHOODS",
-    "OUTCOMES",
-    "Beta",
-    "BetaBinomial",
-    "Binomial",
-    "Classes",
-    "Components",
-    "Continuous",
-    "Counts",
-    "Gamma",
-    "Hurdle",
-    "Ordinal",
-    "Outcome",
-    "Request",
-    "Skewed",
-    "learn_outcome",
-]
-
 CLASSES = "classes"
 LIKELIHOODS: dict[str, type[Outcome]] = {
     **dict.fromkeys(("normal", "student", "laplace", "power"), Continuous),

@@ -80,8 +80,5 @@ def neighbour_correlation(x: Array, scores: Array) -> float:
     distance[distance <= 1e-9 * lengths.max()] = np.inf  # Repeated rows share their errors by nature.
     nearby = scores[:, distance.argsort(axis=1)[:, :_NEIGHBOURS]].mean(axis=2)
     with np.errstate(all="ignore"):
-        return float(
-            np.nan_to_num(
-                [np.corrcoef(own, near)[0, 1] for own, near in zip(scores, nearby, strict=True)]
-            ).max()
-        )
+        correlations = [np.corrcoef(own, near)[0, 1] for own, near in zip(scores, nearby, strict=True)]
+        return float(np.nan_to_num(correlations).max())

@@ -97,9 +97,8 @@ class ContinuousPart(Part):
             cdf = np.where(
                 y >= self.high, 1.0, cdf * ((y >= self.low) & ((y > 0) | (self.warp.knee is None)))
             )
-        return (share * cdf).sum(axis=(0, 1)), (share * density / scale).sum(axis=(0, 1)) / self.warp.stretch(
-            z
-        )
+        density = (share * density / scale).sum(axis=(0, 1)) / self.warp.stretch(z)
+        return (share * cdf).sum(axis=(0, 1)), density
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
         """Return the least, a typical and the greatest of the components' quantiles."""

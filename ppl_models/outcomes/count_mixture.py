@@ -39,10 +39,8 @@ class CountMixture(Mixture):
         """
         mean, sd, _ = self.moments
         odds = np.sqrt(probability / (1 - probability))
-        low, high = (
-            np.maximum(np.floor(mean - sd / odds), 0) - 1,
-            np.minimum(np.ceil(mean + sd * odds), 2.0**52),
-        )
+        low = np.maximum(np.floor(mean - sd / odds), 0) - 1
+        high = np.minimum(np.ceil(mean + sd * odds), 2.0**52)
         low = np.minimum(low, high - 1)
         # A distribution function is slow, so each try's miss is judged by a gamma of the same moments.
         aim = _gamma_quantile(probability, mean, sd)

@@ -231,18 +231,11 @@ class NumberForecast(Forecast):
     ) -> Calibration:
         scores, weights = normal_scores(self.pit), self.row_weights
         named = list(zip(targets, scores, strict=True))
-        parts = [
-            coverage(
-                target,
-                name,
-                values[rows],
-                len(regions) * len(named),
-                weights[rows],
-                None if clusters is None else clusters[rows],
-            )
-            for target, values in named
-            for name, rows in regions.items()
-        ]
+        parts, searched = [], len(regions) * len(named)
+        for target, values in named:
+            for name, rows in regions.items():
+                own = None if clusters is None else clusters[rows]
+                parts.append(coverage(target, name, values[rows], searched, weights[rows], own))
         standard = np.where(self.sides == 0, (self.y - self.mean) / np.maximum(self.sd, 1e-150), scores)
         return Calibration(
             overall=tuple(

@@ -115,10 +115,8 @@ class GammaPart(Part):
     def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         mean, share = self.mean[..., rows], self.share_at(rows)
         ratio = np.maximum(y / mean, 1e-300)
-        cdf, density = (
-            special.gammainc(self.shape, self.shape * ratio),
-            np.exp(_log_density(ratio, self.shape)),
-        )
+        cdf = special.gammainc(self.shape, self.shape * ratio)
+        density = np.exp(_log_density(ratio, self.shape))
         return (share * cdf).sum(axis=(0, 1)), (share * density / mean).sum(axis=(0, 1))
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:

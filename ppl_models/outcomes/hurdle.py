@@ -140,12 +140,8 @@ class Hurdle(Numbers):
             np.sqrt(chance), (len(own) // self.targets, 1)
         )
         in_logits = np.eye(self.targets)[:, :, None] * np.sqrt(chance * (1 - chance))
-        return np.vstack(
-            [
-                self._joined(roots, pull * roots[:, : self.targets]),
-                self._joined(np.zeros((self.targets, *own.shape)), in_logits),
-            ]
-        )
+        of_inner = self._joined(roots, pull * roots[:, : self.targets])
+        return np.vstack([of_inner, self._joined(np.zeros((self.targets, *own.shape)), in_logits)])
 
     def noise_gradient_terms(
         self, f: Array, y: Array, noise: Array, tail: Array, output_variance: Array

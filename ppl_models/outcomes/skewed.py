@@ -159,11 +159,9 @@ class Skewed(Numbers):
         return self._slope(self._pieces(f, noise, tail), y, output_variance)
 
     def _slope(self, at: _Pieces, y: Array, output_variance: Array | float) -> Array:
-        stepped, near, far = (
-            self._stepped(at, y, output_variance),
-            y - at.location,
-            y - at.location - at.reach,
-        )
+        stepped = self._stepped(at, y, output_variance)
+        near = y - at.location
+        far = y - at.location - at.reach
         in_near = (1 - stepped) * ((near**2 + output_variance) / at.variance - 1) / at.variance
         in_far = stepped * ((far**2 + output_variance) / at.wide - 1) / at.wide
         blocks = [

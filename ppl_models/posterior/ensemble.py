@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppl_models.arrays import Array, evenly_spaced
+from ppl_models.model.covariance import BlockCovariance, LowRankCovariance
 from ppl_models.model.description import Description
 from ppl_models.model.inputs import Inputs
-from ppl_models.model.covariance import BlockCovariance, LowRankCovariance
 from ppl_models.outcomes import Components
 from ppl_models.posterior.unseen_effects import UnseenEffects
 

@@ -62,21 +62,19 @@ class FunctionDraw:
 
 def posterior_functions(posterior: Posterior, count: int, rng: np.random.Generator) -> list[FunctionDraw]:
     """Return draws of the function from the posterior, in random order."""
-    components = [
-        (ensemble, index) for ensemble in posterior.ensembles for index in range(len(ensemble.share))
-    ]
-    cumulative = np.concatenate([ensemble.share for ensemble in posterior.ensembles]).cumsum()
     # Systematic resampling: no component is repeated until it has to be.
-    chosen = np.searchsorted(cumulative / cumulative[-1], (np.arange(count) + rng.uniform()) / count)
-    functions = []
-    for ensemble, index in (components[number] for number in rng.permutation(chosen)):
-        functions.append(
-            FunctionDraw(
-                ensemble.component(index),
-                ensemble.covariances[index].draw(rng) if ensemble.covariances else None,
-            )
-        )
-    return functions
+    return functions_at(posterior, rng.permutation((np.arange(count) + rng.uniform()) / count), rng)
+
+
+def functions_at(posterior: Posterior, points: Array, rng: np.random.Generator) -> list[FunctionDraw]:
+    """Return a draw from each component that lies at these points, from 0 to 1, of the cumulative shares."""
+    components = [(each, index) for each in posterior.ensembles for index in range(len(each.share))]
+    cumulative = np.concatenate([each.share for each in posterior.ensembles]).cumsum()
+    chosen = (components[number] for number in np.searchsorted(cumulative / cumulative[-1], points))
+    return [
+        FunctionDraw(each.component(index), each.covariances[index].draw(rng) if each.covariances else None)
+        for each, index in chosen
+    ]
 
 
 def widened(functions: list[FunctionDraw], x: Array, posterior: Posterior) -> list[FunctionDraw]:

@@ -76,10 +76,7 @@ def as_data_address(figure: Figure) -> str:
     show.
     """
     buffer = io.BytesIO()
-    with (
-        without_warnings(),
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),
-    ):
+    with without_warnings(), matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}):
         figure.savefig(
             buffer,
             format="svg",

@@ -91,16 +91,10 @@ def thresholds(view: FitView) -> dict[str, Any]:
     at = _present_classes(view, shares)[0]
     flagged, happened = forecast.mean[at] >= np.array(_THRESHOLDS)[:, None], forecast.happened[at]
     true, false = forecast.average(flagged & happened), forecast.average(flagged & ~happened)
-    rows = [
-        (
-            level,
-            hit + miss,
-            hit / (hit + miss) if hit + miss else None,
-            1 - hit / shares[at],
-            miss / (1 - shares[at]),
-        )
-        for level, hit, miss in zip(_THRESHOLDS, true, false, strict=True)
-    ]
+    rows = []
+    for level, hit, miss in zip(_THRESHOLDS, true, false, strict=True):
+        precision = hit / (hit + miss) if hit + miss else None
+        rows.append((level, hit + miss, precision, 1 - hit / shares[at], miss / (1 - shares[at])))
     return {"label": view.fit.classes[at], "rows": rows}
 
 
@@ -147,13 +141,8 @@ def contours(view: FitView, columns: list[Number], at: int) -> Panel:
     filled = axes.contourf(across, up, height, np.linspace(0, 1, 11), cmap="Greys", alpha=0.6)
     figure.colorbar(filled, label=label(name, 36))
     x, y = training_points(view, columns)
-    legend(
-        axes,
-        [
-            (dots(axes, x[0, y[0] == code], x[1, y[0] == code], class_colour(code)), text)
-            for code, text in enumerate(classes[:10])
-        ],
-    )
+    handles = [dots(axes, *x[:, y[0] == code], class_colour(code)) for code in range(len(classes[:10]))]
+    legend(axes, list(zip(handles, classes, strict=False)))
     return Panel(figure, contour_caption(columns, name, height))
 
 

@@ -21,9 +21,7 @@ def relevance(view: FitView) -> Panel:
     whole = view.fit.relevance()
     top = whole.head(_MOST_BARS)
     figure, axes = canvas(
-        f"effect on {view.record.training.encoder.targets.effect_unit}",
-        "",
-        max(2.4, 1.2 + 0.24 * len(top)),
+        f"effect on {view.record.training.encoder.targets.effect_unit}", "", max(2.4, 1.2 + 0.24 * len(top))
     )
     methods = [("Laplace", top, MAIN)]
     if view.record.draws is not None:
@@ -50,11 +48,8 @@ def name_the_steps(axes: Any, values: Any, axis: str = "x") -> Any:
     along = getattr(axes, f"{axis}axis")
     if isinstance(values[0], str):
         named = evenly_spaced(len(values), _MOST_LEVELS)
-        along.set_ticks(
-            named,
-            [label(values[at], 14) for at in named],
-            **({"rotation": 35, "ha": "right"} if axis == "x" and len(values) > 3 else {}),
-        )
+        slanted = {"rotation": 35, "ha": "right"} if axis == "x" and len(values) > 3 else {}
+        along.set_ticks(named, [label(values[at], 14) for at in named], **slanted)
         return np.arange(len(values))
     if isinstance(values[0], pd.Timestamp):
         along.set_major_locator(dates.AutoDateLocator(maxticks=7, minticks=3))
@@ -74,25 +69,19 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
     """Draw the average prediction as one input varies."""
     table, heads = view.effect(column), view.record.training.encoder.targets.heads
     series = {heads[at]: title for at, title in list(view.plotted(target).items())[:_MOST_CLASSES]}
-    stepped, shown = (
-        isinstance(table.index[0], str) or len(table) <= 2,
-        [title.removeprefix("probability of ") for title in series.values()],
-    )
+    stepped = isinstance(table.index[0], str) or len(table) <= 2
+    shown = [title.removeprefix("probability of ") for title in series.values()]
     widest = max(series, key=lambda head: np.ptp(table[f"{head}mean"]))
     means = table[f"{widest}mean"]
     if stepped and len(table) > _MOST_LEVELS:
         table = table.iloc[np.argsort(means.to_numpy())[np.r_[: _MOST_LEVELS // 2, -_MOST_LEVELS // 2 : 0]]]
     figure, axes = canvas(
-        label(table.index.name),
-        "probability" if len(shown) > 1 else label(series[widest], 36),
-        3.0,
+        label(table.index.name), "probability" if len(shown) > 1 else label(series[widest], 36), 3.0
     )
     x, entries = name_the_steps(axes, list(table.index)), []
     for number, head in enumerate(series):
-        colour, (mean, lower, upper) = (
-            class_colour(number) if len(shown) > 1 else MAIN,
-            (table[head + part] for part in ("mean", "lower", "upper")),
-        )
+        colour = class_colour(number) if len(shown) > 1 else MAIN
+        (mean, lower, upper) = (table[head + part] for part in ("mean", "lower", "upper"))
         if stepped:
             offset = x + 0.6 * (number - (len(series) - 1) / 2) / len(series)
             axes.vlines(offset, lower, upper, color=colour)

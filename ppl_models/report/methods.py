@@ -12,10 +12,8 @@ def chains(view: FitView) -> Panel:
     if rows is None:
         name, values = "log posterior density", draws.statistics["logp"]
     else:
-        name, values = (
-            "log likelihood per row",
-            draws.log_likelihood(rows.sample(500)).mean(axis=2),
-        )
+        name = "log likelihood per row"
+        values = draws.log_likelihood(rows.sample(500)).mean(axis=2)
     figure, axes = canvas("draw", name)
     values = draws.by_start(values)
     for number, chain in enumerate(values):
@@ -37,16 +35,8 @@ def candidates(view: FitView) -> Panel:
     near = score >= score[chosen.argmax()] - 10
     figure, axes = canvas("log evidence per row", "held-out log density")
     others = axes.plot(evidence[near], score[near], "o", color=MAIN)[0]
-    legend(
-        axes,
-        [
-            (others, "tried"),
-            (
-                axes.plot(evidence[chosen > 0], score[chosen > 0], "o", color=SECOND, markersize=9)[0],
-                "chosen",
-            ),
-        ],
-    )
+    best = axes.plot(evidence[chosen > 0], score[chosen > 0], "o", color=SECOND, markersize=9)[0]
+    legend(axes, [(others, "tried"), (best, "chosen")])
     by_evidence, by_score = tried[evidence.argmax()].title, tried[score.argmax()].title
     said = (
         f"Evidence and held-out rows both favour “{by_score}”."

@@ -41,13 +41,8 @@ def predictions(view: FitView, target: str | None = None) -> Panel:
         linewidth=1,
         rasterized=True,
     )
-    legend(
-        axes,
-        [
-            (dots(axes, forecast.y[at][mask], forecast.mean[at][mask], colour), text)
-            for mask, colour, text in kinds
-        ],
-    )
+    y, mean = forecast.y[at], forecast.mean[at]
+    legend(axes, [(dots(axes, y[mask], mean[mask], colour), text) for mask, colour, text in kinds])
     diagonal(axes, forecast.y[at], forecast.mean[at])
     if forecast.y[at].min() >= 0 and np.median(forecast.y[at]) < forecast.y[at].max() / _LOPSIDED:
         linear = np.median(forecast.y[at][forecast.y[at] > 0]) / 10
@@ -84,12 +79,9 @@ def pit(view: FitView, target: str | None = None) -> Panel:
     """Draw the histogram of the probability integral transform."""
     forecast, at, name = _numbers(view, target)
     figure, axes = canvas(f"quantile at which {name} fell", "rows")
+    weights = forecast.row_weights / forecast.row_weights.mean()
     counts = axes.hist(
-        forecast.pit[at],
-        np.linspace(0, 1, 11),
-        weights=forecast.row_weights / forecast.row_weights.mean(),
-        color=MAIN,
-        edgecolor="white",
+        forecast.pit[at], np.linspace(0, 1, 11), weights=weights, color=MAIN, edgecolor="white"
     )[0]
     expected = counts.mean()
     margin = 2 * np.sqrt(0.9 * expected)
@@ -124,25 +116,18 @@ def distribution(view: FitView, target: str | None = None) -> Panel:
         raise NothingToShow("This figure needs the training rows, and the model was saved without them.")
     rows, name = rows.repeated(), view.fit.targets[at]
     y, sides = rows.y[at], np.zeros(len(rows)) if rows.censoring is None else rows.censoring[at]
-    grid, sample = (
-        np.unique(np.quantile(y, np.linspace(0, 0.99, 50), method="lower")),
-        rows.sample(_MOST_POINTS // 2),
-    )
+    grid = np.unique(np.quantile(y, np.linspace(0, 0.99, 50), method="lower"))
+    sample = rows.sample(_MOST_POINTS // 2)
     above = view.record.posterior.sized(sample.sizes).per_target(
         sample.x, lambda mixture: [1 - mixture.cdf(np.array([value])) for value in grid]
     )
     predicted, observed = above[at].mean(axis=1), share_above(y, sides, grid)
     figure, axes = canvas(label(name), "share of rows above")
     style = "steps-post" if view.record.posterior.outcome.discrete else "default"
-    entries = [
-        (
-            axes.plot(grid, observed, color=SECOND, drawstyle=style)[0],
-            "Kaplan-Meier" if sides.any() else "observed",
-        ),
-        (axes.plot(grid, predicted, color=MAIN, drawstyle=style)[0], "predicted"),
-    ]
+    seen = axes.plot(grid, observed, color=SECOND, drawstyle=style)[0]
+    expected = axes.plot(grid, predicted, color=MAIN, drawstyle=style)[0]
     axes.set_ylim(0, 1.02)
-    legend(axes, entries)
+    legend(axes, [(seen, "Kaplan-Meier" if sides.any() else "observed"), (expected, "predicted")])
     return Panel(
         figure,
         f"The share of the training rows in which {name} passes each value. The model's curve is within"
@@ -154,10 +139,7 @@ def cross_check(view: FitView, target: str | None = None) -> Panel:
     """Draw the gaps between the two methods' means and error bars."""
     at, (ours, theirs) = view.target_position(target), view.moments_by_method()
     gaps = view.record.posterior.outcome.gaps(ours, theirs)[at]
-    figure, axes = canvas(
-        "mean, NUTS less Laplace, in predictive sds",
-        "error bar, NUTS over Laplace",
-    )
+    figure, axes = canvas("mean, NUTS less Laplace, in predictive sds", "error bar, NUTS over Laplace")
     dots(axes, gaps, ours[1, at] / theirs[1, at])
     axes.plot(0, 1, "+", color=SECOND, markersize=18, markeredgewidth=2)
     return Panel(
@@ -176,23 +158,12 @@ def curve(view: FitView, column: Number, at: int) -> Panel:
     }
     figure, axes = canvas(label(column.name), label(view.fit.targets[at]))
     outer = axes.fill_between(grid, summary["lower"], summary["upper"], color=MAIN, alpha=0.15, linewidth=0)
-    inner = axes.fill_between(
-        grid,
-        *(summary["mean"] + sign * 1.645 * summary["mean_sd"] for sign in (-1, 1)),
-        color=MAIN,
-        alpha=0.35,
-        linewidth=0,
-    )
+    mean, margin = summary["mean"], 1.645 * summary["mean_sd"]
+    inner = axes.fill_between(grid, mean - margin, mean + margin, color=MAIN, alpha=0.35, linewidth=0)
     x, y = training_points(view, [column])
     dots(axes, x[0], y[at], "black")
-    legend(
-        axes,
-        [
-            (axes.plot(grid, summary["mean"], color=MAIN)[0], "mean"),
-            (inner, "90% for the curve"),
-            (outer, "90% for a new row"),
-        ],
-    )
+    line = axes.plot(grid, summary["mean"], color=MAIN)[0]
+    legend(axes, [(line, "mean"), (inner, "90% for the curve"), (outer, "90% for a new row")])
     width = summary["upper"] - summary["lower"]
     return Panel(
         figure,

@@ -120,11 +120,8 @@ def influences(view: FitView) -> list[Influence]:
             direction = "no effect found"
         else:
             direction = _direction(view, column) if effect > _SLIGHT * effects[0] else "little effect"
-        found.append(
-            Influence(
-                column.name, 0.0 if effect < _NOTHING else effect / max(effects[0], _FULL_BAR), direction
-            )
-        )
+        share = 0.0 if effect < _NOTHING else effect / max(effects[0], _FULL_BAR)
+        found.append(Influence(column.name, share, direction))
     return found
 
 

@@ -57,13 +57,9 @@ def prior(view: FitView, target: str | None = None) -> Panel:
     )
     figure, axes = canvas(label(column.name), label(title, 36))
     x = name_the_steps(axes, shown_values(column, grid))
-    legend(
-        axes,
-        [
-            (axes.plot(x, drawn.T, color=MUTED, linewidth=0.7)[0], "drawn from the prior"),
-            (axes.plot(x, learned.mean(axis=0), color=MAIN, linewidth=2)[0], "fitted"),
-        ],
-    )
+    before = axes.plot(x, drawn.T, color=MUTED, linewidth=0.7)[0]
+    after = axes.plot(x, learned.mean(axis=0), color=MAIN, linewidth=2)[0]
+    legend(axes, [(before, "drawn from the prior"), (after, "fitted")])
     return Panel(
         figure,
         f"What the model allowed before it saw data, as {column.name} varies in one row. Half of these curves"

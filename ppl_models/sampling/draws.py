@@ -78,13 +78,8 @@ class Draws:
             return Posterior((self.ensemble.thinned(_PREDICTIVE_DRAWS),))
         weights, hyper = self.by_start(self.weights), self.by_start(self.hyper)
         kept = evenly_spaced(weights.shape[1], max(_FEWEST_PREDICTIVE, self.shape[0]) // self.starts)
-        return Posterior(
-            (
-                Ensemble.equal(
-                    self.description, np.concatenate(weights[:, kept]), np.concatenate(hyper[:, kept])
-                ),
-            )
-        )
+        weights, hyper = np.concatenate(weights[:, kept]), np.concatenate(hyper[:, kept])
+        return Posterior((Ensemble.equal(self.description, weights, hyper),))
 
     def means_by_start(self, x: Array) -> Array:
         """Return each start's mean responses, as (start, response, row).

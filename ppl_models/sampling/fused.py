@@ -66,11 +66,9 @@ def noise_log_likelihood(
     An inverse freedom of zero is normal noise. Outputs beyond the targets' are logs of noise factors.
     """
     x, y, sizes = np.ascontiguousarray(x), np.ascontiguousarray(y), wiring[0]
-    single, room, stride = (
-        kernels.unpack(weights, x, wiring),
-        kernels.make_room(wiring),
-        kernels.stride_of(sizes),
-    )
+    single = kernels.unpack(weights, x, wiring)
+    room = kernels.make_room(wiring)
+    stride = kernels.stride_of(sizes)
     (targets, rows), values, deltas = y.shape, aligned(BLOCKS_PER_PASS * stride), room[0]
     value, varying = 0.0, sizes[-1] > targets
     in_noise, in_inverse = np.zeros(targets), np.zeros(targets)
@@ -124,18 +122,14 @@ def class_log_likelihood(weights: Array, y: Array, x: Array, *wiring: Array) -> 
     A single output is the logit of class 1, against zero for class 0.
     """
     x, sizes = np.ascontiguousarray(x), wiring[0]
-    single, room, stride = (
-        kernels.unpack(weights, x, wiring),
-        kernels.make_room(wiring),
-        kernels.stride_of(sizes),
-    )
+    single = kernels.unpack(weights, x, wiring)
+    room = kernels.make_room(wiring)
+    stride = kernels.stride_of(sizes)
     classes, values, value = max(sizes[-1], 2), aligned(BLOCKS_PER_PASS * stride), 0.0
-    logits, odds, highest, norm = (
-        np.zeros((classes, _PASS)),
-        np.empty((classes, _PASS)),
-        np.empty(_PASS),
-        np.empty(_PASS),
-    )
+    logits = np.zeros((classes, _PASS))
+    odds = np.empty((classes, _PASS))
+    highest = np.empty(_PASS)
+    norm = np.empty(_PASS)
     for first in range(0, x.shape[1], _PASS):
         count, blocks = min(_PASS, x.shape[1] - first), blocks_in(x, first)
         kernels.forward_pass(single, x, wiring, first, values, room[1])

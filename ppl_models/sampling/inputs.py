@@ -90,10 +90,8 @@ def fill(single: Array, table: int, x: Array, wiring: Any, first: int, values: A
     for warp in range(len(warped)):
         at = table + len(wiring[4]) * padded(wiring[0][1]) + warp * (RAMPS + 1)
         for block in range(blocks):
-            position, here = (
-                load_rows(x, features + warp, first + block * WIDTH),
-                block * stride + warped[warp] * WIDTH,
-            )
+            position = load_rows(x, features + warp, first + block * WIDTH)
+            here = block * stride + warped[warp] * WIDTH
             even, odd = load(values, here), load_repeated(single, at + RAMPS)
             for ramp in range(0, RAMPS, 2):
                 even = even + load_repeated(single, at + ramp) * least(position, repeated(ramp + 1))

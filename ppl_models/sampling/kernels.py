@@ -92,10 +92,8 @@ def _accumulate(
             for block in range(blocks):
                 offset = block * stride
                 p, q = load(deltas, offset + at + unit * WIDTH), load(deltas, offset + at + twin * WIDTH)
-                u, v = (
-                    load(values, offset + read + source * WIDTH),
-                    load(values, offset + read + other * WIDTH),
-                )
+                u = load(values, offset + read + source * WIDTH)
+                v = load(values, offset + read + other * WIDTH)
                 a, b, c, d = a + p * u, b + p * v, c + q * u, d + q * v
             store(sums, (upper + source) * WIDTH, a)
             store(sums, (upper + other) * WIDTH, b)

@@ -106,10 +106,8 @@ def _beta(outcome: Beta, at: Given) -> Distribution:
 def _hurdle(outcome: Hurdle, at: Given) -> Any:
     name, targets = f"hurdle_{len(outcome.heaps)}", at.y.shape[0]
     first = targets * len(outcome.heaps)
-    chance, size = (
-        _logit_link(at.f[first : first + targets] + _column(f"{name}_offsets", outcome.offsets)),
-        1.0,
-    )
+    chance = _logit_link(at.f[first : first + targets] + _column(f"{name}_offsets", outcome.offsets))
+    size = 1.0
     if not isinstance(at.size, float):
         ratio = at.size / pm.Data("usual_size", outcome.usual_size)
         size = 1 + (ratio - 1) * chance

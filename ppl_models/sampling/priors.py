@@ -52,13 +52,9 @@ def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix
     scale = hyperparameters(f"{prefix}scale", priors, f"{prefix}weight_class")
     if network.heavy.any():
         # With these, one expression serves heavy and normal weights, and classes with a parent or none.
-        heavy, parent = (
-            pm.Data(f"{prefix}heavy", network.heavy / 4),
-            pm.Data(f"{prefix}parent", network.parent),
-        )
-        raw, scale = (
-            raw * pt.sqrt(1 - 3 * heavy + heavy * raw**2),
-            scale * pt.switch(parent < 0, 1.0, scale[parent]),
-        )
+        heavy = pm.Data(f"{prefix}heavy", network.heavy / 4)
+        parent = pm.Data(f"{prefix}parent", network.parent)
+        raw = raw * pt.sqrt(1 - 3 * heavy + heavy * raw**2)
+        scale = scale * pt.switch(parent < 0, 1.0, scale[parent])
     class_of_weight = pm.Data(f"{prefix}class_of_weight", network.weight_class)
     return raw * scale[class_of_weight] * pm.Data(f"{prefix}weight_unit", network.unit)

@@ -23,10 +23,8 @@ def tempered(model: pm.Model) -> Tempered:
         raise InputError(
             "Sampled evidence needs a model whose unknowns are all continuous, and at least one."
         )
-    values, first = (
-        model.value_vars,
-        make_initial_point_fn(model=model, default_strategy="prior", return_transformed=True),
-    )
+    values = model.value_vars
+    first = make_initial_point_fn(model=model, default_strategy="prior", return_transformed=True)
     try:
         example = first(0)
     except NotImplementedError:

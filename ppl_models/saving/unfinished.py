@@ -4,10 +4,10 @@ import hashlib
 import io
 import json
 import os
-import zipfile
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from ppl_models.saving.codecs import (
     UnknownFieldError,
 )
 
+_SIGNS_OF_DAMAGE = (OSError, EOFError, LookupError, ValueError, BadZipFile, DamageError, UnknownFieldError)
 _POINT = Many(ARRAY)
 _RESULTS: dict[type, Codec] = {
     np.ndarray: ARRAY,
@@ -79,13 +80,5 @@ class Unfinished:
             with np.load(self.folder / f"{number}.npz") as kept:
                 kind, stored = json.loads(str(kept["record"]))
                 return _BY_NAME[kind].read(stored, kept.__getitem__)
-        except (
-            OSError,
-            EOFError,
-            LookupError,
-            ValueError,
-            zipfile.BadZipFile,
-            DamageError,
-            UnknownFieldError,
-        ):
+        except _SIGNS_OF_DAMAGE:
             return None

@@ -57,10 +57,8 @@ class Trial:
         """
         pieces = []
         for posterior, _, test in self.fits:
-            scaled, f = (
-                posterior.description.scaled(test),
-                posterior.ensembles[0].outputs(test.x).mean(axis=0),
-            )
+            scaled = posterior.description.scaled(test)
+            f = posterior.ensembles[0].outputs(test.x).mean(axis=0)
             residuals = posterior.outcome.sized(test.sizes).residuals(f, scaled.y)
             pieces.append(
                 residuals if scaled.censoring is None else np.where(scaled.censoring, np.nan, residuals)

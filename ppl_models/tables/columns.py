@@ -242,15 +242,12 @@ class Category:
             )
         boolean = len(counts) == 2 and {TRUTH.get(casefold(text)) for text in counts} == {True, False}
         common = [text for text in sorted(counts, key=lambda text: -counts[text]) if counts[text] >= fewest]
-        own = (
-            set(common[: limits.MOST_LEVELS])
-            if len(counts) > len(common[: limits.MOST_LEVELS]) + 1
-            else set(counts)
-        )
-        levels, pooled = (
-            [text for text in counts if text in own],
-            [text for text in counts if text not in own],
-        )
+        common = common[: limits.MOST_LEVELS]
+        own = set(
+            common if len(counts) > len(common) + 1 else counts
+        )  # One rare level has nothing to pool with.
+        levels = [text for text in counts if text in own]
+        pooled = [text for text in counts if text not in own]
         row_counts = (
             *(counts[text] for text in levels),
             sum(counts[text] for text in pooled),

@@ -117,10 +117,8 @@ class Encoder:
                 f"The model needs the column {listed(missing)}. The table has {listed(table.frame.columns)}."
             )
         limits.require_table_size(len(table.frame), len(self.column_of_feature))
-        x, unfamiliar = (
-            np.empty((len(self.column_of_feature), len(table.frame))),
-            np.zeros(len(table.frame), bool),
-        )
+        x = np.empty((len(self.column_of_feature), len(table.frame)))
+        unfamiliar = np.zeros(len(table.frame), bool)
         for position, column in enumerate(self.columns):
             values = column.read(table)
             x[self.column_of_feature == position] = column.encode(values)
@@ -129,12 +127,10 @@ class Encoder:
 
     def rows(self, table: Table) -> Rows:
         """Return the arrays of a table whose targets are all known."""
-        x, y, names, observing = (
-            self.encode(table)[0],
-            self.targets.read(table),
-            self.targets.names,
-            self.observing,
-        )
+        x = self.encode(table)[0]
+        y = self.targets.read(table)
+        names = self.targets.names
+        observing = self.observing
         sizes = observing.sizes(table)
         if observing.trials and sizes is not None:
             observing.require_successes(table, names, y, sizes)

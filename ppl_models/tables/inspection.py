@@ -88,14 +88,8 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
         ]
     for name, column in learned.items():
         if isinstance(column, str):
-            notes.append(
-                ColumnNote(
-                    name,
-                    "left out",
-                    len(table.frame) - int(np.sum(distinct_texts(table.frame[name])[0] >= 0)),
-                    column,
-                )
-            )
+            blanks = int(np.sum(distinct_texts(table.frame[name])[0] < 0))
+            notes.append(ColumnNote(name, "left out", blanks, column))
             if not column.startswith((IGNORED, GIVES)):
                 table.notes.append(
                     f"Left out {name!r}: {column}." + ("" if column == "all blank" else " --keep uses it.")
@@ -105,12 +99,9 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
     mark = "," if "," in table.decimal_marks.values() else "."
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
     hints = hints_for(table, encoder, rows)
+    reading = tuple(dict.fromkeys(table.notes))
     return with_doubts(
-        Inspection(
-            len(rows), targets.task, tuple(notes), tuple(dict.fromkeys(table.notes)), (), dialect, hints
-        ),
-        encoder,
-        rows,
+        Inspection(len(rows), targets.task, tuple(notes), reading, (), dialect, hints), encoder, rows
     )
 
 

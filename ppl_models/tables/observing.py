@@ -144,10 +144,8 @@ class Observing:
                 f" that the end was seen, as in event=({name!r}, VALUE) or --event {name}=VALUE."
             )
         else:
-            found, problem = (
-                [casefold(text) != casefold(self.seen) for text in texts],
-                "is blank, and every row needs one.",
-            )
+            found = [casefold(text) != casefold(self.seen) for text in texts]
+            problem = "is blank, and every row needs one."
         sides = values_by_row(codes, found, blank)
         if np.isnan(sides).any():
             raise table.fault(name, np.isnan(sides).argmax(), problem)

@@ -44,11 +44,9 @@ def without_totals(table: Table, targets: list[str]) -> Table:
         for values in map(numbers, numeric):
             if np.any(np.abs(values[:above] - values[row]) > 0):
                 is_sum, is_mean = _summarises(values[:above], values[row])
-                sums, means, others = (
-                    sums + (is_sum and not is_mean),
-                    means + is_mean,
-                    others + (not (is_sum or is_mean)),
-                )
+                sums = sums + (is_sum and not is_mean)
+                means = means + is_mean
+                others = others + (not (is_sum or is_mean))
             if others and not labelled:
                 return False
         if labelled:  # One of many numbers can be near its mean by chance.

@@ -22,10 +22,8 @@ def donors(x: Array, column_of_feature: Array, count: int, rng: np.random.Genera
     likeness, drawn = np.abs(scaled @ scaled.T), np.empty((len(x), count))
     chosen = np.empty((column_of_feature[-1] + 1, count), int)
     for position in range(len(chosen)):
-        own, earlier = (
-            np.flatnonzero(column_of_feature == position),
-            np.flatnonzero(column_of_feature < position),
-        )
+        own = np.flatnonzero(column_of_feature == position)
+        earlier = np.flatnonzero(column_of_feature < position)
         real_leaves, leaves = np.zeros(len(pool), int), np.zeros(count, int)
         if len(earlier):
             predictors = earlier[np.argsort(-likeness[np.ix_(own, earlier)].max(axis=0))[:_MOST_PREDICTORS]]

@@ -249,12 +249,9 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
     stripped, sides = split_limits(table, name)
     exact = table.frame[name][sides == 0]
     # Labels such as <50 and >=50 are classes; limits come among measured values.
-    if (
-        sides.any()
-        and task != "classification"
-        and (task == "regression" or (is_numeric(exact) and len(distinct_texts(exact)[1]) > 1))
-    ):
-        table, task = stripped, "regression"
+    if sides.any() and task != "classification":
+        are_limits = task == "regression" or (is_numeric(exact) and len(distinct_texts(exact)[1]) > 1)
+        table, task = (stripped, "regression") if are_limits else (table, task)
     cells = table.frame[name]
     if task == "regression" or is_numeric(cells):
         values, style = read_numbers(table, name)

@@ -10,21 +10,6 @@ from ppl_models.model.terms.layers import Layers
 from ppl_models.model.terms.lookup import Lookup
 from ppl_models.model.terms.trend import Trend
 
-__all__ = [
-    "TERMS",
-    "Basis",
-    "Blueprint",
-    "Direct",
-    "GroupEffect",
-    "GroupShift",
-    "InputWarp",
-    "KnownLevels",
-    "Layers",
-    "Lookup",
-    "Term",
-    "Trend",
-]
-
 # In the order in which they act.
 TERMS: tuple[type[Term], ...] = (
     Basis,
