@@ -141,7 +141,8 @@ def contours(view: FitView, columns: list[Number], at: int) -> Panel:
     filled = axes.contourf(across, up, height, np.linspace(0, 1, 11), cmap="Greys", alpha=0.6)
     figure.colorbar(filled, label=label(name, 36))
     x, y = training_points(view, columns)
-    handles = [dots(axes, *x[:, y[0] == code], class_colour(code)) for code in range(len(classes[:10]))]
+    rows = [y[0] == code for code in range(len(classes[:10]))]
+    handles = [dots(axes, x[0, own], x[1, own], class_colour(code)) for code, own in enumerate(rows)]
     legend(axes, list(zip(handles, classes, strict=False)))
     return Panel(figure, contour_caption(columns, name, height))
 
