@@ -24,7 +24,7 @@ from ppl_models.model.terms.input_warp import RAMPS
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 
 # A cache ignores what a kernel calls, so all their source and their constants go into the key.
-_SOURCES = ("compiling.py", "kernels.py", "inputs.py", "lanes.py", "lookups.py", "fused.py")
+_SOURCES = ("compiling.py", "kernels.py", "inputs.py", "lanes.py", "lookups.py", "fused.py", "ops.py")
 VERSION = zlib.crc32(
     b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
     + repr((RAMPS, LOG_NOISE_LIMIT)).encode()
