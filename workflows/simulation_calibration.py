@@ -53,14 +53,12 @@ def ranks(fits: int, priors: dict | None = None) -> pd.DataFrame:
             sample_round([(run, schedule.rounds[0])], 0, "NUTS", workers, Progress(False))
         draws = run.draws(schedule)
         weights, hyper = np.vstack([weights, draws.weights[:, -1]]), np.vstack([hyper, draws.hyper[:, -1]])
-        f, prepared = model.network.run_many(weights, inputs), model.prepare(rows)
+        f = model.network.run_many(weights, inputs)
         watched = {
             "prediction": f[:, 0, 0],
             "noise": model.outcome.dispersion(f, *model.split(hyper)[1:])[:, 0],
             "an input's scale": hyper[:, model.hyper_names.index("input:x1")],
-            "log likelihood": np.array(
-                [model.log_likelihood(*point, prepared).sum() for point in zip(weights, hyper, strict=True)]
-            ),
+            "log likelihood": model.log_likelihood(weights, hyper, rows).sum(axis=1),
         }
         table.append(
             {name: (np.sum(each[1:] < each[0]) + rng.uniform()) / len(each) for name, each in watched.items()}

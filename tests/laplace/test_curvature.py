@@ -5,6 +5,7 @@ import ppl_models as pp
 from ppl_models.laplace.curvature import curvature_by, gauss_newton, hessian
 from ppl_models.laplace.evidence import log_symmetry
 from ppl_models.laplace.problem import Problem
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
 from tests.samples import class_table
@@ -16,7 +17,7 @@ def problem_and_weights(recipe, exact_fit=False):
     description = describe(recipe, Layout(("a", "b"), (0, 1), ("y",)), Rows(x, y))
     weights = rng.normal(size=description.network.size) / 2
     if exact_fit:
-        y = description.outcome.warps[0].to_user(description.network.run(weights, x).outputs)
+        y = description.outcome.warps[0].to_user(description.network.run(weights, Inputs(x)).outputs)
     return Problem.of(description, Rows(x, y), np.full(len(description.priors), 0.7)), weights
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 
+from ppl_models.model.inputs import Inputs
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.transfer import transfer
 from ppl_models.rows import Rows
@@ -14,5 +15,5 @@ def test_a_wider_network_with_varying_noise_starts_at_the_same_function():
     weights, hyper = prior_start(source, 0)
     moved, _ = transfer(source, target, weights, hyper, 1)
     np.testing.assert_allclose(
-        target.network.run(moved, x).outputs[:1], source.network.run(weights, x).outputs
+        target.network.run(moved, Inputs(x)).outputs[:1], source.network.run(weights, Inputs(x)).outputs
     )

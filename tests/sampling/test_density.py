@@ -96,7 +96,7 @@ def numpy_log_density(description, rows, point):
     weights, hyper = Coordinates(description).unflatten(point)
     p, fit = (
         description.weight_power,
-        description.log_likelihood(weights, hyper, description.prepare(rows)).sum(),
+        description.log_likelihood(weights[None], hyper[None], rows).sum(),
     )
     # The sampler moves in log precision where the prior is on a precision.
     hyperprior = sum(
@@ -177,7 +177,10 @@ def wired(sizes, rows, levels=0):
 @pytest.mark.parametrize("sizes", [(1, 1), (3, 7, 2), (8, 16, 16, 1), (2, 21, 3, 9, 6)])
 def test_kernels_match_numpy(rows, sizes, levels):
     network, weights, x, arguments = wired(sizes, rows, levels)
-    run, cotangent = network.run(weights, x), np.random.default_rng(1).normal(size=(sizes[-1], rows))
+    run, cotangent = (
+        network.run(weights, network.prepare(x)),
+        np.random.default_rng(1).normal(size=(sizes[-1], rows)),
+    )
     (outputs, kept), expected = kernels.forward(weights, *arguments), network.pull_back(run, cotangent)
     np.testing.assert_allclose(outputs, run.outputs, atol=2e-4)
     np.testing.assert_allclose(
@@ -194,7 +197,7 @@ def test_fused_classes_match_numpy(rows, classes):
     network, weights, x, arguments = wired((3, 7, outcome.outputs), rows, 12)
     weights[-outcome.outputs * 8 :] *= 30  # Some logits are then far past where the kernel's exp is cut off.
     run, y = (
-        network.run(weights, x),
+        network.run(weights, network.prepare(x)),
         np.random.default_rng(1).integers(classes, size=(1, rows), dtype="int32"),
     )
     value, gradient = fused.class_log_likelihood(weights, y, *arguments)
@@ -217,7 +220,7 @@ def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
         2 * targets - 1 :
     ] = -11  # Some rows' log noise is past its limit.
     noise, freedom = rng.uniform(0.5, 2, targets), rng.uniform(3, 30, targets)
-    values = network.run(weights, x)
+    values = network.run(weights, network.prepare(x))
 
     def expected(noise, inverse):
         tail = 1 / (1 / inverse - 2)

@@ -6,8 +6,8 @@ from scipy import stats
 
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.outcomes import Components
+from ppl_models.outcomes.skewed import BIASED, lopsidedness
 from ppl_models.rows import Rows
-from ppl_models.selection.trials import BIASED, lopsidedness
 from tests.samples import QUICK, base_table, fit_unchecked
 
 NOISE = stats.norm.ppf((np.arange(300) + 0.5) / 300)
