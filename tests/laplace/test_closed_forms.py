@@ -55,7 +55,9 @@ def test_linear_model_matches_the_closed_form(shape):
 def test_one_weight_example():
     alpha, s, t1 = 2.0, 0.6, 1.7
     description = Description(
-        Network.of(Blueprint(("x",), (0,), (), 1, regularisation="shared")),
+        Network.of(
+            Blueprint(columns=("x",), column_of_feature=(0,), hidden=(), outputs=1, regularisation="shared")
+        ),
         Continuous("normal", (Warp(),), (0.0,)),
         ("t",),
         (Fixed(alpha**-0.5), Fixed(s)),

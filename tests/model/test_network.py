@@ -15,7 +15,13 @@ from tests.samples import SMALL, base_table
 
 def network(inputs=3, hidden=(4, 3), outputs=2, **options):
     return Network.of(
-        Blueprint(tuple(f"x{i}" for i in range(inputs)), tuple(range(inputs)), hidden, outputs, **options)
+        Blueprint(
+            columns=tuple(f"x{i}" for i in range(inputs)),
+            column_of_feature=tuple(range(inputs)),
+            hidden=hidden,
+            outputs=outputs,
+            **options,
+        )
     )
 
 

@@ -14,7 +14,9 @@ SHARES, CENTRES = np.array([0.3, 0.7]), np.array([-1.0, 0.8])
 
 
 def mixture(outcome, hyper):
-    network = Network.of(Blueprint(("x",), (0,), (), 1, regularisation="shared"))
+    network = Network.of(
+        Blueprint(columns=("x",), column_of_feature=(0,), hidden=(), outputs=1, regularisation="shared")
+    )
     description = Description(network, outcome, ("y",), (Fixed(1.0),) * (1 + len(hyper[0])))
     ensemble = Ensemble(
         description, SHARES, np.column_stack([[0, 0], CENTRES]), np.column_stack([[1, 1], hyper])

@@ -159,8 +159,18 @@ def wired(sizes, rows, levels=0):
     rng = np.random.default_rng(0)
     indicators = np.sqrt(2) * ((rng.integers(max(levels, 1), size=600) == np.arange(levels)[:, None]) - 0.1)
     x = np.vstack([indicators[:1], -indicators[1:2], 3 * rng.normal(size=(sizes[0], 600)), indicators[2:]])
-    network = Network.of(Blueprint(("x",), (0,) * len(x), sizes[1:-1], sizes[-1], flexible=True, x=x))
-    prepared = network.prepare(x)
+    network = Network.of(
+        Blueprint(
+            columns=("x",),
+            column_of_feature=(0,) * len(x),
+            hidden=sizes[1:-1],
+            outputs=sizes[-1],
+            flexible=True,
+            x=x,
+        )
+    )
+    inputs = network.prepare(x)
+    prepared = inputs.stacked()
     indexed = worth_indexing(prepared, len(x))
     assert len(indexed) == levels
     prepared, wiring = prepared[:, :rows], wire(network, indexed, prepared[indexed, :rows])
@@ -169,7 +179,7 @@ def wired(sizes, rows, levels=0):
         *(each.astype("int32") if each.dtype.kind == "i" else each for each in wiring),
     )
     weights = rng.normal(size=network.size) / 2
-    return network, weights, prepared, arguments
+    return network, weights, inputs.take(slice(rows)), arguments
 
 
 @pytest.mark.parametrize("rows", [1, 16, 17, 500])
@@ -178,7 +188,7 @@ def wired(sizes, rows, levels=0):
 def test_kernels_match_numpy(rows, sizes, levels):
     network, weights, x, arguments = wired(sizes, rows, levels)
     run, cotangent = (
-        network.run(weights, network.prepare(x)),
+        network.run(weights, x),
         np.random.default_rng(1).normal(size=(sizes[-1], rows)),
     )
     (outputs, kept), expected = kernels.forward(weights, *arguments), network.pull_back(run, cotangent)
@@ -197,7 +207,7 @@ def test_fused_classes_match_numpy(rows, classes):
     network, weights, x, arguments = wired((3, 7, outcome.outputs), rows, 12)
     weights[-outcome.outputs * 8 :] *= 30  # Some logits are then far past where the kernel's exp is cut off.
     run, y = (
-        network.run(weights, network.prepare(x)),
+        network.run(weights, x),
         np.random.default_rng(1).integers(classes, size=(1, rows), dtype="int32"),
     )
     value, gradient = fused.class_log_likelihood(weights, y, *arguments)
@@ -220,7 +230,7 @@ def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
         2 * targets - 1 :
     ] = -11  # Some rows' log noise is past its limit.
     noise, freedom = rng.uniform(0.5, 2, targets), rng.uniform(3, 30, targets)
-    values = network.run(weights, network.prepare(x))
+    values = network.run(weights, x)
 
     def expected(noise, inverse):
         tail = 1 / (1 / inverse - 2)
