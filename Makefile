@@ -1,18 +1,22 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+SIDE_BY_SIDE := --numprocesses 2 --dist worksteal
 SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration simulated_outcomes \
 	real_outcomes effects groups forecasts reading resuming benchmarks.scaling
 PUBLISHED := classification building_energy reruns questions \
 	$(addprefix benchmarks.,gradient speed awkward_tables auto_choice accuracy)
 
-.PHONY: demo test test-lowest lint docs picture reports
+.PHONY: demo test test-all test-lowest lint docs picture reports
 
 demo: .venv/installed
 	$(BIN)/ppl-models demo --out demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest $(SIDE_BY_SIDE) -m 'not slow'
+
+test-all: test
+	$(BIN)/pytest $(SIDE_BY_SIDE) -m slow
 
 # With the oldest versions that pyproject.toml allows.
 test-lowest: | $(UV)
@@ -20,7 +24,7 @@ test-lowest: | $(UV)
 	$(UV) pip install --quiet --python build/lowest --resolution lowest-direct --editable '.[dask,jax]'
 	$(UV) pip freeze --quiet --python build/lowest --exclude-editable > build/lowest.txt
 	$(UV) pip install --quiet --python build/lowest --constraints build/lowest.txt --group dev
-	build/lowest/bin/pytest --numprocesses 2 --dist worksteal
+	build/lowest/bin/pytest $(SIDE_BY_SIDE)
 
 docs: .venv/installed-dev
 	rm -rf build/pages

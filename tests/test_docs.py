@@ -42,6 +42,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples_run(page, folder):
     names = {}
     for language, code in examples(page):
@@ -83,6 +84,7 @@ def test_every_public_name_has_a_docstring_with_its_arguments_and_an_example():
         assert all(each.__doc__ for each in own_members(kind) if isinstance(each, property | cached_property))
 
 
+@pytest.mark.slow
 def test_the_docstrings_examples_run(folder):
     names, sources = {}, doctest.DocTestParser().get_examples
     for each in documented():

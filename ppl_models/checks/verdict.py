@@ -79,10 +79,13 @@ class Verdict(str):
         words, heading = self.uses, f"Verdict: {self}"
         if set(words.values()) != {self}:
             heading += f" ({'; '.join(f'{use}: {word}' for use, word in words.items())})"
+        reasons = self.reasons
+        if unmeasured := [use for use in USES if not any(use in each.uses for each in self.findings)]:
+            reasons.append(f"No check measured its {', '.join(unmeasured)}.")
         return "\n".join(
             [
                 heading,
-                *(f"  - {each}" for each in self.reasons),
+                *(f"  - {each}" for each in reasons),
                 *(f"  Next: {step}" for step in self.next_steps),
             ]
         )

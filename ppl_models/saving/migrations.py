@@ -126,7 +126,7 @@ def _from_version_2(record: Json, kind: str) -> None:
     for holder in _holders(record, kind):
         holder["description"]["target_weights"] = []
     if kind == "average":
-        record |= {"findings": _note_of_unchecked([]), "correction": None}
+        record |= {"findings": [], "correction": None}
         return
     for doubt in record["inspection"]["doubts"]:
         serious, effects_only = doubt.pop("serious"), doubt.pop("effects_only")
@@ -134,23 +134,14 @@ def _from_version_2(record: Json, kind: str) -> None:
         _keep_sentences(doubt, measured=())
     for finding in record["findings"]:
         _keep_sentences(finding, measured=("predictions", "intervals"))
-    record["findings"] += _note_of_unchecked(record["findings"])
     if record["rows"]:
         record["rows"]["blocks"] = None
     if checks := record["checks"]:
-        del checks["training_bias"], checks["held_out"]["bad_k_share"]
-        if checks["held_out"]["method"] == "psis-loo":
-            checks["held_out"]["method"] = "approximate leave-one-out"
+        del checks["training_bias"]
+        if (share := checks["held_out"].pop("bad_k_share")) is not None:  # Format 1 used leave-one-out.
+            checks["held_out"]["scores"]["bad_k_share"] = share
         checks |= {"training_totals": [], "correction": None}
         checks["held_out"] |= dict.fromkeys(("known_rows", "known", "ahead"))
-
-
-def _note_of_unchecked(findings: list[Json]) -> list[Json]:
-    """Return a note that names the uses on which no finding bears, if there are any."""
-    unchecked = [use for use in _USES if not any(use in each["uses"] for each in findings)]
-    text = f"The release that saved this model did not check its {', '.join(unchecked)}."
-    note: Json = {"code": "recorded", "level": "trust", "uses": [], "figures": {"text": text}, "remedy": None}
-    return [note] if unchecked else []
 
 
 def _keep_sentences(finding: Json, measured: tuple[str, ...]) -> None:

@@ -42,6 +42,7 @@ def test_the_unexplained_part_is_that_of_least_squares_with_its_leave_one_out_er
 
 
 @pytest.mark.parametrize("method", ["laplace", "nuts"])
+@pytest.mark.slow_except("laplace")
 def test_a_weak_effect_gets_the_estimate_and_the_error_of_least_squares(method):
     table, rng = trial()
     table["y"] = table["a"] + 0.25 * table["t"] + rng.normal(size=400)
@@ -78,6 +79,7 @@ def test_a_trial_of_skewed_earnings_agrees_with_the_difference_in_means_and_its_
     assert "much flatter than the corrected" in fit.report(tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_coin_flip_treatment_is_found_on_average_and_its_intervals_cover():
     errors = []
     for seed in range(12):

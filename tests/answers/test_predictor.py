@@ -105,6 +105,7 @@ def test_relevance_names_the_right_column_among_text_and_blanks():
 
 
 @pytest.mark.parametrize("method", ["laplace", "nuts"])
+@pytest.mark.slow
 def test_straight_beats_curved_beats_useless_and_bands_cover_the_truth(method):
     parts = {"straight": lambda x: 2 * x, "curved": lambda x: 0.4 * np.cos(2 * x), "useless": lambda x: 0 * x}
     covered = []

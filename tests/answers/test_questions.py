@@ -33,6 +33,7 @@ def test_contributions_of_a_linear_model_are_its_closed_form(linear):
     np.testing.assert_allclose(explained["x0_upper"] - explained["x0_lower"], width, rtol=0.3)
 
 
+@pytest.mark.slow
 def test_contributions_match_exact_enumeration_on_eight_inputs(friedmans):
     x = friedman(200).drop(columns="y")
     row, coalitions = x.iloc[3].to_numpy(), np.array(list(product([False, True], repeat=8)))
@@ -82,6 +83,7 @@ def test_the_effect_of_a_closely_related_input_stays_near_the_data():
 
 
 @pytest.mark.parametrize(("goal", "expected"), [("maximise", 2), ("minimise", -2), (0.5, 0.5)])
+@pytest.mark.slow_except("laplace_fit-maximise-2", "nuts_fit-0.5-0.5")
 def test_suggestions_reach_their_goal(either_fit, goal, expected):
     rows = either_fit.suggest(4, goal)
     assert len(rows[["x1", "x2"]].drop_duplicates()) == 4
@@ -134,6 +136,7 @@ def test_an_update_is_near_a_fresh_fit_for_less_work_and_is_checked(friedmans):
 
 
 @pytest.mark.parametrize("options", [{}, {"groups": "town"}, {"time": "age"}])
+@pytest.mark.slow_except("options0")
 def test_an_update_meets_new_levels_and_ranges(options):
     table = mixed_table(120).fillna({"town": "Köln"})
     added = mixed_table(45, seed=1)[20:40].assign(

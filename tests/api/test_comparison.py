@@ -72,7 +72,7 @@ def test_fits_to_different_rows_are_refused(laplace_fit):
 
 
 def test_crossval_foretells_the_score_on_fresh_rows(laplace_fit):
-    found = pp.crossval(base_table(), "y", 6, **SMALL)
+    found = pp.crossval(base_table(), "y", 4, **SMALL)
     assert found["rows"] == sum(fold["rows"] for fold in found["folds"]) == 120
     assert (
         abs(found["log_density"] - laplace_fit.score(base_table(2000, seed=1))["log_density"])

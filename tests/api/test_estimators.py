@@ -3,6 +3,7 @@ import io
 import pickle
 
 import numpy as np
+import pytest
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -28,6 +29,7 @@ LINEAR = QUICK | {"hidden": ()}
         }
     ),
 )
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -38,6 +40,20 @@ def test_options_are_those_of_fit():
         name: options[name].default for name in options.keys() - {"data", "target", "task", "reading"}
     }
     assert pp.BNNRegressor().get_params() == expected | {"progress": False}
+
+
+@pytest.mark.parametrize(
+    ("options", "weights", "cause"),
+    [
+        ({}, np.ones(5), "one weight for each of the 120 rows"),
+        ({}, np.zeros(120), "Every sample weight is zero"),
+        ({"row_weights": "x2"}, np.ones(120), "not both"),
+    ],
+)
+def test_bad_sample_weights_are_refused(options, weights, cause):
+    table = base_table()
+    with pytest.raises(pp.InputError, match=cause):
+        pp.BNNRegressor(**options).fit(table[["x1", "x2"]], table["y"], sample_weight=weights)
 
 
 def test_text_and_blanks_go_in_as_they_are(mixed_fit):
@@ -66,6 +82,7 @@ def test_a_pickle_names_nothing_private_and_outlives_new_options():
     assert loaded.result_.summary() | {"table": None} == fitted.result_.summary() | {"table": None}
 
 
+@pytest.mark.slow
 def test_nuts_in_a_pipeline_under_cross_validation():
     table = base_table()
     assert (

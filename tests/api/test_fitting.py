@@ -14,6 +14,7 @@ NUMBERS = ["mean", "median", "sd", "lower", "upper", "mean_sd"]
 
 @BOTH
 @pytest.mark.parametrize(("scale", "shift"), [(50_000, 1e6), (1e-6, 0)])
+@pytest.mark.slow_except("50000-1000000.0-laplace")
 def test_rescaling_the_target_rescales_everything(options, scale, shift):
     table = base_table()
     usual, scaled = (
@@ -29,6 +30,7 @@ def test_rescaling_the_target_rescales_everything(options, scale, shift):
 
 
 @BOTH
+@pytest.mark.slow_except("nuts")
 def test_surer_near_the_data_wherever_the_origin_is(options):
     rng = np.random.default_rng(0)
     x, new = rng.uniform(80, 100, 50), np.array([90.0, 0.0])
@@ -56,6 +58,7 @@ def test_doubt_grows_in_a_gap(options):
 
 @pytest.mark.parametrize("method", ["laplace", "nuts"])
 @pytest.mark.parametrize("noise", [0.02, 0.3, 3])
+@pytest.mark.slow_except("0.3-laplace", "0.3-nuts")
 def test_noise_is_found_and_intervals_cover(method, noise):
     result, fresh = (
         fit_unchecked(base_table(400, noise=noise), "y", method=method, hidden=(8,), effort="quick"),
@@ -68,6 +71,7 @@ def test_noise_is_found_and_intervals_cover(method, noise):
     assert 0.85 <= result.score(fresh)["coverage"] <= 0.95
 
 
+@pytest.mark.slow
 def test_targets_in_any_container_give_the_same_fit(laplace_fit):
     table = base_table()
     for y in (table["y"].to_numpy(), table[["y"]].to_numpy(), table["y"], table[["y"]], table["y"].tolist()):
@@ -95,6 +99,7 @@ def test_blank_targets_are_left_out_and_the_user_is_told():
     ],
     ids=["no noise", "separable", "duplicated"],
 )
+@pytest.mark.slow_except("no noise-nuts", "separable-laplace")
 def test_degenerate_tables_end_with_finite_numbers(method, change):
     table = base_table().assign(**change)
     result = pp.fit(table, "y", method=method, hidden=(4,) if method == "nuts" else "auto", effort="quick")

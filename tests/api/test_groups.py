@@ -26,6 +26,7 @@ def grouped():
 
 
 @pytest.mark.parametrize(("method", "count"), [("laplace", 30), ("laplace", 200), ("nuts", 30)])
+@pytest.mark.slow_except("laplace-30")
 def test_a_line_with_groups_is_the_mixed_model(method, count):
     table = sites(count, 6, spread=1.0)
     theirs = sm.MixedLM.from_formula("y ~ x1 + x2", table, groups="site").fit()
@@ -133,15 +134,17 @@ def test_undeclared_groups_are_named_in_the_verdict():
     assert "Refit with groups='patient'." in verdict.next_steps
 
 
+@pytest.mark.slow
 def test_a_treatment_of_whole_groups_is_not_shrunk_into_their_effects():
     table = sites(30, 6, spread=1.0, noise=0.5)
     table["treated"] = np.arange(180) // 6 % 2
     theirs = sm.MixedLM.from_formula("y ~ x1 + x2 + treated", table, groups="site").fit()
     # So that the mixed model finds 1, at about 2.7 errors.
     table["y"] += (1 - theirs.params["treated"]) * table["treated"]
-    result = pp.fit(table, "y", groups="site", effort="quick")
+    result = pp.fit(table, "y", groups="site", effort="quick", chains=64)
     found = result.contrast("treated", 0, 1).iloc[0]
+    assert found["lower"] > 0
     # A 5% quantile of n draws errs by 2.1 / sqrt(n) sds, and each short chain is about one draw.
     monte_carlo = 2.1 / np.sqrt(result.trace["posterior"].sizes["chain"]) * theirs.bse["treated"]
-    assert found["lower"] == pytest.approx(1 - 1.645 * theirs.bse["treated"], abs=4 * monte_carlo)
-    assert found["mean"] == pytest.approx(1, abs=theirs.bse["treated"])
+    assert found["lower"] == pytest.approx(1 - 1.645 * theirs.bse["treated"], abs=3.5 * monte_carlo)
+    assert found["mean"] == pytest.approx(1, abs=theirs.bse["treated"] / 2)

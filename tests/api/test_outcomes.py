@@ -15,6 +15,7 @@ LINE = QUICK | {"hidden": ()}
 
 
 @pytest.mark.parametrize("name", TRUTHS)
+@pytest.mark.slow_except("binomial", "costs", "exposure", "lifetimes", "ordinal", "shares")
 def test_outcome_is_near_its_truth_and_works_everywhere(name, tmp_path):
     train, fresh = simulate(name, 500, 0), simulate(name, 2000, 100)
     fit = pp.fit(train.table, "y", **QUICK, hidden=(6,), flexible=False, **train.options)
@@ -33,6 +34,7 @@ def test_outcome_is_near_its_truth_and_works_everywhere(name, tmp_path):
         np.testing.assert_allclose(predicted, observed, atol=0.12)
 
 
+@pytest.mark.slow
 def test_the_chosen_fit_of_costs_keeps_their_total():
     found = measure("costs", effort="quick", fresh_rows=10_000)
     assert "hurdle at 0" in found["model"]

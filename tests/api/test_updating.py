@@ -33,6 +33,7 @@ def changing_table(seed, classes):
 
 @settings(max_examples=4, phases=[Phase.generate])
 @given(seed=st.integers(0, 1000), cut=st.integers(40, 95), classes=st.booleans())
+@pytest.mark.slow
 def test_it_gives_the_encoding_and_the_outcome_of_a_fresh_fit(tmp_path_factory, seed, cut, classes):
     table, path = changing_table(seed, classes), tmp_path_factory.mktemp("update") / "model.nc"
     updated = pp.load(pp.fit(table[:cut], "y", **LINE).save(path)).update(table[cut:])

@@ -63,6 +63,7 @@ def test_a_spline_adapts_its_smoothness():
     assert adaptive.score(fresh)["rmse"] < uniform.score(fresh)["rmse"]
 
 
+@pytest.mark.slow
 def test_sampled_compared_averaged_and_saved_like_any_fit(tmp_path):
     table = curve()
     exact, sampled = (

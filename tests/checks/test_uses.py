@@ -128,6 +128,7 @@ def lowered(verdict, fit, use):
 
 @pytest.mark.parametrize("structure", ["plain", "groups", "time"])
 @pytest.mark.parametrize("outcome", OUTCOMES)
+@pytest.mark.slow_except("normal-plain", "poisson-groups", "two classes-time")
 def test_each_use_is_measured_and_a_planted_error_lowers_its_word(outcome, structure):
     fit = sound_fit(outcome, structure)
     assert set(fit.verdict.uses.values()) <= {"trust", "caution"}
@@ -217,7 +218,7 @@ def test_an_average_is_judged_by_its_own_mixture(laplace_fit, tmp_path):
 def test_a_released_model_keeps_its_verdict_but_not_the_trust_that_nothing_measured():
     verdict = pp.load(ROOT / "tests" / "saved" / "costs-2.nc").verdict
     assert (verdict, list(verdict.uses.values())) == ("trust", ["trust", "trust", "unchecked", "unchecked"])
-    assert "did not check its totals, effects" in verdict.explain()
+    assert "No check measured its totals, effects" in verdict.explain()
 
 
 def test_findings_are_data_in_the_summary(laplace_fit):

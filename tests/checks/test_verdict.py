@@ -183,6 +183,7 @@ def test_a_saturated_classifier_still_has_a_report(tmp_path):
     assert "Verdict" in result.report(tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_groups_expose_what_random_folds_hide():
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"person": range(12), "x": np.linspace(-2, 2, 12), "y": rng.normal(size=12)})
@@ -218,6 +219,7 @@ def test_simulated_tables_expose_a_wrong_noise_shape():
     assert "maximum of 'y'" in misfits
 
 
+@pytest.mark.slow
 def test_a_hyperprior_that_fights_the_data_shows_as_sensitivity_to_us_and_to_arviz(linear):
     def sensitivities(prior):
         options = linear.options | {"priors": {"scales": prior}, "regularisation": "shared"}

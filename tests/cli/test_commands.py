@@ -100,6 +100,7 @@ def test_report_with_test_rows(run, tmp_path):
     assert "on the test rows" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_demo(run):
     assert "Verdict" in run("demo", "iris", *FAST[:-1]).out
     assert pp.load("demo/model.nc").classes == ["setosa", "versicolor", "virginica"]
@@ -143,6 +144,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize("cores", ["1", "2"])
+@pytest.mark.slow_except("1")
 def test_ctrl_c_keeps_the_laplace_fit_and_an_earlier_model(run, tmp_path, cores):
     earlier = (tmp_path / "saved.nc").rename(tmp_path / "model.nc").read_bytes()
     command = [

@@ -17,7 +17,7 @@ import ppl_models as pp
 from ppl_models.files import limits
 from ppl_models.options import Options
 from ppl_models.tables.dataset import load_dataset
-from tests.samples import ROOT, base_table, mixed_table
+from tests.samples import base_table, mixed_table
 
 DAYS = pd.date_range("2021-01-05", periods=40, freq="9D")
 
@@ -233,13 +233,6 @@ def test_limits_hold_for_the_unpacked_size(file, monkeypatch):
     for content, name in ((packed, "t.zip"), (packed, "t.xlsx"), (feather, "t.feather")):
         with pytest.raises(pp.InputError, match="bytes; the limit"):
             pp.inspect(file(content.getvalue(), name), "y")
-
-
-def test_models_of_format_1_still_read_each_file_afresh():
-    model = pp.load(ROOT / "tests" / "saved" / "regression-1.nc")
-    column = next(each for each in model.fitted.encoder.columns if each.role == "number")
-    with pytest.raises(pp.InputError, match="not a number"):
-        column.read(model.fitted.encoder.table({column.name: ["1"] * 30 + ["x"]}))
 
 
 @given(

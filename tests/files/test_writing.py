@@ -27,7 +27,7 @@ KINDS = {
     "moment": (MOMENTS, "datetime64[us]", pd.Timestamp),
     "zoned": (MOMENTS.map(lambda at: pd.Timestamp(at, tz="UTC")), "datetime64[us, Etc/GMT-9]", pd.Timestamp),
     "day": (st.dates(datetime.date(1800, 1, 1)), object, datetime.date.fromisoformat),
-    "level": (st.sampled_from(["low", "high"]), "category", str),
+    "level": (st.sampled_from(["low", "high"]), pd.CategoricalDtype(["low", "high"]), str),
 }
 
 

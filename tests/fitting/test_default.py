@@ -9,11 +9,6 @@ import ppl_models as pp
 from tests.samples import base_table, class_table, ridge_log_density, truth
 
 
-@pytest.fixture(scope="module")
-def default_fit():
-    return pp.fit(base_table(300, noise=0.4), "y")
-
-
 def test_it_comes_near_the_truth_and_says_so(default_fit):
     fresh, summary = base_table(2000, 1, 0.4), default_fit.summary()
     best, scores = stats.norm.logpdf(fresh["y"], truth(fresh), 0.4).mean(), default_fit.score(fresh)
@@ -30,6 +25,7 @@ def test_a_noisy_table_stops_early(default_fit):
     assert default_fit.summary()["sampler"]["gradients"] < 60_000
 
 
+@pytest.mark.slow
 def test_the_stated_rerun_error_is_what_other_seeds_show():
     fits = [
         pp.fit(base_table(60, noise=0.4), "y", effort="quick", hidden=(4,), seed=seed) for seed in range(4)
@@ -61,12 +57,14 @@ def test_classes():
     assert result.verdict == "trust"
 
 
+@pytest.mark.slow
 def test_pure_noise_stays_level_with_a_line():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(1100, 11))).add_prefix("x")
     scores = pp.fit(table[:100], "x0").score(table[100:])
     assert scores["log_density"] > ridge_log_density(table[:100], table[100:], "x0") - 0.05
 
 
+@pytest.mark.slow
 def test_thorough_does_more_work_and_is_steadier():
     table = base_table(40, noise=0.3)
     quick, thorough = (
@@ -76,6 +74,7 @@ def test_thorough_does_more_work_and_is_steadier():
     assert thorough["diagnostics"]["rerun_error"] < quick["diagnostics"]["rerun_error"]
 
 
+@pytest.mark.slow
 def test_five_inputs_are_found_among_many():
     rng = np.random.default_rng(0)
     x = rng.uniform(size=(1400, 100))
@@ -86,6 +85,7 @@ def test_five_inputs_are_found_among_many():
     assert result.score(table[400:])["rmse"] < 2  # A line's is 2.6, and the noise's 1.
 
 
+@pytest.mark.slow
 def test_with_time_the_held_out_rows_are_a_forecast():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"day": rng.permutation(200), "x": rng.normal(size=200)})

@@ -48,6 +48,7 @@ def test_rounds_go_on_while_they_pay(gain, rerun_errors, goes_on):
     assert rounds.still_improving((scores, rerun_errors[0]), (scores + gain, rerun_errors[1])) == goes_on
 
 
+@pytest.mark.slow
 def test_rounds_end_at_the_cap(monkeypatch):
     monkeypatch.setattr(rounds, "still_improving", lambda earlier, now: True)
     budget, result = (
@@ -93,5 +94,5 @@ def test_no_fold_sees_the_rows_that_it_is_scored_on(method):
 def test_explorers_skip_the_sample_of_rows_if_levels_are_many(levels, rehearses):
     table = base_table(1000).assign(pupil=np.arange(1000) % levels)
     options = Options(groups="pupil")
-    plan = Plan.of(load_dataset(table, "y", options.roles), options)
+    plan = Plan.of(load_dataset(table, "y", options), options)
     assert rounds.can_rehearse(plan.describe(plain_recipe(options, plan.layout, plan.rows))) == rehearses

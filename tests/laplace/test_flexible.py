@@ -63,7 +63,7 @@ def test_a_sketched_and_compact_posterior_has_nearly_the_exact_error_bars():
     spread = gauss_newton(rough, weights).covariance(rough.precision(weights))
     assert len(spread.compact().strength) < len(spread.strength) < len(weights) / 2
     for each, tolerance in ((spread, 0.02), (spread.compact(), 0.15)):
-        np.testing.assert_allclose(each.covariance(gradients[None])[0, 0], expected, rtol=tolerance)
+        np.testing.assert_allclose(each.of_outputs(gradients[None])[0, 0], expected, rtol=tolerance)
 
 
 def test_a_warp_finds_a_step_that_the_plain_prior_blurs():

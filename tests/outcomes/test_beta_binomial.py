@@ -73,6 +73,7 @@ def test_draws_follow_the_distribution():
 
 @pytest.mark.parametrize("method", ["laplace", "nuts"])
 @pytest.mark.parametrize("tail", [0.2, 0.0], ids=["extra spread", "binomial"])
+@pytest.mark.slow_except("extra spread-laplace")
 def test_auto_covers_with_and_without_extra_spread(method, tail):
     train, fresh = successes(300, 0, tail=tail), successes(1000, 1, tail=tail)
     fit = fit_unchecked(train, "y", trials="n", **QUICK | {"method": method})

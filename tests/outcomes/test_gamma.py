@@ -58,6 +58,7 @@ def test_the_evidences_slope_in_the_noise_matches_finite_differences():
     assert fitted(0.4).hyperparameters().loc["noise:y", "gradient"] == pytest.approx(rise / 2e-4, abs=1e-2)
 
 
+@pytest.mark.slow
 def test_both_methods_checks_report_and_saving(tmp_path):
     result, fresh = pp.fit(costs(300), "y", likelihood="gamma", hidden=(4,), effort="quick"), costs(500, 1)
     loaded, best = pp.load(result.save(tmp_path / "model.nc")), true_law(fresh["x"]).logpdf(fresh["y"]).mean()

@@ -13,6 +13,7 @@ import ppl_models as pp
 from ppl_models.runtime.workers import open_workers
 from tests.samples import SMALL_NUTS, base_table
 
+pytestmark = pytest.mark.slow
 OPTIONS = SMALL_NUTS | {"draws": 500, "chains": 3}
 
 

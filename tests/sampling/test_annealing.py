@@ -8,6 +8,7 @@ from ppl_models.sampling.annealing import Tempered, anneal
 from tests.samples import base_table, shared
 
 
+@pytest.mark.slow
 def test_radiata_pine_matches_both_published_values():
     pines = shared("classic/radiata_pine.csv")
     with pm.Model() as model:
@@ -26,6 +27,7 @@ def test_radiata_pine_matches_both_published_values():
         assert found.log_evidence == pytest.approx(published, abs=min(4 * found.error + 0.02, 0.3))
 
 
+@pytest.mark.slow
 def test_one_unit_network_matches_brute_force_monte_carlo():
     table = base_table(12, noise=0.5)[["x2", "y"]]
     fit = pp.laplace.fit(table, "y", hidden=(1,), noise=0.7, priors={"scales": 1.0}, cores=1)

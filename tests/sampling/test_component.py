@@ -8,6 +8,7 @@ import ppl_models as pp
 from tests.samples import ROOT
 
 
+@pytest.mark.slow
 def test_the_notebooks_network_with_group_intercepts_and_a_censored_likelihood():
     notebook = runpy.run_path(ROOT / "workflows/notebooks/network_in_my_model.py")
     trace, grid = notebook["trace"], notebook["grid"]

@@ -131,6 +131,14 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
         ("hurdle, sized, weighted", "jax"),
     ],
 )
+@pytest.mark.slow_except(
+    "normal-numba",
+    "flexible-numba",
+    "flexible classes-numba",
+    "grouped in time-numba",
+    "grouped classes-numba",
+    "flexible-jax",
+)
 def test_compiled_density_and_gradient(name, backend):
     description, rows, point = case(name)
     value, gradient = compile_density(description, rows, backend)(point)

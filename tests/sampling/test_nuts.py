@@ -21,6 +21,7 @@ def test_linear_model_matches_the_closed_form_within_monte_carlo_error(linear, l
     np.testing.assert_allclose(predicted["mean_sd"], linear.mean_sd, rtol=4 / np.sqrt(2 * 320))
 
 
+@pytest.mark.slow
 def test_jax_samples_the_same_posterior(linear):
     result = pp.fit(linear.frame, "y", **linear.options, backend="jax", effort="quick", draws=600, cores=1)
     weights = result.trace["posterior"]["weight_value"]
@@ -76,6 +77,7 @@ def test_the_pymc_model_behind_a_fit_gives_its_log_likelihood(nuts_fit):
     np.testing.assert_allclose(in_own_units, few["log_likelihood"]["y"], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_heavy_weight_priors_are_for_sampling_alone():
     result = fit_unchecked(base_table(), "y", **SMALL_NUTS, weight_power=1.2, start="prior")
     assert "p = 1.2" in str(result.model)

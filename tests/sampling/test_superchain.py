@@ -37,5 +37,9 @@ def test_an_explorer_backs_away_from_where_the_density_is_not_finite():
 
 
 def test_the_truth_falls_evenly_among_the_shipped_samplers_draws():
-    ranks = simulation_calibration.ranks(24)
-    assert np.abs(ranks.mean() - 0.5).max() < 3.5 / np.sqrt(12 * 24)
+    fits = 36
+    off_centre = simulation_calibration.ranks(fits) - 0.5
+    assert off_centre.mean().abs().max() < 3.5 / np.sqrt(12 * fits)
+    # Narrow draws leave the truth at their ends, and wide ones in their middle. For a uniform rank this
+    # square has mean 1/12 and variance 1/180.
+    assert ((off_centre**2).mean() - 1 / 12).abs().max() < 3.5 / np.sqrt(180 * fits)

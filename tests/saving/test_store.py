@@ -20,7 +20,7 @@ from ppl_models.answers.training_table import TrainingTable
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.saving import codecs, schema
 from ppl_models.saving.record import FitRecord
-from tests.samples import HOSTILE, QUICK, ROOT, SMALL, mixed_table
+from tests.samples import HOSTILE, QUICK, ROOT, mixed_table
 
 SAVED = ROOT / "tests" / "saved"
 OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statistics", "figures"}
@@ -46,7 +46,7 @@ def test_arviz_opens_the_file(nuts_fit, tmp_path):
         xr.testing.assert_allclose(az.rhat(opened)["noise"], az.rhat(nuts_fit.trace)["noise"])
 
 
-@settings(max_examples=5, phases=[Phase.generate])
+@settings(max_examples=8, phases=[Phase.generate])
 @given(
     st.lists(
         st.sampled_from(HOSTILE) | st.text(st.characters(categories=["L", "P", "S"]), min_size=1, max_size=8),
@@ -57,13 +57,14 @@ def test_arviz_opens_the_file(nuts_fit, tmp_path):
     st.integers(0, 4),
     st.booleans(),
 )
+@pytest.mark.slow
 def test_round_trip_keeps_everything(tmp_path_factory, names, seed, classes):
     table = (
         mixed_table(seed=seed)
         .assign(when=pd.date_range("2020-01-01", periods=90, freq="9D"))
         .set_axis([*names, "a date column"], axis=1)
     )
-    result = pp.fit(table, names[1 if classes else 4], **(QUICK if classes else SMALL) | {"hidden": ()})
+    result = pp.fit(table, names[1 if classes else 4], **QUICK, hidden=())
     loaded = pp.load(result.save(tmp_path_factory.mktemp("round") / "model.nc"))
     pd.testing.assert_frame_equal(loaded.predict(table), result.predict(table), check_exact=True)
     assert loaded.summary() == result.summary()

@@ -14,6 +14,7 @@ def quick(table, method, target="y", **options):
 
 
 @METHODS
+@pytest.mark.slow_except("nuts")
 def test_wild_targets_do_little_harm(method):
     clean, fresh = base_table(), base_table(1000, seed=1)
     wild = clean.copy()
@@ -25,6 +26,7 @@ def test_wild_targets_do_little_harm(method):
 @pytest.mark.parametrize(
     ("rows", "inputs", "signal"), [(200, 10, 0), (40, 30, 1)], ids=["pure noise", "wide"]
 )
+@pytest.mark.slow_except("pure noise-nuts")
 def test_no_worse_than_bayesian_ridge(method, rows, inputs, signal):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows + 1000, inputs))).add_prefix("x")
@@ -79,9 +81,10 @@ def simulate(family, mean, rng):
 
 
 @pytest.mark.parametrize("family", ["normal", "student", "laplace", "power", "poisson", "negative-binomial"])
+@pytest.mark.slow_except("student")
 def test_each_likelihood_recovers_its_parameters_by_both_methods(family, tmp_path):
     rng = np.random.default_rng(0)
-    x = rng.uniform(-1, 1, 600)
+    x = rng.uniform(-1, 1, 1500)
     y, known = simulate(family, 1 + 0.8 * x, rng)
     fitted = pp.fit(
         pd.DataFrame({"x": x, "y": y}), "y", effort="quick", hidden=(), likelihood=family, noise="constant"
@@ -130,6 +133,7 @@ def test_wine_stays_level_with_a_line():
     )
 
 
+@pytest.mark.slow
 def test_a_weakly_curved_table_gets_a_committee_that_beats_the_line():
     wine = shared("uci/wine.csv").sample(frac=1, random_state=0)
     train, test = wine[200:], wine[:200]

@@ -62,6 +62,7 @@ def test_linear_models_share_nothing_and_count_in_full():
     assert describe(Recipe(hidden=(), target_weights=(0.5, 0.5)), layout, rows).target_weights == ()
 
 
+@pytest.mark.slow
 def test_intervals_of_related_targets_cover_on_few_rows():
     fresh, options = related(500, 0.95, 100), QUICK | {"method": "nuts"}
     fits = [fit_unchecked(related(46, 0.95, seed), TARGETS, **options) for seed in range(2)]

@@ -42,6 +42,7 @@ def test_wild_values_are_no_tail(wild):
         pytest.param("laplace", lambda y: (50 + 5 * y) * (y.index % 3 > 0), 1, id="with zeros"),
     ],
 )
+@pytest.mark.slow_except("laplace")
 def test_rare_extras_are_in_the_total(method, core, side):
     table = with_extras(core, side * EXTRAS)
     fit = fit_unchecked(table, "y", hidden=(4,), flexible=False, **QUICK | {"method": method})

@@ -13,6 +13,7 @@ from workflows.benchmarks import everyday
 
 # The other notebook is run, and its posterior checked, by the test of pp.network.
 @pytest.mark.parametrize("name", ["table_to_report", "is_my_fit_to_be_trusted", "design_a_concrete_mix"])
+@pytest.mark.slow
 def test_notebook_runs_and_draws(name, tmp_path):
     notebook = jupytext.read(ROOT / f"workflows/notebooks/{name}.py")
     nbclient.NotebookClient(
@@ -26,6 +27,7 @@ def test_notebook_runs_and_draws(name, tmp_path):
 @pytest.mark.parametrize(
     "workflow", [partial(curve_fitting.main, tables=7), occam.main], ids=["curve_fitting", "occam"]
 )
+@pytest.mark.slow
 def test_exact_workflows_bear_out_the_textbook(workflow, tmp_path):
     workflow(tmp_path)
     (page,) = tmp_path.glob("*/README.md")
