@@ -20,10 +20,10 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark as slow the cases that a test's `slow_except` does not name."""
+    """Mark as slow the tests that use a browser, and the cases that a `slow_except` does not name."""
     for item in items:
         marker = item.get_closest_marker("slow_except")
-        if marker and item.callspec.id not in marker.args:
+        if "browser" in item.fixturenames or (marker and item.callspec.id not in marker.args):
             item.add_marker("slow")
 
 

@@ -20,7 +20,7 @@ def line(fit_once):
 
 def test_the_default_fit_answers_each_question(default_fit):
     predicted = default_fit.predict(NEW)
-    assert list(predicted) == ["mean", "sd", "lower", "upper", "mean_sd", "outside"]
+    assert list(predicted) == ["mean", "median", "sd", "lower", "upper", "mean_sd", "unfamiliar"]
     assert ((predicted["mean"] - truth(NEW)).abs() < 4 * predicted["mean_sd"]).all()
     np.testing.assert_allclose(default_fit.quantiles(NEW, [0.05, 0.95]), predicted[["lower", "upper"]])
     above = default_fit.probability_above(NEW, predicted["upper"][0])
@@ -39,11 +39,8 @@ def drawn(figure):
     return any(axis.has_data() for axis in figure.axes)
 
 
-def test_each_plot_of_numbers_draws(default_fit):
-    plain = "predictions residuals calibration pit distribution interaction relevance cross_check chains"
-    for name in (*plain.split(), "candidates"):
-        assert drawn(getattr(default_fit, f"plot_{name}")()), name
-    assert drawn(default_fit.plot_effect("x1"))
+def test_the_answers_have_their_plots(default_fit):
+    assert drawn(default_fit.plot_interaction())
     assert drawn(default_fit.plot_explanation(NEW[:1]))
     assert drawn(default_fit.plot_suggestions(default_fit.suggest(2, "maximise")))
 

@@ -40,8 +40,9 @@ def test_every_outcome_has_a_twin_and_a_new_one_does_not_borrow_its_parents():
 
 def test_every_way_in_reads_a_table_alike(tmp_path):
     table = mixed_table().assign(count=[1, 2, 3] * 30, floor=[1, 2, 5] * 30, serial=np.arange(90) ** 2)
+    table["site"] = list("abcde") * 18
     table.to_csv(path := tmp_path / "table.csv", sep=";", decimal=",", index=False)
-    options = {"row_weights": "count", "categorical": "floor", "ignore": "serial", "groups": "town"}
+    options = {"row_weights": "count", "categorical": "floor", "ignore": "serial", "groups": "site"}
     fit = pp.fit(path, "price", **options, **SMALL | {"hidden": ()})
     pd.testing.assert_frame_equal(pp.inspect(path, "price", **options).to_frame(), fit.inspection.to_frame())
     by_evidence = pp.laplace.fit(path, "price", hidden=(), **options).fitted

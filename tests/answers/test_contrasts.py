@@ -96,6 +96,7 @@ def test_a_coin_flip_treatment_is_found_on_average_and_its_intervals_cover():
 @pytest.mark.parametrize(
     ("grouped", "seed"), [(False, 0), (True, 0), (True, 2)], ids=["plain", "within", "between"]
 )
+@pytest.mark.slow_except("plain-classes", "within-counts", "between-numbers")
 def test_it_undoes_the_prior_for_each_outcome_with_and_without_groups(outcome, grouped, seed):
     study = Study(outcome, strong=True, dose=False, confounded=True, grouped=grouped, linear=True, seed=seed)
     table, truth = study.simulate()

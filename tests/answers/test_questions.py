@@ -21,8 +21,8 @@ def friedman(rows, together=True):
 
 
 @pytest.fixture(scope="module")
-def friedmans():
-    return pp.fit(friedman(200), "y", effort="quick")
+def friedmans(fit_once):
+    return fit_once("friedman", friedman(200), "y", effort="quick")
 
 
 def test_contributions_of_a_linear_model_are_its_closed_form(linear):
@@ -64,6 +64,7 @@ def test_contributions_sum_to_the_prediction(name):
     np.testing.assert_allclose(fit.explain(rows).to_numpy().reshape(4, -1, 4).sum(axis=2), predicted)
 
 
+@pytest.mark.slow
 def test_the_true_pair_ranks_first_and_an_additive_truth_has_none(friedmans, tmp_path):
     found = friedmans.interactions()
     assert {*found.iloc[0][["first", "second"]]} == {"a", "b"}
@@ -124,6 +125,7 @@ def test_other_targets_keep_to_their_limits():
         fit.suggest(1, "maximise")
 
 
+@pytest.mark.slow
 def test_an_update_is_near_a_fresh_fit_for_less_work_and_is_checked(friedmans):
     table = friedman(2000)
     added = table[1000:1020]

@@ -80,6 +80,7 @@ def test_targets_in_any_container_give_the_same_fit(laplace_fit):
         )
 
 
+@pytest.mark.slow
 def test_blank_targets_are_left_out_and_the_user_is_told():
     table, blank = base_table(), [3, 20, 21, 77, 119]
     with pytest.warns(pp.TableWarning, match="Left out 5 rows with a blank target"):

@@ -21,8 +21,8 @@ def sites(count=20, each=10, seed=0, spread=2.0, noise=0.1):
 
 
 @pytest.fixture(scope="module")
-def grouped():
-    return pp.fit(sites(), "y", groups="site", effort="quick")
+def grouped(fit_once):
+    return fit_once("grouped", sites(), "y", groups="site", effort="quick")
 
 
 @pytest.mark.parametrize(("method", "count"), [("laplace", 30), ("laplace", 200), ("nuts", 30)])
@@ -65,6 +65,7 @@ def test_eliminating_levels_matches_the_dense_arithmetic(groups, tolerance, monk
 
 
 @pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.slow_except("False")
 def test_a_new_level_is_the_least_certain_and_its_intervals_cover(grouped, declared):
     train, new = sites(), sites(300, 1, seed=1)
     fit = grouped if declared else fit_unchecked(train, "y", **SMALL)

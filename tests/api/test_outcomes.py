@@ -45,6 +45,7 @@ def test_the_chosen_fit_of_costs_keeps_their_total():
 @pytest.mark.parametrize(
     ("name", "said"), [("costs", "heaps at 0"), ("spikes", "one-sided"), ("shares", "share")]
 )
+@pytest.mark.slow_except("costs-heaps at 0")
 def test_auto_keeps_the_mean_and_the_bounds_and_says_so(name, said):
     table = simulate(name, 400, 1).table
     fit = pp.fit(table, "y", **QUICK, hidden=(4,), flexible=False)
@@ -76,6 +77,7 @@ def test_cells_with_limits_are_censored_values(tmp_path):
     assert fits[0].score(tmp_path / "t.csv")["censored"] == pytest.approx(np.mean(low | high))
 
 
+@pytest.mark.slow
 def test_survival_curve_is_near_kaplan_meier(tmp_path):
     table = simulate("lifetimes", 500, 0).table
     fit = pp.fit(table, "y", event="seen", **LINE)

@@ -12,6 +12,7 @@ import ppl_models as pp
 from tests.samples import QUICK, ROOT, SMALL, base_table, mixed_table
 
 LINE = QUICK | {"hidden": ()}
+NORMAL_LINE = SMALL | {"hidden": ()}
 
 
 def changing_table(seed, classes):
@@ -53,14 +54,14 @@ def test_further_rows_may_be_written_another_way(tmp_path):
     )
     further.rename(columns=str.upper).to_csv(tmp_path / "new.csv", **german)
     table[:70].to_csv(tmp_path / "old.csv", index=False)
-    expected = pp.fit(table, "price", **LINE).fitted.rows
+    expected = pp.fit(table, "price", **NORMAL_LINE).fitted.rows
     for old in (table[:70], tmp_path / "old.csv"):
-        found = pp.fit(old, "price", **LINE).update(tmp_path / "new.csv").fitted.rows
+        found = pp.fit(old, "price", **NORMAL_LINE).update(tmp_path / "new.csv").fitted.rows
         np.testing.assert_allclose(np.vstack([found.x, found.y]), np.vstack([expected.x, expected.y]))
 
 
 def test_rows_without_their_weights_are_refused():
-    fit = pp.fit(base_table().assign(count=[1, 3] * 60), "y", row_weights="count", **SMALL | {"hidden": ()})
+    fit = pp.fit(base_table().assign(count=[1, 3] * 60), "y", row_weights="count", **NORMAL_LINE)
     with pytest.raises(pp.InputError, match="need the column 'count'"):
         fit.update(base_table(10, 1))
 

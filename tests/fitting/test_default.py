@@ -50,6 +50,7 @@ def test_a_rows_prediction_never_depends_on_its_batch(default_fit):
     pd.testing.assert_frame_equal(alone, default_fit.predict(rows).iloc[[0, 131, 299]], rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_classes():
     result, fresh = pp.fit(class_table(), "y"), class_table(2000, 1)
     best = stats.logistic.logcdf(np.where(fresh["y"] == "yes", -4, 4) * fresh["x1"]).mean()

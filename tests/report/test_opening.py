@@ -51,7 +51,6 @@ def bars(page):
 
 
 @pytest.mark.parametrize("name", [*OUTCOMES, "groups", "time"])
-@pytest.mark.slow
 def test_it_is_plain_and_legible_on_a_phone_in_the_dark_and_in_print(browser, tmp_path, name):
     page = opened(browser, fitted(name).report(tmp_path / "r.html"), viewport={"width": 360, "height": 740})
     assert not JARGON.search(page.inner_text("#opening"))

@@ -32,7 +32,6 @@ def hostile_classes():
 
 
 @pytest.mark.parametrize("name", ["nuts_fit", "classifier", "hostile_numbers", "hostile_classes"])
-@pytest.mark.slow
 def test_in_chromium(browser, request, tmp_path, name):
     result, page, trouble = request.getfixturevalue(name), browser.new_page(), []
     address = result.report(tmp_path / "report.html").as_uri()

@@ -24,6 +24,7 @@ from tests.samples import HOSTILE, QUICK, ROOT, SMALL, SMALL_NUTS, base_table, c
 FLAGS = "--target y --method laplace --effort quick --hidden 3 --quiet"
 
 
+@pytest.mark.slow
 def test_a_fit_stopped_at_any_task_resumes_to_the_same_predictions(tmp_path, monkeypatch):
     table, run, ran = base_table(60), workers._run, []
 

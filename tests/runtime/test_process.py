@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import pytest
 import threadpoolctl
 
 import ppl_models as pp
@@ -39,6 +40,7 @@ def test_joblibs_workers_are_untouched():
     assert (ran.stdout.strip(), ran.stderr) == ("[300000, 300000] [0]", "")
 
 
+@pytest.mark.slow
 def test_a_damaged_file_of_compiled_code_is_compiled_again(tmp_path):
     (tmp_path / "kernel.py").write_text("import numba\n@numba.njit(cache=True)\ndef one(): return 1\n")
     command = [sys.executable, "-c", "import kernel; assert kernel.one() == 1"]

@@ -43,6 +43,7 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
         np.testing.assert_array_equal(seen[0], density.Coordinates(description).flatten(*start))
 
 
+@pytest.mark.slow
 def test_one_seed_gives_the_same_draws_on_one_core_and_two():
     one, two = (
         fit_unchecked(base_table(60), "y", **SMALL_NUTS | {"cores": cores}, tune=40, draws=30).trace[

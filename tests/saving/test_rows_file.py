@@ -37,8 +37,8 @@ def planted_table():
 
 
 @pytest.fixture(scope="module")
-def fit():
-    return pp.fit(planted_table(), "y", groups="patient", hidden=(4,), effort="quick", cores=1)
+def fit(fit_once):
+    return fit_once("planted", planted_table(), "y", groups="patient", hidden=(4,), effort="quick", cores=1)
 
 
 def numbers_in(content):
@@ -185,6 +185,7 @@ def test_reference_rows_keep_the_tables_means_and_dependence():
     assert np.corrcoef(reference[0] ** 2, reference[2])[0, 1] > 0.85
 
 
+@pytest.mark.slow
 def test_a_report_shows_the_labels_of_at_most_40_levels(tmp_path):
     table = base_table(300).assign(ward=[f"Ward{at % 100:03}" for at in range(300)])
     table["y"] += np.arange(300) % 100 / 30

@@ -28,6 +28,7 @@ OPEN_ENDED = {"options", "versions", "seconds", "scores", "rhat", "ess", "statis
 NOT_SAVED = {Posterior: {"sizes"}, TrainingTable: {"rows_file"}, FitRecord: {"table"}}
 
 
+@pytest.mark.slow_except("nuts_fit")
 def test_a_new_process_gives_the_same_answers_without_pymc(either_fit, tmp_path):
     path = either_fit.save(tmp_path / "model.nc")
     code = (

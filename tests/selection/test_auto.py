@@ -38,6 +38,7 @@ def test_no_worse_than_bayesian_ridge(method, rows, inputs, signal):
 
 
 @METHODS
+@pytest.mark.slow_except("laplace")
 def test_motorcycle_noise_varies(method):
     table = shared("classic/mcycle.csv")
     predicted = quick(table, method, "accel").predict(pd.DataFrame({table.columns[0]: [5, 8, 11, 30]}))
@@ -116,6 +117,7 @@ def test_several_targets_each_get_their_own_noise(method):
 
 
 @METHODS
+@pytest.mark.slow_except("nuts")
 def test_a_rounded_target_does_not_collapse_the_noise(method):
     table = base_table(1300, noise=0.3).assign(y=lambda frame: frame["y"].round() - 10)
     result = quick(table[:300], method)
@@ -142,6 +144,7 @@ def test_a_weakly_curved_table_gets_a_committee_that_beats_the_line():
     assert found.score(test)["log_density"] > ridge_log_density(train, test, "quality")
 
 
+@pytest.mark.slow
 def test_several_counts_are_fitted_together():
     table = base_table().assign(
         y=lambda frame: np.random.default_rng(1).poisson(np.exp(1 + frame["x1"] / 2)),

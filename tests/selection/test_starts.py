@@ -77,6 +77,7 @@ def test_held_out_rows_decide_how_many_explorers_start_tight(lead, share):
     assert share_of_tight_starts(np.array(lead, float), np.zeros(4)) == share
 
 
+@pytest.mark.slow
 def test_a_precise_table_gets_tight_starts_and_reaches_its_noise():
     result = fit_unchecked(base_table(150, noise=0.005), "y", hidden=(8,))
     assert "Starts for chains" in result.summary()["seconds"]
