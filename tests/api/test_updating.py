@@ -46,6 +46,7 @@ def test_it_gives_the_encoding_and_the_outcome_of_a_fresh_fit(tmp_path_factory, 
     pd.testing.assert_frame_equal(updated.predict(table), fresh.predict(table))
 
 
+@pytest.mark.slow
 def test_further_rows_may_be_written_another_way(tmp_path):
     table = mixed_table().assign(day=pd.date_range("2021-01-01", periods=90, freq="5D"), note="same")
     german = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y", "index": False}

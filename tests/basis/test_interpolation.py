@@ -44,6 +44,7 @@ def test_weights_leave_one_out_and_gcv_match_ridge_regression():
     )
 
 
+@pytest.mark.slow
 def test_the_evidence_finds_the_degree_and_follows_the_wiggles():
     assert pp.basis.fit(curve(lambda x: x**3 - 4 * x), "y", "polynomial").candidates()["chosen"].idxmax() == 3
     slow, fast = (

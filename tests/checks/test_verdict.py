@@ -174,6 +174,7 @@ def test_an_input_that_repeats_the_target_earns_caution():
     assert "'leak' merely repeats" in result.verdict.explain()
 
 
+@pytest.mark.slow
 def test_a_saturated_classifier_still_has_a_report(tmp_path):
     table = class_table().assign(
         y=lambda frame: frame["x1"] > 0, x1=lambda frame: frame["x1"] + 5 * np.sign(frame["x1"])

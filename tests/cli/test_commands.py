@@ -144,7 +144,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize("cores", ["1", "2"])
-@pytest.mark.slow_except("1")
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_laplace_fit_and_an_earlier_model(run, tmp_path, cores):
     earlier = (tmp_path / "saved.nc").rename(tmp_path / "model.nc").read_bytes()
     command = [

@@ -65,7 +65,7 @@ def test_one_weight_example():
     x = np.zeros((1, 1))  # Only the bias acts.
     member = train(description, Rows(x, np.array([[t1]])), Training(), 0)
     found = Posterior(
-        (Ensemble.equal(description, member.weights[None], member.hyper[None], (member.spread,)),)
+        (Ensemble.equal(description, member.weights[None], member.hyper[None], (member.covariance,)),)
     ).summary(x, 0.9)
     assert found["mean"].item() == pytest.approx(t1 / (1 + alpha * s**2), abs=1e-10)
     assert found["sd"].item() ** 2 == pytest.approx(s**2 + 1 / (1 / s**2 + alpha), abs=1e-10)

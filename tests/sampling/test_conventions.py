@@ -3,6 +3,7 @@
 import numpy as np
 import pymc as pm
 import pytensor
+import pytest
 
 import ppl_models as pp
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
@@ -24,6 +25,7 @@ def test_posterior_prediction_after_set_data_agrees_with_predict(nuts_fit):
     np.testing.assert_allclose(observed.std(("chain", "draw")), expected["sd"], rtol=0.2)
 
 
+@pytest.mark.slow
 def test_mixed_priors_give_the_models_variables_and_a_log_prior_without_jacobians():
     priors = {"input:x1": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
     with pytensor.config.change_flags(floatX="float32"):

@@ -106,6 +106,11 @@ def test_alone_it_answers_exactly_as_with_its_rows(fit, tmp_path):
     ):
         pd.testing.assert_frame_equal(ask(alone), ask(fit), check_exact=True)
     assert alone.verdict.uses == fit.verdict.uses
+
+
+@pytest.mark.slow
+def test_alone_its_report_has_no_label(fit, tmp_path):
+    alone = pp.load(fit.save(tmp_path / "model.nc", rows=False))
     assert "patient 3" not in alone.report(tmp_path / "report.html").read_text()
 
 

@@ -106,6 +106,7 @@ def test_a_weighted_measurement_is_never_on_both_sides_of_a_fold():
     assert all(not set(fold.train) & set(fold.test) for fold in make_folds(rows, np.zeros(15), 4, 0))
 
 
+@pytest.mark.slow
 def test_weights_that_are_not_whole_give_the_same_fit_at_any_scale():
     table, weights = base_table(), np.random.default_rng(0).uniform(0.5, 2, 120)
     first, *others = (
