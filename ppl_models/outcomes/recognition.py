@@ -114,6 +114,21 @@ def with_one_sided_tails[R: Request](recipe: R, outcome: Outcome, f: Array, y: A
     return found
 
 
+def is_wild_on_both_sides(outcome: Outcome, f: Array, y: Array) -> bool:
+    """Return whether, over all the rows, wild values lie on both sides of the fit and add up to neither.
+
+    The few that are held out can then fall on one side by chance, and look like a missed tail.
+    """
+    if not isinstance(outcome, Continuous) or any(warp.knee is not None for warp in outcome.warps):
+        return False
+    for residuals in outcome.to_model(y) - f[: outcome.targets]:
+        far = far_residuals(residuals)
+        lesser_side = min(np.sum(far[far > 0] ** 2), np.sum(far[far < 0] ** 2))
+        if lesser_side <= np.sum(residuals[far == 0] ** 2) or lopsidedness(residuals) >= BIASED:
+            return False
+    return True
+
+
 def without_heavy_tails[R: Request](request: R) -> R:
     """Return the request with normal noise in place of Student's t."""
     return replace(request, family="normal") if request.family == "student" else request

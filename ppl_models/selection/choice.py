@@ -12,6 +12,7 @@ from ppl_models.options import Options
 from ppl_models.outcomes.recognition import (
     first_candidates,
     is_coarsely_rounded,
+    is_wild_on_both_sides,
     keeping_the_mean,
     with_one_sided_tails,
     without_heavy_tails,
@@ -164,14 +165,16 @@ def _keep_the_mean(
 ) -> tuple[Trial, list[Trial]]:
     """Return a trial whose means keep the total, and the further trials that were run.
 
-    The best density may discard a one-sided tail, and so miss the total. Also returns further trials.
+    The best density may discard a one-sided tail, and so miss the total.
     """
     if trials.rows.censoring is not None or not best.missed_totals:
         return best, []
     y, known = trials.rows.y, [trial.description.title for trial in probed]
-    recipes = keeping_the_mean(options, best.recipe, trials.rows) if best.bias >= BIASED else []
     posterior, repeated = best.fits[-1][0], trials.rows.repeated()
     f = posterior.ensembles[0].outputs(repeated.x).mean(axis=0)
+    if is_wild_on_both_sides(posterior.outcome, f, repeated.y):
+        return best, []
+    recipes = keeping_the_mean(options, best.recipe, trials.rows) if best.bias >= BIASED else []
     recipes += with_one_sided_tails(best.recipe, posterior.outcome, f, repeated.y, best.bias)
     more = [
         each

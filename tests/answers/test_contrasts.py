@@ -44,12 +44,17 @@ def test_the_unexplained_part_is_that_of_least_squares_with_its_leave_one_out_er
 @pytest.mark.parametrize("method", ["laplace", "nuts"])
 @pytest.mark.slow_except("laplace")
 def test_a_weak_effect_gets_the_estimate_and_the_error_of_least_squares(method):
-    table, rng = trial()
-    table["y"] = table["a"] + 0.25 * table["t"] + rng.normal(size=400)
-    line = sm.OLS(table["y"], sm.add_constant(table[["a", "b", "t"]])).fit()
-    found = fit_unchecked(table, "y", **QUICK | {"method": method}).contrast("t", 0, 1).iloc[0]
-    assert found["mean"] == pytest.approx(line.params["t"], abs=0.6 * line.bse["t"])
-    assert sd_of(found) == pytest.approx(line.bse["t"], rel=0.25)
+    gaps, widths = [], []
+    for seed in range(4):
+        table, rng = trial(seed=seed)
+        table["y"] = table["a"] + 0.25 * table["t"] + rng.normal(size=400)
+        line = sm.OLS(table["y"], sm.add_constant(table[["a", "b", "t"]])).fit()
+        found = fit_unchecked(table, "y", **QUICK | {"method": method}).contrast("t", 0, 1).iloc[0]
+        gaps.append((found["mean"] - line.params["t"]) / line.bse["t"])
+        widths.append(sd_of(found) / line.bse["t"])
+    # Allowing for curves moves one table's estimate by about 0.4 errors, and so the mean of four by 0.2.
+    assert abs(np.mean(gaps)) < 0.6
+    assert np.mean(widths) == pytest.approx(1, abs=0.25)
 
 
 def test_a_shrunken_effect_is_found_in_a_real_trial():
@@ -142,7 +147,9 @@ def test_a_trend_that_moves_both_the_input_and_the_target_is_not_taken_for_its_e
 
 def test_the_levels_of_a_category_and_the_classes_of_a_target_are_each_corrected():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"a": rng.normal(size=900), "t": rng.choice(["low", "mid", "top"], 900)})
+    # Each level has the same values of `a`, so that its plain shares need no adjustment.
+    table = pd.DataFrame({"a": np.tile(rng.normal(size=300), 3), "t": np.repeat(["low", "mid", "top"], 300)})
+    table = table.sample(frac=1, random_state=0, ignore_index=True)
     logits = np.transpose([0 * table["a"], table["a"], 1.0 * (table["t"] == "top")])
     table["y"] = np.array(list("ABC"))[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
     found = pp.laplace.fit(table, "y", hidden=(), priors=SHRUNK["priors"]).contrast("t", "low", "top").iloc[0]

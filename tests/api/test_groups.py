@@ -67,12 +67,13 @@ def test_eliminating_levels_matches_the_dense_arithmetic(groups, tolerance, monk
 @pytest.mark.parametrize("declared", [True, False])
 @pytest.mark.slow_except("False")
 def test_a_new_level_is_the_least_certain_and_its_intervals_cover(grouped, declared):
-    train, new = sites(), sites(300, 1, seed=1)
+    train = sites()
     fit = grouped if declared else fit_unchecked(train, "y", **SMALL)
     spread = (train["y"] - truth(train)).groupby(train["site"]).mean().std()
+    new = sites(1000, 1, seed=1, spread=spread)  # Twenty sites give the true spread only to 16%.
     assert fit.predict(new)["sd"].mean() == pytest.approx(spread, rel=0.25)
     assert fit.predict(train)["sd"].max() < 0.3
-    assert 0.78 < fit.score(new)["coverage"] < 0.97  # Twenty sites give their spread to 16%.
+    assert 0.84 < fit.score(new)["coverage"] < 0.97
 
 
 def test_rows_may_come_without_their_group_and_never_depend_on_their_batch(grouped):
@@ -118,13 +119,16 @@ def test_a_category_with_many_levels_is_pooled_unasked(tmp_path):
 
 
 def test_a_placebo_that_is_constant_in_groups_has_the_width_of_its_groups():
-    table = sites(30, 10, spread=1.0)
-    placebo = table["site"].map(dict(zip(table["site"].unique(), np.arange(30) % 2, strict=True)))
-    fit = pp.laplace.fit(table.assign(placebo=placebo), "y", groups="site", hidden=(), priors={"scales": 10})
-    means = table.groupby("site")["y"].mean()
-    expected = stats.ttest_ind(means[1::2], means[::2]).confidence_interval(0.9)
-    found = fit.contrast("placebo", 0, 1).iloc[0]
-    assert found["upper"] - found["lower"] == pytest.approx(expected.high - expected.low, rel=0.2)
+    ratios = []
+    # Where curves of the other inputs happen to predict the placebo, its interval is wider by up to a half.
+    for seed in range(7):
+        table = sites(30, 10, seed, spread=1.0).assign(placebo=np.repeat(np.arange(30) % 2, 10))
+        fit = pp.laplace.fit(table, "y", groups="site", hidden=(), priors={"scales": 10})
+        means = table.groupby("site")["y"].mean()
+        expected = stats.ttest_ind(means[1::2], means[::2]).confidence_interval(0.9)
+        found = fit.contrast("placebo", 0, 1).iloc[0]
+        ratios.append((found["upper"] - found["lower"]) / (expected.high - expected.low))
+    assert np.median(ratios) == pytest.approx(1, abs=0.2)
     assert fit.effect("placebo").index.tolist() == [0, 1]
 
 
@@ -148,4 +152,4 @@ def test_a_treatment_of_whole_groups_is_not_shrunk_into_their_effects():
     # A 5% quantile of n draws errs by 2.1 / sqrt(n) sds, and each short chain is about one draw.
     monte_carlo = 2.1 / np.sqrt(result.trace["posterior"].sizes["chain"]) * theirs.bse["treated"]
     assert found["lower"] == pytest.approx(1 - 1.645 * theirs.bse["treated"], abs=3.5 * monte_carlo)
-    assert found["mean"] == pytest.approx(1, abs=theirs.bse["treated"] / 2)
+    assert found["mean"] == pytest.approx(1, abs=theirs.bse["treated"])

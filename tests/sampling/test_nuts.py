@@ -13,9 +13,12 @@ from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
 def test_linear_model_matches_the_closed_form_within_monte_carlo_error(linear, linear_nuts):
     weights = linear_nuts.trace["posterior"]["weight_value"]
+    independent = np.sqrt(linear.covariance.diagonal() / weights[..., 0].size)
     for statistic, expected in (("mean", linear.weights), ("sd", np.sqrt(linear.covariance.diagonal()))):
         found = getattr(weights, "mean" if statistic == "mean" else "std")(("chain", "draw"))
-        assert np.all(np.abs(found - expected) < 4 * az.mcse(weights, method=statistic))
+        # Where chains swing from side to side, ArviZ's error is under that of independent draws, and unsure.
+        error = np.maximum(az.mcse(weights, method=statistic), independent)
+        assert np.all(np.abs(found - expected) < 4 * error)
     predicted = linear_nuts.predict(linear.new)
     assert np.abs((predicted["mean"] - linear.mean) / linear.mean_sd).max() < 4 / np.sqrt(320)
     np.testing.assert_allclose(predicted["mean_sd"], linear.mean_sd, rtol=4 / np.sqrt(2 * 320))

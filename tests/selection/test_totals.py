@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import ppl_models as pp
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.outcomes import Components
 from ppl_models.outcomes.skewed import BIASED, lopsidedness
@@ -50,6 +51,14 @@ def test_rare_extras_are_in_the_total(method, core, side):
     # Even a right model is unsure of the extras' total, by about one part in the root of their number.
     assert abs(predicted["mean"].sum() - table["y"].sum()) < EXTRAS.sum() / np.sqrt(len(EXTRAS))
     assert np.median(np.abs(predicted["median"] - table["y"])) < 5  # The usual rows' noise has an sd of 2.5.
+
+
+def test_wild_values_on_both_sides_stay_out_of_the_mean_when_only_high_ones_are_held_out():
+    table, options = base_table(), QUICK | {"hidden": (6,), "flexible": False}
+    held_out = pp.fit(table, "y", **options).record.held_out.rows
+    table.loc[held_out[:4], "y"] = [30, 25, 60, 100]
+    table.loc[table.index.difference(held_out)[:2], "y"] = [-40, -22]
+    assert fit_unchecked(table, "y", **options).score(base_table(500, 1))["rmse"] < 0.2
 
 
 def as_rows(y):
