@@ -79,7 +79,8 @@ class LinearModel:
         x = rng.normal(size=(rows + 5, inputs))
         x = (x - x[:rows].mean(axis=0)) / x[:rows].std(axis=0)
         y = x @ rng.normal(size=inputs) / np.sqrt(inputs) + rng.uniform(-1, 1, rows + 5)
-        self.y = (y[:rows] - y[:rows].mean()) / y[:rows].std()
+        # Ranks have no far value, so the package's robust scaling leaves these targets as they are.
+        self.y = stats.zscore(stats.rankdata(y[:rows]))
         self.frame = pd.DataFrame(x[:rows]).add_prefix("x").assign(y=self.y)
         self.new = pd.DataFrame(x[rows:]).add_prefix("x")
         self.options = {"hidden": (), "likelihood": "normal", "noise": noise, "priors": {"scales": scale}}

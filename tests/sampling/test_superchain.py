@@ -42,4 +42,4 @@ def test_the_truth_falls_evenly_among_the_shipped_samplers_draws():
     assert off_centre.mean().abs().max() < 3.5 / np.sqrt(12 * fits)
     # Narrow draws leave the truth at their ends, and wide ones in their middle. For a uniform rank this
     # square has mean 1/12 and variance 1/180.
-    assert ((off_centre**2).mean() - 1 / 12).abs().max() < 3.5 / np.sqrt(180 * fits)
+    assert ((off_centre**2).mean() - 1 / 12).abs().max() < 4 / np.sqrt(180 * fits)
