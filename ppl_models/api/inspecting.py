@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ppl_models.options import TABLE_OPTIONS, Options, documented
+from ppl_models.options import INSPECT_OPTIONS, Options, documented
 from ppl_models.tables.dataset import load_dataset
 from ppl_models.tables.inspection import Inspection
 
 
-@documented(*TABLE_OPTIONS, "hidden", "basis")
+@documented(*INSPECT_OPTIONS)
 def inspect(data: Any, target: Any, **options: Any) -> Inspection:
     """Show how `fit` would read and use each column, with any doubts and hints. It fits nothing.
 

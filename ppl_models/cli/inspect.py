@@ -4,10 +4,10 @@ from typing import Any
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import emit
-from ppl_models.options import TABLE_OPTIONS
+from ppl_models.options import INSPECT_OPTIONS
 
 
-@flags.with_flags(*TABLE_OPTIONS, "hidden", "basis")
+@flags.with_flags(*INSPECT_OPTIONS)
 def inspect(data: flags.Data, target: flags.Target, **options: Any) -> None:
     """Show how each column will be read and used. Fits nothing."""
     from ppl_models.api import inspecting

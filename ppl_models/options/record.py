@@ -253,3 +253,5 @@ TABLE_OPTIONS = tuple(
     for name, each in FIELDS.items()
     if each.metadata["section"] in (Section.COLUMNS, Section.TARGET, Section.STRUCTURE, Section.FILE)
 )
+# Those that `inspect` lists. A linear model changes how columns are encoded, so the last two count.
+INSPECT_OPTIONS = (*TABLE_OPTIONS, "hidden", "basis")

@@ -103,10 +103,11 @@ class Ensemble:
         if not self.covariances:
             return None
         network, inputs, matrices = self.description.network, self.inputs(x), []
+        own_weights = network.own_weights(inputs)
         for weights, of_weights in zip(self.weights, self.covariances, strict=True):
             run = network.run(weights, inputs)
             gradients = np.array([network.output_gradients(run, output) for output in range(network.outputs)])
-            matrices.append(of_weights.of_outputs(gradients, network.own_weights(inputs)))
+            matrices.append(of_weights.of_outputs(gradients, own_weights))
         covariance = np.array(matrices)
         if network.layers.flexible and network.hidden and self.description.outcome.has_noise:
             # Sharp units' linearised variance grows without end where the real network levels off.
