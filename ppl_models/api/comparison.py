@@ -18,8 +18,9 @@ from ppl_models.answers.reference import reference_rows
 from ppl_models.answers.training_table import TrainingTable
 from ppl_models.api.judging_averages import judge_average
 from ppl_models.api.result import Result
-from ppl_models.arrays import Array, mean_and_error, shared_positions
+from ppl_models.arrays import Array, shared_positions
 from ppl_models.checks.verdict import Verdict
+from ppl_models.comparing import lead
 from ppl_models.errors import InputError, require_choice
 from ppl_models.files.table import Reading
 from ppl_models.posterior.posterior import Posterior
@@ -170,9 +171,7 @@ def compare(fits: Fits, test: Any = None, *, reading: Reading | None = None) -> 
     evidence, integrated = np.transpose(
         [(fit.log_evidence, fit.log_integrated_evidence) for fit in named.values()]
     )
-    pairs = np.array(
-        [[mean_and_error(one - other, None, counts) for other in log_density] for one in log_density]
-    )
+    pairs = np.array([[lead(one, other, None, counts) for other in log_density] for one in log_density])
     gains, errors = pairs[..., 0], pairs[..., 1]
     opposed = (gains > errors) & (integrated[:, None] < integrated - 1)
     means = np.average(log_density, axis=1, weights=counts)

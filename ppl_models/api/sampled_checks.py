@@ -13,7 +13,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.hyperpriors import Fixed
 from ppl_models.runtime.workers import one_thread, open_workers
 from ppl_models.sampling.annealing import SampledEvidence, anneal
-from ppl_models.sampling.chains import ChainPlan, run_chains
+from ppl_models.sampling.chains import ChainPlan, Target, run_chains
 from ppl_models.sampling.draws import Draws
 from ppl_models.sampling.nuts import Nuts
 
@@ -72,8 +72,9 @@ def fixed_scale_cross_check(committee: LaplaceFit, cores: int | None, seed: int)
     best = committee.member(int(committee.members()["log_evidence"].argmax()))
     rows, training, member = best.fitted.training_rows(), best.fitted.training, best.committee.ensemble
     description = _with_fixed_scales(best)
+    target = Target(description, rows)
     plans = [
-        ChainPlan(description, rows, _CHAIN, (member.weights[0], member.hyper[0]), derive_seed(seed, chain))
+        ChainPlan(target, _CHAIN, (member.weights[0], member.hyper[0]), derive_seed(seed, chain))
         for chain in range(_CHAINS)
     ]
     with open_workers(cores) as workers:

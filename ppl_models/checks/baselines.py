@@ -8,6 +8,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.checks import baseline_models
+from ppl_models.comparing import lead
 from ppl_models.outcomes import Outcome
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
@@ -68,7 +69,7 @@ def score_baselines(
 
 def _score(name: str, means: Array, network: Forecast, outcome: Outcome, clusters: Array | None) -> Baseline:
     log_density, plainest = network.baseline_scores(means, outcome)
-    lead = mean_and_error(network.row_log_density - log_density, clusters, network.weights)
+    gain = lead(network.row_log_density, log_density, clusters, network.weights)
     (ours, power), (theirs, _) = network.losses(network.mean), network.losses(means)
     ratios = []
     for own, other in zip(ours, theirs, strict=True):
@@ -77,4 +78,4 @@ def _score(name: str, means: Array, network: Forecast, outcome: Outcome, cluster
         ratios.append((own_mean / other_mean, error))
     ratio, error = max(ratios)
     loss: dict[str, Any] = {"loss_ratio": float(ratio**power), "loss_error": error * power}
-    return Baseline(name, float(network.average(log_density)), *lead, **plainest | loss)
+    return Baseline(name, float(network.average(log_density)), *gain, **plainest | loss)

@@ -13,6 +13,7 @@ from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.runtime.quiet import without_warnings
 from ppl_models.sampling.draws import Draws
+from ppl_models.sampling.explorer import Readings
 
 FEWEST_DRAWS = 50  # In a chain that must find its own way.
 _FEWEST_FROM_EXPLORER = 16
@@ -44,6 +45,7 @@ class Convergence:
     bfmi: float = np.nan  # The lowest of the chains'.
     drift: float = 0.0  # Rise in a row's log likelihood from the first half of the draws to the second.
     starts: int = 1  # Independent ones.
+    explorers: dict[str, float] = field(default_factory=dict)  # The worst one's mean of each of its readings.
 
 
 def predictive_scale(posterior: Posterior, x: Array) -> Array:
@@ -58,11 +60,6 @@ def rerun_error(means: Array, scale: Array) -> float:
     if len(means) < 2:
         return np.nan
     return float(np.sqrt(np.mean((means / scale).var(axis=0, ddof=1)) / len(means)))
-
-
-def chains_rerun_error(draws: Draws, x: Array) -> float:
-    """Return how far another seed would move the chains' mean predictions, in predictive sds."""
-    return rerun_error(draws.means_by_start(x), predictive_scale(draws.posterior, x))
 
 
 def committee_convergence(committee: Committee, probes: Probes) -> Convergence:
@@ -108,7 +105,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
     sound = agree and enough and divergent <= MOST_DIVERGENT
     return Convergence(
         "failed" if failures else "converged" if sound else "chains-differ",
-        chains_rerun_error(draws, probes.fresh),
+        rerun_error(draws.means_by_start(probes.fresh), predictive_scale(draws.posterior, probes.fresh)),
         failures,
         rhat,
         ess,
@@ -117,7 +114,19 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
         bfmi,
         float(np.mean(_drifts(fit))),
         draws.starts,
+        _explorers(draws),
     )
+
+
+def _explorers(draws: Draws) -> dict[str, float]:
+    """Return the worst explorer's value of each reading. The worst temperature is the furthest from one."""
+    if "explorer_temperature" not in draws.statistics:
+        return {}
+    rejected, error, temperature = (
+        draws.by_start(draws.statistics[f"explorer_{name}"]).mean(axis=1) for name in Readings._fields
+    )
+    furthest = temperature[np.abs(np.log(temperature + 1e-9)).argmax()]
+    return Readings(float(rejected.max()), float(error.max()), float(furthest))._asdict()
 
 
 def _rhat(draws: Draws, values: Array) -> Array:
@@ -128,8 +137,11 @@ def _rhat(draws: Draws, values: Array) -> Array:
 
     if draws.starts in (1, len(values)):
         return array_stats.rhat(values, chain_axis=0, draw_axis=1)
-    starts = np.repeat(np.arange(draws.starts), len(values) // draws.starts)
-    return array_stats.rhat_nested(values, starts, "identity", chain_axis=0, draw_axis=1)
+    # ArviZ's refuses chains of under four draws.
+    nested = values.reshape(draws.starts, -1, *values.shape[1:])
+    chain_means = nested.mean(axis=2)
+    within = chain_means.var(axis=1, ddof=1) + nested.var(axis=2, ddof=1).mean(axis=1)
+    return np.sqrt(1 + chain_means.mean(axis=1).var(axis=0, ddof=1) / within.mean(axis=0))
 
 
 def _watched(draws: Draws, probes: Probes, masks: Array) -> dict[str, Array]:

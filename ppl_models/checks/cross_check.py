@@ -58,8 +58,8 @@ def cross_check(
     said = [f"Their predictions differ by {gap:.2f} {outcome.gap_unit}, {meaning}."]
     if draws.description.title != laplace.description.title:
         said.append(
-            f"Part of any gap comes from the models: NUTS sampled {draws.description.title}; the Laplace"
-            f" method chose {laplace.description.title}."
+            f"Part of any gap comes from the models. NUTS sampled {draws.description.title}; the Laplace"
+            f" check, which must be quick, fitted {laplace.description.title}."
         )
     if noise is not None and not _SAME_NOISE[0] < noise < _SAME_NOISE[1]:
         cause = "The Laplace modes follow the training rows more closely than the posterior as a whole does"

@@ -8,7 +8,6 @@ import numpy as np
 from ppl_models.answers.correction import Correction
 from ppl_models.answers.one_step import correct
 from ppl_models.answers.training_table import TrainingTable, rough_relevance
-from ppl_models.arrays import mean_and_error
 from ppl_models.checks import criticism
 from ppl_models.checks.convergence import Convergence, chain_convergence, committee_convergence
 from ppl_models.checks.cross_check import CrossCheck, cross_check
@@ -16,6 +15,7 @@ from ppl_models.checks.held_out import HeldOut, score_held_out
 from ppl_models.checks.probes import make_probes
 from ppl_models.checks.regions import find_regions
 from ppl_models.checks.totals import Total, training_totals
+from ppl_models.comparing import lead
 from ppl_models.laplace.committee import Committee
 from ppl_models.outcomes.calibration import Calibration
 from ppl_models.outcomes.forecast import Forecast
@@ -131,7 +131,6 @@ def _settled(
     last = folds[-int(np.ceil(_ROWS_TO_SETTLE / len(folds[-1].predicted))) :]
     theirs = by_laplace(last).row_log_density
     held = rows.take(np.concatenate([fold.predicted for fold in last]))
-    lead = predicted.row_log_density[-len(theirs) :] - theirs
-    # A few ruinous rows would swell the error as much as the lead, and so hide it.
-    mean, error = mean_and_error(lead.clip(-5, 5), held.clusters, predicted.row_weights[-len(theirs) :])
+    ours, weights = predicted.row_log_density[-len(theirs) :], predicted.row_weights[-len(theirs) :]
+    mean, error = lead(ours, theirs, held.clusters, weights, softened=True)
     return replace(compared, lead=mean, lead_error=error)

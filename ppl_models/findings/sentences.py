@@ -223,6 +223,11 @@ REASONS: dict[str, Wording] = {
     "divergent": lambda f: (
         f"Some plausible answers may have been missed. {f.share:.0%} of transitions diverged."
     ),
+    "unsteady": lambda f: (
+        "The search for plausible answers was unsteady. At worst an explorer rejected"
+        f" {f.rejected:.0%} of its steps, had {f.energy_error:.1f} times the energy error that it aims at,"
+        f" and ran at a temperature of {f.temperature:.2f}, where 1 is right."
+    ),
     "nuts-wins": lambda f: f"{_gap(f)}. On held-out rows NUTS does better, by {_nats(f.lead, f.error)}.",
     "laplace-wins": lambda f: (
         f"{_OTHER_METHOD} {_gap(f)}. On held-out rows the Laplace method does better, by"

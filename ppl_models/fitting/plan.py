@@ -1,21 +1,21 @@
 """Everything that is decided before fitting, as data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
 from ppl_models.checks.rules.scored_rows import FEWEST_GROUPS
 from ppl_models.files.table import Table
-from ppl_models.fitting.effort import EFFORTS, FOLDS, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD, Budget
-from ppl_models.model.assumptions import DEFAULT_HIDDEN
+from ppl_models.fitting.effort import FOLDS, MOST_HELD_OUT, Budget
 from ppl_models.model.description import Description
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.tables.dataset import Dataset
-from ppl_models.tables.folds import Fold, affordable, make_folds, with_known_groups
+from ppl_models.tables.folds import Fold, enough_of, make_folds, with_known_groups
 from ppl_models.tables.inspection import Inspection
+from ppl_models.tuning import TUNING
 
 
 class Stream(IntEnum):
@@ -44,14 +44,16 @@ class Plan:
     @classmethod
     def of(cls, dataset: Dataset, options: Options) -> "Plan":
         """Set the budget by the table's size, and make its folds."""
-        rows, budget = dataset.rows, EFFORTS[options.effort](len(dataset.rows))
-        if options.effort == "standard" and layout_of(dataset.encoder).groups:
-            budget = replace(budget, hidden=DEFAULT_HIDDEN)  # A long table's rows then go to its many levels.
-        if rows.groups is not None and rows.groups.max() < FOLDS * FEWEST_GROUPS:
-            budget = replace(budget, held_out_folds=FOLDS)  # One fold's few groups would say little.
+        rows = dataset.rows
+        budget = Budget.of(options, len(rows), len(dataset.encoder.columns))
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
-        folds = make_folds(rows, strata, FOLDS, seed)[-budget.held_out_folds :]
-        folds = with_known_groups(affordable(folds, MOST_HELD_OUT, MOST_TRAINED_IN_FOLD), rows, seed)
+        # One fold's few groups would say little.
+        few_groups = rows.groups is not None and rows.groups.max() < FOLDS * FEWEST_GROUPS
+        wanted = budget.effort.held_out * (1 if rows.independent else TUNING.dependent_held_out)
+        folds = enough_of(
+            make_folds(rows, strata, FOLDS, seed), len(rows) if few_groups else wanted, MOST_HELD_OUT
+        )
+        folds = with_known_groups(folds, rows, seed)
         return cls(
             options,
             TrainingTable.of(dataset.encoder, rows),

@@ -1,100 +1,98 @@
-"""Which samplers run, round by round, on all rows and on the folds."""
+"""The two ways to sample: explorers with short chains, and ordinary long NUTS."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
-from ppl_models.checks.convergence import FEWEST_DRAWS
-from ppl_models.fitting.effort import FOLD_SHARE, Budget
+from ppl_models.fitting.effort import Budget
 from ppl_models.options import Options
 from ppl_models.sampling.draws import Draws
+from ppl_models.sampling.explorer import batches_of
 from ppl_models.sampling.nuts import Nuts
-from ppl_models.sampling.sampler import Sampler
 from ppl_models.sampling.superchain import Superchain
+from ppl_models.tuning import TUNING, at_size
 
-_SHORT_CHAIN = Nuts(tune=4, draws=5, max_depth=4, adapts=False)
-_FOLD_CHAIN = Nuts(tune=55, draws=25, max_depth=7)
-_FEWEST_TO_ADAPT = 30  # Tuning steps.
-_SHORT_DRAWS = 160  # In all, at least.
-_STARTS_PER_FOLD = 2
-_CHAINS_SHARE, _WARM_UP_SHARE = 0.25, 0.4  # Of a round's gradients, at most; of the rest, in the first.
-_CHAINS_IN_ROUND, KEPT_CHAINS = 8, 10  # From each explorer.
-_WARM_UP_OF_LONG = 3000
-_UPDATE_SHARE = 0.25
+_SHORT_ACCEPTANCE = 0.8
 
 
 @dataclass(frozen=True)
-class Schedule:
-    """The samplers of each round, and the number of starts, on all rows and on the folds."""
+class Exploring:
+    """The default: each start is an explorer, which goes on for more rounds while they pay."""
 
-    nuts: Nuts
-    starts: int  # Independent ones.
-    fold_starts: int
-    rounds: tuple[Sampler, ...]
-    fold_rounds: tuple[Sampler, ...]
-    fewest_rounds: int
-    rehearsal: Superchain | None = None  # On a sample of the rows, before the first round on all of them.
+    budget: Budget
+    rows: int
+    backend: str
+    is_fitted: bool = False  # Whether the starts already fit the rows, which a blur would undo.
 
-    @classmethod
-    def of(cls, options: Options, budget: Budget, folds: int, has_layers: bool, rows: int) -> "Schedule":
-        """Plan explorers and short chains, unless the user or a model with one mode calls for long ones."""
-        explores = options.start == "auto" and has_layers
-        short = explores and (options.draws or 0) < FEWEST_DRAWS and (options.tune or 0) < _FEWEST_TO_ADAPT
-        usual = _SHORT_CHAIN if short else budget.long_chain
-        chains = int(options.chains or budget.explorers * (_CHAINS_IN_ROUND if short else 1))
-        draws = options.draws or (max(usual.draws, _SHORT_DRAWS // chains) if short else usual.draws)
-        nuts = replace(usual, tune=int(options.tune or usual.tune), draws=int(draws), backend=options.backend)
-        if not explores:
-            return cls(
-                nuts, chains, _STARTS_PER_FOLD, (nuts,), (replace(_FOLD_CHAIN, backend=options.backend),), 1
-            )
-        fold_chain = replace(_SHORT_CHAIN, backend=options.backend)
-        fold_share = FOLD_SHARE * budget.explorers / (folds * _STARTS_PER_FOLD)
-        if options.chains is None and options.tune is None and options.draws is None:
-            lengths = [budget.gradients * 2 ** max(number - 1, 0) for number in range(budget.most_rounds)]
-            rounds, fold_rounds = (
-                tuple(
-                    _superchain(fold_chain, share * length, first=not number)
-                    for number, length in enumerate(lengths)
-                )
-                for share in (budget.share_on_all(rows), fold_share)
-            )
-            rehearsal = (
-                Superchain(fold_chain, budget.gradients, 0, 1) if budget.share_on_all(rows) < 1 else None
-            )
-            return cls(
-                fold_chain,
-                budget.explorers,
-                _STARTS_PER_FOLD,
-                rounds,
-                fold_rounds,
-                budget.fewest_rounds,
-                rehearsal,
-            )
-        length = budget.gradients * 2 ** (budget.fewest_rounds - 1)
-        starts, whole = chains, Superchain(nuts, _WARM_UP_OF_LONG, 0, 1)
-        if short:  # Nested R-hat needs as many chains from each explorer.
-            starts = max(
-                (count for count in range(2, budget.explorers + 1) if chains % count == 0), default=chains
-            )
-            warm_up = int(_WARM_UP_SHARE * length)
-            whole = Superchain(nuts, warm_up, (length - warm_up) * starts // chains, chains // starts)
-        return cls(
-            nuts, starts, _STARTS_PER_FOLD, (whole,), (_superchain(fold_chain, fold_share * length, True),), 1
+    @property
+    def starts(self) -> int:
+        """The number of independent starts."""
+        return self.budget.effort.explorers
+
+    @property
+    def most_rounds(self) -> int:
+        """The number of rounds after which sampling ends in any case."""
+        return at_size(self.budget.effort.most_rounds, self.rows)
+
+    def in_round(self, number: int) -> Superchain:
+        """Return the sampler of one round on all the rows. Each later round doubles the steps so far."""
+        steps, chains = self.budget.steps * 2 ** max(number - 1, 0), self.budget.effort.chains
+        return self._superchain(steps, chains, warms_up=not number)
+
+    def on_folds(self, rounds: int) -> Superchain:
+        """Return the folds' sampler, given the rounds that all the rows took."""
+        return self._superchain(TUNING.fold_share * self.budget.steps * 2 ** (rounds - 1), TUNING.fold_chains)
+
+    def continuing(self, earlier: Draws) -> Superchain:
+        """Return the sampler for explorers that start from a fit to most of the rows.
+
+        One that needed more rounds gets more.
+        """
+        steps = max(self.budget.steps, (earlier.gradients or 0) / earlier.starts)
+        return self._superchain(TUNING.update_share * steps, self.budget.effort.chains)
+
+    def _superchain(self, steps: float, chains: int, warms_up: bool = True) -> Superchain:
+        """Share the steps out. The short chains read every row, so on a long table they are shorter still."""
+        affordable = TUNING.chains_share * steps / batches_of(self.rows) / chains
+        shapes = [Nuts(*each, _SHORT_ACCEPTANCE, self.backend, adapts=False) for each in TUNING.short_chains]
+        nuts = next((each for each in shapes if each.gradients <= affordable), shapes[-1])
+        warm_up = int(TUNING.warm_up_share * steps) if warms_up else 0
+        return Superchain(
+            nuts,
+            warm_up,
+            int(steps - warm_up) // chains,
+            chains,
+            0.0 if self.is_fitted else TUNING.first_blur,
         )
 
 
-def _superchain(nuts: Nuts, gradients: float, first: bool) -> Superchain:
-    chains = max(1, min(_CHAINS_IN_ROUND, round(_CHAINS_SHARE * gradients / nuts.gradients)))
-    steps = max(gradients - chains * nuts.gradients, gradients / 2)
-    warm_up = int(_WARM_UP_SHARE * steps) if first else 0
-    return Superchain(nuts, warm_up, int(steps - warm_up) // chains, chains)
+@dataclass(frozen=True)
+class LongChains:
+    """Ordinary NUTS: each start is one chain, which adapts by itself."""
+
+    nuts: Nuts
+    starts: int
+    most_rounds = 1
+
+    def in_round(self, number: int) -> Nuts:
+        """Return the sampler of all the rows."""
+        return self.nuts
+
+    def on_folds(self, rounds: int) -> Nuts:
+        """Return the folds' sampler, which is no longer than that of all the rows."""
+        tune, draws, depth = TUNING.long_fold_chain
+        return Nuts(min(tune, self.nuts.tune), min(draws, self.nuts.draws), depth, backend=self.nuts.backend)
 
 
-def continuing_sampler(earlier: Draws, budget: Budget, rows: int) -> Superchain:
-    """Return the sampler for explorers that start from a fit to most of the rows.
+type Schedule = Exploring | LongChains
 
-    One that needed more rounds gets more.
-    """
-    least = budget.gradients * 2 ** (budget.fewest_rounds - 1) * budget.share_on_all(rows)
-    steps = int(_UPDATE_SHARE * max(least, (earlier.gradients or 0) / earlier.starts))
-    chains = earlier.shape[0] // earlier.starts
-    return Superchain(earlier.sampler, steps // 3, 2 * steps // 3 // chains, chains)
+
+def schedule_for(
+    options: Options, budget: Budget, has_layers: bool, rows: int, at_modes: bool = False
+) -> Schedule:
+    """Explore, unless the user gave a shape or a start, or the model has no hidden layer and so one mode."""
+    shape: dict[str, Any] = {
+        name: int(given) for name in ("tune", "draws") if (given := getattr(options, name))
+    }
+    if has_layers and options.start == "auto" and not shape and not options.chains:
+        return Exploring(budget, rows, options.backend)
+    return LongChains(replace(budget.long_chain, **shape), int(options.chains or budget.effort.explorers))

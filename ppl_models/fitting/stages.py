@@ -10,12 +10,10 @@ from ppl_models.basis.choosing import choose_basis
 from ppl_models.checks.running import Checks, UncheckedFit, run_checks
 from ppl_models.errors import InputError
 from ppl_models.fitting.plan import Plan, Stream
-from ppl_models.fitting.rounds import Run, can_rehearse
-from ppl_models.fitting.sampling import Sampling
-from ppl_models.fitting.schedule import Schedule
+from ppl_models.fitting.sampling import Sampling, sampled_recipe
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
-from ppl_models.model.assumptions import fullest_recipe, plain_recipe
+from ppl_models.model.assumptions import at_capacity, fullest_recipe, plain_recipe
 from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.outcomes.recognition import what_auto_chose, with_seen_bounds
@@ -25,10 +23,10 @@ from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, underfits, winner
 from ppl_models.selection.trials import Trials
-from ppl_models.tables.folds import Fold, affordable
+from ppl_models.tables.folds import Fold, enough_of
+from ppl_models.tuning import TUNING
 
 _LIBRARIES = "ppl-models pymc pytensor nutpie numba arviz numpy scipy pandas scikit-learn"
-_PROBED_FOLDS, _PROBED_ROWS, _MOST_TRAINED_IN_PROBE = 2, 200, 3000
 FOLD_MEMBERS = 2  # One member alone is far too sure.
 _LINEAR_TRAINING = Training("loose", rounds=100, tolerance=0.01)
 
@@ -52,26 +50,20 @@ def run_stages(
         choice, forecast = hold_against_the_line(plan, choice, workers, progress)
     members = train_members(plan, choice, workers, progress)
     committee = Committee.of(plan.describe(replace(choice.recipe, weight_power=2.0)), members)
-    schedule = Schedule.of(
-        plan.options, plan.budget, len(plan.folds), bool(choice.recipe.hidden), len(plan.rows)
-    )
-    description = plan.describe(choice.recipe)
-    rehearsal = schedule.rehearsal if can_rehearse(description) else None
-    whole = Run(description, plan.rows, plan.seed(Stream.CHAINS), rehearsal=rehearsal)
+    sampling = Sampling(plan, choice, workers, progress)
+    whole = sampling.run_of(plan.rows, plan.seed(Stream.CHAINS))
     plan = with_hints(plan, choice)
 
     def so_far(checks: Checks | None) -> FitRecord:
         tried = _candidates(plan, choice, committee, checks)
-        draws = whole.draws(schedule) if whole.kept else None
-        return record(plan, tried, committee, draws, checks, progress)
+        return record(plan, tried, committee, whole.draws if whole.kept else None, checks, progress)
 
     try:
-        sampling = Sampling(plan, choice, members, schedule, workers, progress)
-        refit = sampling.run(whole) if forecast is None else lambda: forecast
+        rounds = sampling.on_all_rows(whole) if forecast is None else 0
         if not checked:
             return so_far(None)
-        draws = whole.draws(schedule) if whole.kept else None
-        checks = check(plan, choice, committee, draws, refit(), workers, progress)
+        draws, forecast = (whole.draws, sampling.on_folds(rounds)) if forecast is None else (None, forecast)
+        checks = check(plan, choice, committee, draws, forecast, workers, progress)
     except KeyboardInterrupt:
         if not checked:
             raise
@@ -132,22 +124,23 @@ def record(
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
     """Settle whatever the options leave to `auto`, by small fits on folds."""
     options = plan.options
-    base = plain_recipe(options, plan.layout, plan.rows, plan.budget.hidden)
-    try_starts = "if precise" if plan.budget.tight_starts and options.start == "auto" else "never"
-    if options.method == "nuts" and options.start == "laplace":
-        try_starts = "always"
+    base = plain_recipe(options, plan.layout, plan.rows, plan.budget.laplace_hidden)
     with progress.stage("Choosing a model"):
         if options.basis is not None:
             base = choose_basis(
                 options.basis, replace(base, hidden=(), flexible=False), plan.layout, plan.rows
             )[0]
         base = with_seen_bounds(options, base, plan.rows)
-        require_known_priors(plan.describe(fullest_recipe(options, base)).hyper_names, base.priors)
-        training = _member_training(plan)
-        trials = _trials(
-            plan, affordable(plan.folds[-_PROBED_FOLDS:], _PROBED_ROWS, _MOST_TRAINED_IN_PROBE), workers
+        grows = options.method == "nuts" and base.hidden
+        fullest = fullest_recipe(
+            options, at_capacity(base, plan.budget.capacity, options, plan.layout) if grows else base
         )
-        return choose(options, base, trials, training if base.hidden else _LINEAR_TRAINING, try_starts)
+        require_known_priors(plan.describe(fullest).hyper_names, base.priors)
+        folds = enough_of(plan.folds[-TUNING.probed_folds :], 0.75 * TUNING.probed_rows, TUNING.probed_rows)
+        trials = _trials(
+            plan, [fold.trained_on_at_most(TUNING.most_trained_in_probe) for fold in folds], workers
+        )
+        return choose(options, base, trials, _member_training(plan) if base.hidden else _LINEAR_TRAINING)
 
 
 def hold_against_the_line(
@@ -183,13 +176,12 @@ def hold_against_the_line(
 
 def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progress) -> list[Member]:
     """Train the Laplace committee on all the rows."""
-    count = plan.budget.members if plan.options.method == "laplace" else plan.budget.checking_members
     trainer = partial(
         train_member, replace(choice.recipe, weight_power=2.0), plan.layout, plan.rows, choice.training
     )
     tasks = [
         partial(trainer, plan.seed(Stream.MEMBERS, number))
-        for number in range(count if choice.recipe.hidden else 1)
+        for number in range(plan.budget.members if choice.recipe.hidden else 1)
     ]
     with progress.stage("Laplace committee", len(tasks)) as advance:
         return workers.run(tasks, advance)
@@ -202,7 +194,7 @@ def by_laplace(plan: Plan, choice: Choice, workers: Workers, folds: list[Fold], 
 
 
 def _member_training(plan: Plan) -> Training:
-    return Training("loose", plan.budget.member_rounds, polish=1, rough=True, compact=True)
+    return Training("loose", plan.budget.effort.member_rounds, polish=1, rough=True, compact=True)
 
 
 def _trials(plan: Plan, folds: list[Fold], workers: Workers) -> Trials:
@@ -215,6 +207,8 @@ def _candidates(
     if checks is None or checks.held_out.rows is None or checks.held_out.forecast is None:
         first = choice.tried[0]
         return candidates(choice.tried, first.title, first.rows, first.comparable, first.evidence_per_row)
-    title = plan.describe(choice.recipe).title + (", by NUTS" if plan.options.method == "nuts" else "")
+    title = committee.description.title
+    if plan.options.method == "nuts":
+        title = f"{plan.describe(sampled_recipe(plan, choice)).title}, by NUTS"
     scores = checks.held_out.rows, checks.held_out.forecast.row_log_density
     return candidates(choice.tried, title, *scores, committee.best.log_evidence / len(plan.rows))

@@ -10,19 +10,18 @@ from ppl_models.arrays import Array, derive_seed, mean_and_error, random_rows
 from ppl_models.fitting import stages
 from ppl_models.fitting.effort import FOLDS
 from ppl_models.fitting.plan import Plan, Stream
-from ppl_models.fitting.rounds import Run, sample_round
-from ppl_models.fitting.sampling import Sampling
-from ppl_models.fitting.schedule import Schedule, continuing_sampler
+from ppl_models.fitting.rounds import sample_round
+from ppl_models.fitting.sampling import Sampling, sampled_recipe
+from ppl_models.fitting.schedule import Exploring
 from ppl_models.laplace.committee import Committee
 from ppl_models.laplace.member import Training, train
 from ppl_models.model.description import Description
-from ppl_models.model.terms import Direct, Layers, Trend
+from ppl_models.model.terms import Direct, InputWarp, Layers, Trend
 from ppl_models.model.transfer import transfer
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.saving.record import FitRecord
-from ppl_models.selection.choice import Choice
 from ppl_models.tables.columns import Category, Date
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.folds import Fold, make_folds
@@ -69,6 +68,15 @@ def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
     # Wild rows would swell their own error, so it is capped at what like rows would give.
     allowed = _SURPRISE + 3 * min(error if len(further) > 1 else np.inf, 1 / np.sqrt(len(further)))
     return forecast if mean > held_out.scores["log_density"] - allowed else None
+
+
+def _is_alike(model: Description, earlier: Description) -> bool:
+    """Return whether two models have the same layers, warps and outcome."""
+    warps = [
+        [(t.ramps, t.names) for t in each.network.terms if isinstance(t, InputWarp)]
+        for each in (model, earlier)
+    ]
+    return model.title == earlier.title and warps[0] == warps[1]
 
 
 def _carrier(
@@ -139,7 +147,9 @@ def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Pro
     """
     choice = stages.choose_model(plan, workers, progress)
     recipe, new = choice.recipe, _further_forecast(plan, earlier)
-    if new is None or plan.describe(recipe).title != earlier.posterior.description.title:
+    if new is None or not _is_alike(
+        plan.describe(sampled_recipe(plan, choice)), earlier.posterior.description
+    ):
         return stages.run_stages(plan, workers, progress, choice=choice)
     plan = stages.with_hints(plan, choice)
     old, description = earlier.committee, plan.describe(replace(recipe, weight_power=2.0))
@@ -152,23 +162,22 @@ def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Pro
         members = workers.run(
             [partial(train, description, plan.rows, training, 0, carry(*point)) for point in points]
         )
-    choice = Choice(recipe, replace(training, rounds=plan.budget.member_rounds), None, ())
-    schedule = Schedule.of(plan.options, plan.budget, len(plan.folds), True, len(plan.rows))
-    whole = Run(plan.describe(recipe), plan.rows, derive_seed(plan.seed(Stream.CHAINS), len(plan.rows)))
+    choice = replace(choice, training=replace(training, rounds=plan.budget.effort.member_rounds))
+    sampling = Sampling(plan, choice, workers, progress)
+    whole = sampling.run_of(plan.rows, derive_seed(plan.seed(Stream.CHAINS), len(plan.rows)))
     draws = earlier.draws
     assert draws is not None
-    carry = _carrier(plan, earlier, draws.description, whole.description)
+    carry = _carrier(plan, earlier, draws.description, whole.target.description)
     ends = zip(
         draws.by_start(draws.weights)[:, -1].astype(float), draws.by_start(draws.hyper)[:, -1], strict=True
     )
-    whole.starts = {at: carry(*end) for at, end in enumerate(ends)}
-    sample_round(
-        [(whole, continuing_sampler(draws, plan.budget, len(plan.rows)))], 0, "NUTS", workers, progress
-    )
+    whole.starts = [carry(*end) for end in ends]
+    sampler = Exploring(plan.budget, len(plan.rows), plan.options.backend, is_fitted=True).continuing(draws)
+    sample_round([whole], sampler, 0, "NUTS", workers, progress)
     if reused := _with_new_rows(plan, earlier, new):
         plan, predicted = replace(plan, folds=reused[0]), reused[1]
     else:
-        predicted = Sampling(plan, choice, members, schedule, workers, progress).on_folds()
-    committee, sampled = Committee.of(description, members), whole.draws(schedule)
+        predicted = sampling.on_folds(1)
+    committee, sampled = Committee.of(description, members), whole.draws
     checks = stages.check(plan, choice, committee, sampled, predicted, workers, progress)
     return stages.record(plan, earlier.candidates, committee, sampled, checks, progress)

@@ -86,4 +86,4 @@ def train_member(recipe: Recipe, layout: Layout, rows: Rows, training: Training,
         replace(training, rounds=max(training.rounds // 3, 1)) if description.network.hidden else training
     )
     origin = transfer(describe(simpler, layout, rows), description, *mode, seed, _FREE_NOISE)
-    return replace(train(description, rows, shorter, seed, origin), first_mode=mode)
+    return train(description, rows, shorter, seed, origin)

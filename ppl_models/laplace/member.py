@@ -67,8 +67,6 @@ class Member:
     hyper: Array
     covariance: LowRankCovariance | BlockCovariance
     evidence: Evidence
-    # With constant noise. Varying noise gives up on hard rows, and chains too.
-    first_mode: tuple[Array, Array]
 
 
 def affordable_rounds(description: Description, rows: int, least: int) -> int:
@@ -136,8 +134,7 @@ def train(
     converged = settled and position.gain < training.tolerance
     evidence = evidence_at(problem, position.weights, curvature, training.start, rounds, converged, clipped)
     covariance = curvature.covariance(problem.precision(position.weights), training.compact)
-    mode = position.weights, problem.hyper
-    return Member(*mode, covariance, evidence, mode)
+    return Member(position.weights, problem.hyper, covariance, evidence)
 
 
 def _alternate(

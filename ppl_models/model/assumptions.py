@@ -14,6 +14,7 @@ from ppl_models.options import Options
 from ppl_models.outcomes.recognition import with_most_hyperparameters
 from ppl_models.outcomes.requests import request_for_classes, request_for_numbers
 from ppl_models.rows import Rows
+from ppl_models.tuning import Capacity
 
 DEFAULT_HIDDEN = (16, 16)
 _FEW_GROUPS = 500
@@ -52,8 +53,7 @@ def plain_recipe(
         request = request_for_classes(options, layout.targets[0], layout.ordered and len(layout.labels) > 2)
     else:
         request = request_for_numbers(options, layout.size_role, rows, layout.targets)
-    first = min(hidden[0], _MOST_FIRST_LAYER_WEIGHTS // len(layout.column_of_feature))
-    hidden = (first, *hidden[1:]) if options.widths is None else options.widths
+    hidden = _widths(options, layout, hidden)
     flexible = options.flexible
     if flexible is None:
         flexible = bool(hidden) and options.weight_power == 2
@@ -71,6 +71,19 @@ def plain_recipe(
     return recipe.with_outcome_of(request).floored(rows.repeated().y)
 
 
+def _widths(options: Options, layout: Layout, hidden: tuple[int, ...]) -> tuple[int, ...]:
+    first = min(hidden[0], _MOST_FIRST_LAYER_WEIGHTS // len(layout.column_of_feature))
+    return (first, *hidden[1:]) if options.widths is None else options.widths
+
+
+def at_capacity(recipe: Recipe, capacity: Capacity, options: Options, layout: Layout) -> Recipe:
+    """Return the recipe with a network of this capacity, unless the user gave its widths."""
+    if options.widths is not None:
+        return recipe
+    hidden = _widths(options, layout, capacity.hidden)
+    return replace(recipe, hidden=hidden, ramps=capacity.ramps, channels=capacity.channels)
+
+
 def _describes_groups(layout: Layout, rows: Rows) -> bool:
     """Return whether an input is constant within a few groups.
 
@@ -85,6 +98,4 @@ def _describes_groups(layout: Layout, rows: Rows) -> bool:
 
 def fullest_recipe(options: Options, base: Recipe) -> Recipe:
     """Return the model with the most hyperparameters that `auto` could choose."""
-    if options.widths is None and base.hidden:
-        base = replace(base, hidden=(1, 1))
     return with_most_hyperparameters(options, base)

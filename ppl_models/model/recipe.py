@@ -10,7 +10,7 @@ from ppl_models.model.description import Description, hyperparameter_names
 from ppl_models.model.hyperpriors import Fixed, HalfStudentT, Hyperprior
 from ppl_models.model.network import Network
 from ppl_models.model.terms import Basis, Blueprint
-from ppl_models.model.terms.base import NOISE_CLASS
+from ppl_models.model.terms.base import NOISE_CLASS, USUAL_RAMPS
 from ppl_models.outcomes import OUTCOMES, Outcome, Request, learn_outcome
 from ppl_models.outcomes.continuous import LEAST_NOISE
 from ppl_models.rows import Rows
@@ -42,6 +42,8 @@ class Recipe(Request):
     direct: str = "none"
     weight_power: float = 2.0
     flexible: bool = False
+    ramps: int = USUAL_RAMPS  # These two are as in a Blueprint.
+    channels: int = 1
     basis: Basis | None = None
     blocks: bool = True
     priors: Mapping[str, Any] = field(default_factory=dict)
@@ -100,6 +102,8 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         direct=recipe.direct,
         basis=recipe.basis,
         flexible=recipe.flexible,
+        ramps=recipe.ramps,
+        channels=recipe.channels if recipe.hidden else 1,
         shared_scales=recipe.shares_scales,
         x=rows.repeated().x,
         groups=layout.groups,

@@ -65,7 +65,7 @@ class Continuous(Numbers):
             return ()
         floor = np.array(list(map(rounding_sd, request.inside(y), _learn_warps(request, y))))
         if typical is not None:
-            floor = floor * np.minimum(typical / np.maximum(floor, 1e-300), 1) ** 2
+            floor = floor * np.minimum(typical / np.maximum(floor, 1e-300), 1) ** 4
             floor = np.clip(floor, *np.outer(_FLOOR_SHARES, typical))
         return tuple(np.maximum(floor, LEAST_NOISE).tolist())
 

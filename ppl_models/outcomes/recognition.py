@@ -17,25 +17,37 @@ from ppl_models.rows import Rows
 _FEW_LEVELS = 7
 _COARSE = 0.3  # A noise floor above this share of the residuals marks a coarsely rounded target.
 _NEAR = 0.5  # Standard deviations. A bound that is further from every value changes nothing.
+_FEWEST_UNDER_A_CAP, _OVER_ITS_NEIGHBOURS = 20, 5  # Distinct values; times the rows at each of the next five.
 _HEAP, _COUNT_HEAP = 0.02, 0.2  # Shares of the rows.
 
 
 def with_seen_bounds[R: Request](options: Options, base: R, rows: Rows) -> R:
     """Return the request with the bounds that the values show: zero if they come near it but are never below,
-    and likewise 1 or 100 for shares.
+    likewise 1 or 100 for shares, and any upper limit at which they heap.
     """
     y = rows.y
     free = options.likelihood == "auto" and options.bounds is None and OUTCOMES[base.family].noise_can_vary
-    if not free or options.basis is not None or rows.censoring is not None or y.min() < 0:
+    if not free or options.basis is not None or rows.censoring is not None:
         return base
-    near, high = _NEAR * y.std(axis=1), np.inf
-    if y.max() <= 1 and np.any(1 - y.max(axis=1) < near):
-        high = 1.0
-    elif y.max() == 100 and np.sum(y == 100) > 1:
-        high = 100.0
-    if high == np.inf and np.all(y.min(axis=1) > near):
+    near, low, high = _NEAR * y.std(axis=1), -np.inf, _upper_limit(y)
+    if y.min() >= 0 and y.max() <= 1 and np.any(1 - y.max(axis=1) < near):
+        low, high = 0.0, 1.0
+    elif y.min() >= 0 and y.max() == 100 and np.sum(y == 100) > 1:
+        low, high = 0.0, 100.0
+    elif y.min() >= 0 and np.any(y.min(axis=1) <= near):
+        low = 0.0
+    if (low, high) == UNBOUNDED:
         return base
-    return replace(base, bounds=(0.0, high), heaps=heaps_in(y, (0.0, high), _HEAP))
+    return replace(base, bounds=(low, high), heaps=heaps_in(y, (low, high), _HEAP))
+
+
+def _upper_limit(y: Array) -> float:
+    """Return the largest value, if one target heaps there as it would under a cap, and otherwise infinity."""
+    levels, counts = np.unique(y, return_counts=True)
+    if len(y) > 1 or len(levels) < _FEWEST_UNDER_A_CAP:
+        return np.inf
+    heaped = counts[-1] > max(_HEAP * y.size, _OVER_ITS_NEIGHBOURS * counts[-6:-1].max())
+    return float(levels[-1]) if heaped else np.inf
 
 
 def _skewed_targets(y: Array | list[Array]) -> tuple[int, ...]:
@@ -153,9 +165,11 @@ def what_auto_chose(options: Options, recipe: Request) -> tuple[str, ...]:
         return ()
     low, high = recipe.bounds
     heaps = " and ".join(f"{heap:g}" for heap in recipe.heaps)
+    is_share = low == 0 and high in (1, 100)
     seen = {
-        "is never negative": options.bounds is None and recipe.bounds != UNBOUNDED and high == np.inf,
-        f"is a share from {low:g} to {high:g}": options.bounds is None and high < np.inf,
+        "is never negative": options.bounds is None and low == 0 and not is_share,
+        f"is a share from {low:g} to {high:g}": options.bounds is None and is_share,
+        f"never passes {high:g}": options.bounds is None and high < np.inf and not is_share,
         f"heaps at {heaps}": bool(heaps),
         "is a count": recipe.family == "negative-binomial",
         "is a positive, skewed amount": recipe.family == "gamma" or bool(recipe.logarithmic),

@@ -12,6 +12,7 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.inputs import Inputs
 from ppl_models.model.network import Network
+from ppl_models.model.terms import InputWarp
 from ppl_models.posterior.functions import FunctionDraw
 
 
@@ -45,6 +46,10 @@ class Staged:
         if not self._shapes:
             return by_feature
         own = self.function.single.own(by_feature)
+        further = [
+            at for term in self._network.parts if isinstance(term, InputWarp) for at in term.further_inputs
+        ]
+        own = np.concatenate([own, own[further]])
         moves = [] if self.function.step is None else [own]
         return np.concatenate([*moves, own, own[[term.feature for term in self._rest.lookups]]])
 

@@ -1,34 +1,42 @@
 """Many chains as independent tasks, with progress, and with what finished kept after Ctrl-C."""
 
-import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from uuid import UUID, uuid4
 
 import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.terms.base import NOISE_CLASS
+from ppl_models.model.terms.input_warp import ALL_WARPS, InputWarp
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.sampler import Sampler, Start
+from ppl_models.sampling.coordinates import Coordinates
+from ppl_models.sampling.explorer import Explorer
+from ppl_models.sampling.sampler import BUILDING, LogDensity, Sampler
+from ppl_models.tuning import TUNING
 
-_FIRST_RAW_SD, _FIRST_SHAPE = 0.5, 0.03
-_COMPILING = threading.Lock()  # PyTensor's settings are global, and Dask workers have threads.
+
+@dataclass(frozen=True)
+class Target:
+    """A model with its rows. Copies in other processes are equal to it, so each builds its density once."""
+
+    description: Description = field(compare=False)
+    rows: Rows = field(compare=False)
+    identity: UUID = field(default_factory=uuid4)
 
 
 @dataclass(frozen=True)
 class ChainPlan:
     """All that a worker needs to sample from one start."""
 
-    description: Description
-    rows: Rows
+    target: Target
     sampler: Sampler
     start: tuple[Array, Array]  # Weights and hyperparameters.
     seed: int
-    resume: Start | None = None  # Where an earlier round from that start ended.
-    rehearsal: tuple[Sampler, Rows] | None = None  # What runs first, on a sample of the rows.
+    resume: Explorer | None = None  # Where an earlier round from that start ended.
 
 
 @dataclass(frozen=True)
@@ -39,18 +47,8 @@ class Chains:
     hyper: Array  # (chain, draw, hyperparameter)
     statistics: dict[str, Array]
     start: tuple[Array, Array]
-    end: Start
+    end: Explorer | None
     gradients: int
-
-    def followed_by(self, later: "Chains", most: int) -> "Chains":
-        """Return the last chains of both."""
-
-        def join(*parts: Array) -> Array:
-            return np.concatenate(parts)[-most:]
-
-        statistics = {name: join(values, later.statistics[name]) for name, values in self.statistics.items()}
-        joined = join(self.weights, later.weights), join(self.hyper, later.hyper), statistics
-        return Chains(*joined, self.start, later.end, self.gradients + later.gradients)
 
 
 def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
@@ -65,33 +63,33 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
     normal.
 
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
+    Strong warps would hide a precise relation between many inputs.
     """
-    first = np.where(np.array(description.hyper_names) == NOISE_CLASS, _FIRST_SHAPE, 1.0)
+    warps = sum(len(term.names) for term in description.network.terms if isinstance(term, InputWarp))
+    special = {NOISE_CLASS: TUNING.first_noise_variation, ALL_WARPS: 1 / max(warps, 1)}
+    first = np.array([special.get(name, 1.0) for name in description.hyper_names])
     first[description.hyper_slices["tail"]] = description.outcome.first_tail
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
-    raw = _FIRST_RAW_SD * np.random.default_rng(seed).standard_normal(description.network.size)
+    raw = TUNING.first_raw_sd * np.random.default_rng(seed).standard_normal(description.network.size)
     return description.from_raw(raw, hyper), hyper
 
 
-def run_chain(plan: ChainPlan) -> Chains:
-    """Compile the density, sample it, and return the draws as weights and hyperparameters."""
-    from ppl_models.sampling.density import Coordinates, compile_density
+@lru_cache(maxsize=1)
+def _density(target: Target, backend: str) -> LogDensity:
+    from ppl_models.sampling.density import compile_density
 
-    coordinates = Coordinates(plan.description)
-    with _COMPILING:
-        density = compile_density(plan.description, plan.rows, plan.sampler.backend)
-    start = plan.resume or Start(coordinates.flatten(*plan.start))
-    if plan.rehearsal is not None:
-        sampler, rows = plan.rehearsal
-        with _COMPILING:
-            cheaper = compile_density(plan.description, rows, sampler.backend)
-        start = sampler.sample(cheaper, start, plan.seed + 1).end
-        if start.mean_square is not None:
-            start = start._replace(mean_square=start.mean_square * len(plan.rows) / len(rows))
-    sample = plan.sampler.sample(density, start, plan.seed)
+    return compile_density(target.description, target.rows, backend)
+
+
+def run_chain(plan: ChainPlan) -> Chains:
+    """Sample the plan's density, and return the draws as weights and hyperparameters."""
+    coordinates = Coordinates(plan.target.description)
+    with BUILDING:
+        density = _density(plan.target, plan.sampler.backend)
+    sample = plan.sampler.sample(density, plan.resume or coordinates.flatten(*plan.start), plan.seed)
     weights, hyper = coordinates.unflatten(sample.points)
     return Chains(
-        weights.astype(np.float32), hyper, sample.statistics, plan.start, sample.end, sample.gradients
+        weights.astype(np.float32), hyper, sample.statistics, plan.start, sample.explorer, sample.gradients
     )
 
 
@@ -105,7 +103,10 @@ def run_chains(
 
     `finished` is filled as chains end, so that the caller still has them after an interrupt.
     """
-    for position, chains in workers.as_finished([partial(run_chain, plan) for plan in plans]):
-        finished[position] = chains
-        advance(plans[position].sampler.steps)
+    try:
+        for position, chains in workers.as_finished([partial(run_chain, plan) for plan in plans]):
+            finished[position] = chains
+            advance(plans[position].sampler.steps)
+    finally:
+        _density.cache_clear()  # It holds the rows.
     return [finished[position] for position in range(len(plans))]

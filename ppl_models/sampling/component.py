@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
 from pymc.data import MinibatchOp
 from pytensor.graph.basic import Variable
 from pytensor.graph.replace import clone_replace
@@ -18,8 +17,8 @@ from ppl_models.model.recipe import choose_priors, require_known_priors
 from ppl_models.model.terms import Blueprint
 from ppl_models.options import Options
 from ppl_models.sampling import terms
+from ppl_models.sampling.ops import by_kernels
 from ppl_models.sampling.priors import weights
-from ppl_models.sampling.wiring import wire
 
 
 def network(
@@ -92,9 +91,8 @@ def network(
     shape = Network.of(blueprint)
     require_known_priors(list(shape.classes), priors)
     drawn = weights(shape, choose_priors(list(shape.classes), priors), 2.0, f"{name}_")
-    # As constants, because nutpie compiles code for each pm.Data, on every run.
-    wiring = list(map(pt.constant, wire(shape))) if tuned and not latent else None
-    f = terms.outputs(shape, drawn, terms.prepare(shape, tensor.T), wiring, f"{name}_")
+    prepared = terms.prepare(shape, tensor.T)
+    f = by_kernels(shape, drawn, prepared) if tuned and not latent else terms.outputs(shape, drawn, prepared)
     return pm.Deterministic(name, f[0] if outputs == 1 else f.T, dims=dims)
 
 

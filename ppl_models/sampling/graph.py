@@ -14,13 +14,15 @@ from ppl_models.rows import Rows
 from ppl_models.sampling import outcomes, priors, terms
 from ppl_models.sampling.distributions import Distribution
 from ppl_models.sampling.outcomes import Given
-from ppl_models.sampling.wiring import wire, worth_indexing
 
 
-def build_model(description: Description, rows: Rows, tuned: bool = True, summed: bool = False) -> pm.Model:
+def build_model(
+    description: Description, rows: Rows, given_outputs: bool = False, sampled: bool = False
+) -> pm.Model:
     """Return the hierarchical PyMC model of these rows.
 
-    `summed` is for a sampler: it allows indexed inputs, and one potential for the observed variable.
+    With `given_outputs` the kernels compute the network, from `weight_value` to the data `outputs`. A model
+    that is `sampled` has the data `blur`.
     """
     network, outcome, parts = description.network, description.outcome, description.hyper_slices
     scaled, coords = description.scaled(rows), {"target": description.targets}
@@ -35,29 +37,22 @@ def build_model(description: Description, rows: Rows, tuned: bool = True, summed
             for name, dim in (("noise", "target"), ("tail", outcome.tail_dimension))
         )
         y = pm.Data("y_data", scaled.y.astype(int if outcome.discrete else float), dims=("target", "row"))
-        inputs = network.prepare(rows.x)
-        x, places = inputs.stacked(), [term.place_in(inputs) for term in network.lookups]
-        wiring, indexed = None, np.zeros(0, int)
-        alone = tuned and summed and terms.is_wired(network)
-        if alone:
-            indexed = worth_indexing(x, network.layers.sizes[0])
-        if tuned:
-            wired = wire(network, indexed, x[indexed], places)
-            wiring = [pm.Data(name, values) for name, values in wired._asdict().items()]
-        if tuned and summed:
-            x = _single_precision_data("x", np.delete(x, indexed, axis=0))
+        if given_outputs:
+            pm.Deterministic("weight_value", weights)
+            f = pm.Data("outputs", np.zeros((network.outputs, len(rows))))
         else:
-            x = pm.Data("x", x, dims=("feature", "row"))
-        plain = scaled.weights is None and scaled.censoring is None and not description.target_weights
-        if wiring and alone and plain and outcome.family in outcomes.FUSED:
-            outcomes.FUSED[outcome.family](outcome, weights, noise, tail, y, x, *wiring)
-        else:
-            f = terms.outputs(network, weights, x, wiring, places=places)
-            _observe(outcome, Given(y, f, noise, tail), scaled, description.target_weights)
-            if not summed and model.observed_RVs:
-                pm.Deterministic(
-                    "observation", twin.in_own_units(outcome, model["y"]), dims=("target", "row")
-                )
+            inputs = network.prepare(rows.x)
+            x = pm.Data("x", inputs.stacked(), dims=("feature", "row"))
+            f = terms.outputs(network, weights, x, [term.place_in(inputs) for term in network.lookups])
+        _observe(
+            outcome,
+            Given(y, f, noise, tail, blur=pm.Data("blur", 0.0) if sampled else 0.0),
+            scaled,
+            description.target_weights,
+            given_outputs,
+        )
+        if not given_outputs and model.observed_RVs:
+            pm.Deterministic("observation", twin.in_own_units(outcome, model["y"]), dims=("target", "row"))
     return model
 
 
@@ -71,8 +66,11 @@ def data_for(description: Description, rows: Rows) -> dict[str, Array]:
     return {data.name: data.get_value() for data in build_model(description, rows).data_vars}
 
 
-def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[float, ...]) -> None:
-    """Add `y`: an observed variable where PyMC has the distribution, and otherwise a potential."""
+def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[float, ...], picks: bool) -> None:
+    """Add `y`: an observed variable where PyMC has the distribution, and otherwise a potential.
+
+    If it `picks` them out, only censored rows pay for a distribution function. JAX cannot do that.
+    """
     twin = outcomes.twin_of(outcome)
     if rows.sizes is not None:
         sizes = rows.sizes.astype(int if outcome.size_role == "trials" else float)
@@ -86,18 +84,16 @@ def _observe(outcome: Outcome, at: Given, rows: Rows, target_weights: tuple[floa
         return
     sides = np.zeros(rows.y.shape) if rows.censoring is None else rows.censoring.astype(float)
     counts = np.outer(target_weights or [1.0], rows.counts)
-    total = pt.sum(pm.Data("exact_weights", counts * (sides == 0)) * outcomes.log_density(outcome, at))
-    if len(censored := np.flatnonzero(sides.any(axis=0))):
-        which, sides = pm.Data("censored_rows", censored), sides[:, censored]
+    cells = ("target", "row")
+    exact = pm.Data("exact_weights", counts * (sides == 0), dims=cells)
+    total = pt.sum(exact * outcomes.log_density(outcome, at))
+    if sides.any():
+        side = pm.Data("censored_sides", sides, dims=cells)
+        which = pt.any(side, axis=0).nonzero()[0] if picks else slice(None)
         there = at._replace(
             y=at.y[:, which], f=at.f[:, which], size=1.0 if rows.sizes is None else at.size[which]
         )
         assert twin.log_beyond is not None  # The request refuses censored values for other outcomes.
-        beyond = twin.log_beyond(outcome, there, pm.Data("censored_sides", sides))
-        total += pt.sum(pm.Data("censored_weights", counts[:, censored] * (sides != 0)) * beyond)
+        censored = pm.Data("censored_weights", counts * (sides != 0), dims=cells)
+        total += pt.sum(censored[:, which] * twin.log_beyond(outcome, there, side[:, which]))
     pm.Potential("y", total)
-
-
-def _single_precision_data(name: str, values: Array) -> Any:
-    with pytensor.config.change_flags(floatX="float32"):
-        return pm.Data(name, np.ascontiguousarray(values, np.float32), dims=("feature", "row"))

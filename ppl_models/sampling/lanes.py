@@ -9,7 +9,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
@@ -53,21 +52,6 @@ def load(typing: Any, array: Any, position: Any) -> Any:
         return builder.load(address, align=4, typ=_VECTOR)
 
     return LANES(array, types.intp), generate
-
-
-@intrinsic
-def load_first(typing: Any, array: Any, position: Any, count: Any) -> Any:
-    """Load only the first lanes. Lanes past `count` are zero, and their memory is not touched."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
-        count = _repeat(builder, builder.sitofp(arguments[2], ir.FloatType()))
-        mask = builder.fcmp_ordered("<", _VECTOR([float(lane) for lane in range(WIDTH)]), count)
-        kind = ir.FunctionType(_VECTOR, [address.type, ir.IntType(32), mask.type, _VECTOR])
-        masked = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{WIDTH}f32.p0")
-        return builder.call(masked, [address, ir.IntType(32)(4), mask, _VECTOR(None)])
-
-    return LANES(array, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -115,18 +99,6 @@ def greatest(typing: Any, lanes: Any, other: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
 
     return LANES(LANES, LANES), generate
-
-
-@intrinsic
-def total(typing: Any, lanes: Any) -> Any:
-    """Return the sum of the lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        add = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f32")
-        return builder.call(add, [ir.FloatType()(0), arguments[0]], fastmath=("reassoc",))
-
-    return types.float32(LANES), generate
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:

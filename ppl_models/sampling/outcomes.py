@@ -23,8 +23,7 @@ from ppl_models.outcomes import (
 from ppl_models.outcomes.beta_binomial import MOST_PRECISION
 from ppl_models.outcomes.continuous import LOG_NOISE_LIMIT
 from ppl_models.outcomes.numbers import LOG_MEAN_LIMIT
-from ppl_models.sampling.distributions import Distribution, exponential_power, student_constant, student_t
-from ppl_models.sampling.ops import FusedLikelihood
+from ppl_models.sampling.distributions import Distribution, exponential_power, student_t
 
 _LEAST_TAIL = 1e-7
 _OUTER_CUT = 1e4
@@ -40,6 +39,7 @@ class Given(NamedTuple):
     noise: Any
     tail: Any
     size: Any = 1.0
+    blur: Any = 0.0  # Further noise, in sds of the target, which an explorer adds while it warms up.
 
 
 def _column(name: str, values: Any) -> Any:
@@ -133,7 +133,7 @@ def location_and_scale(outcome: Continuous, at: Given) -> tuple[Any, Any]:
     targets = floor.shape[0]
     if outcome.varying:
         free = free * pt.exp(2 * pt.clip(at.f[-targets:], -LOG_NOISE_LIMIT, LOG_NOISE_LIMIT))
-    return at.f[:targets], pt.sqrt(free + floor**2)
+    return at.f[:targets], pt.sqrt(free + floor**2 + at.blur**2)
 
 
 def _continuous(outcome: Continuous, at: Given) -> Distribution:
@@ -162,22 +162,6 @@ def log_density(outcome: Outcome, at: Given) -> Any:
     """Return the log density of each value, as (target, row)."""
     density = twin_of(outcome).density(outcome, at)
     return density.log_density(at.y) if isinstance(density, Distribution) else density
-
-
-def _fused_continuous(outcome: Continuous, weights: Any, noise: Any, tail: Any, y: Any, *layers: Any) -> Any:
-    floor = pm.Data("noise_floor", np.array(outcome.floor))
-    if outcome.family == "normal":
-        inverse = pt.zeros_like(floor)
-        constant = inverse - np.log(2 * np.pi) / 2
-    else:
-        freedom = freedom_of(tail)
-        inverse, constant = 1 / freedom, student_constant(freedom) - pt.log(freedom) / 2
-    summed = FusedLikelihood("noise")(weights, noise, inverse, floor, y, *layers)[0]  # type: ignore[index]
-    return pm.Potential("y", summed + y.shape[1] * constant.sum())
-
-
-def _fused_classes(outcome: Classes, weights: Any, noise: Any, tail: Any, y: Any, *layers: Any) -> Any:
-    return pm.Potential("y", FusedLikelihood("classes")(weights, y, *layers)[0])  # type: ignore[index]
 
 
 def _gamma_beyond(outcome: Gamma, at: Given, side: Any) -> Any:
@@ -242,11 +226,6 @@ TWINS: dict[type[Outcome], Twin] = {
     Hurdle: Twin(_hurdle),
     Ordinal: Twin(_ordinal),
     Skewed: Twin(_skewed),
-}
-# By family: one potential that also does the layers, given their inputs and wiring.
-FUSED: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("normal", "student"), _fused_continuous),
-    **dict.fromkeys(("bernoulli", "categorical"), _fused_classes),
 }
 
 

@@ -1,30 +1,32 @@
 """A density and a start in; draws and statistics out. A sampler knows nothing of networks."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ppl_models.arrays import Array
+
+if TYPE_CHECKING:
+    from ppl_models.sampling.explorer import Explorer
+
+BUILDING = threading.Lock()  # Of graphs: PyTensor's settings are global, and Dask workers have threads.
 
 
 @dataclass(frozen=True)
 class LogDensity:
-    """A log density and its gradient, which `function(*arguments, point)` gives as arrays."""
+    """A log prior plus the log likelihood of some rows, with its gradient.
 
-    function: Callable[..., tuple[Any, Array]]
-    arguments: tuple[Any, ...] = ()
-    numba_type: Any = None  # Of `function`, if compiled code can call it.
+    `function(point, batch, blur)` scales the likelihood of a batch of row numbers up to that of all the rows.
+    With no batch it takes them all. A `blur` above zero may smooth the likelihood, as more noise would.
+    """
 
-    def __call__(self, point: Array) -> tuple[Any, Array]:
-        return self.function(*self.arguments, point)
+    function: Callable[[Array, Array | None, float], tuple[float, Array]]
+    rows: int = 1
+    matrices: Sequence[Array] = ()  # Each holds the positions of coordinates that form a matrix.
 
-
-class Start(NamedTuple):
-    """A point to sample from, with any tuning that an earlier round learned."""
-
-    point: Array
-    mean_square: Array | None = None  # Of the gradient, once an explorer has learned it.
-    step: float | None = None
+    def __call__(self, point: Array, batch: Array | None = None, blur: float = 0.0) -> tuple[float, Array]:
+        return self.function(point, batch, blur)
 
 
 class Sample(NamedTuple):
@@ -32,8 +34,8 @@ class Sample(NamedTuple):
 
     points: Array  # (chain, draw, coordinate)
     statistics: dict[str, Array]  # Each (chain, draw).
-    end: Start  # From which sampling can go on.
-    gradients: int
+    gradients: int  # Of a batch or of all the rows.
+    explorer: "Explorer | None" = None  # From which sampling can go on.
 
 
 class Sampler(Protocol):
@@ -47,5 +49,5 @@ class Sampler(Protocol):
     def steps(self) -> int:
         """The amount of work that the progress bar counts."""
 
-    def sample(self, density: LogDensity, start: Start, seed: int) -> Sample:
-        """Sample the density from the start."""
+    def sample(self, density: LogDensity, start: "Array | Explorer", seed: int) -> Sample:
+        """Sample the density from a point, or from where an explorer stands."""

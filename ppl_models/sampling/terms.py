@@ -1,7 +1,6 @@
 """Each term's PyMC twin: its value from its weights and its inputs, which are (feature, row)."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,14 +11,9 @@ import pytensor.tensor as pt
 from ppl_models.arrays import Array
 from ppl_models.model.network import Network
 from ppl_models.model.terms import Direct, InputWarp, Layers, Lookup, Term
-from ppl_models.model.terms.input_warp import RAMPS
-from ppl_models.sampling.ops import TanhLayers
-
-# Makes a named array pm.Data, so that compiled code serves every table.
-type Data = Callable[[str, Any], Any]
 
 
-def _layers(term: Layers, weights: Any, x: Any, data: Data) -> Any:
+def _layers(term: Layers, weights: Any, x: Any) -> Any:
     start = 0
     for depth, (sources, units) in enumerate(pairwise(term.sizes)):
         middle = start + units * sources
@@ -28,22 +22,26 @@ def _layers(term: Layers, weights: Any, x: Any, data: Data) -> Any:
     return x
 
 
-def _direct(term: Direct, weights: Any, x: Any, data: Data) -> Any:
-    return weights.reshape((-1, x.shape[0])) @ x
+def _direct(term: Direct, weights: Any, x: Any) -> Any:
+    return weights.reshape((term.line.outputs, -1)) @ x
 
 
-def _input_warp(term: InputWarp, weights: Any, x: Any, data: Data) -> Any:
-    features, means = data("warp_features", np.array(term.features)), data("warp_means", term.means)
-    warps, weights = features.shape[0], weights.reshape((-1, RAMPS)) * data("warp_gains", term.gains)[:, None]
-    ramps = pt.clip(x[-warps:, None] - np.arange(RAMPS)[:, None], 0, 1) - means[:, :, None]
-    return x[:-warps].astype("float64")[features].inc((weights[:, :, None] * ramps).sum(axis=1))
+def _input_warp(term: InputWarp, weights: Any, x: Any) -> Any:
+    dense, positions = x[: -len(term.features)], x[-len(term.features) :]
+    ramps = pt.clip(positions[:, None] - np.arange(term.ramps)[:, None], 0, 1) - term.means[:, :, None]
+    weights = weights.reshape((term.channels, *term.means.shape)) * term.gains[:, None]
+    bends = (weights[..., None] * ramps).sum(axis=2).reshape((len(term.names), -1))
+    return dense.astype("float64")[term.added_to].inc(bends)
 
 
-def _lookup(term: Lookup, weights: Any, around: Any, place: Array, data: Data) -> Any:
-    (cells, shares), table = term.cells(place), weights.reshape((data("width", np.array(term.width)), -1))
-    table = table if term.basis is None else table @ data("basis", term.basis)
-    value = (table[:, data("cells", cells)] * data("shares", shares.astype(float))).sum(axis=1)
-    return around[data("added_to", term.first + np.arange(term.width))].inc(value)
+def _lookup(term: Lookup, weights: Any, around: Any, place: Array, number: int) -> Any:
+    (cells, shares), table = term.cells(place), weights.reshape((term.width, -1))
+    dims = (f"link_{number}", "row")
+    read = (table if term.basis is None else table @ term.basis)[
+        :, pm.Data(f"cells_{number}", cells, dims=dims)
+    ]
+    value = (read * pm.Data(f"shares_{number}", shares.astype(float), dims=dims)).sum(axis=1)
+    return around[term.first : term.first + term.width].inc(value)
 
 
 TWINS: dict[type[Term], Callable[..., Any]] = {InputWarp: _input_warp, Layers: _layers, Direct: _direct}
@@ -60,44 +58,18 @@ def prepare(network: Network, x: Any) -> Any:
     return x
 
 
-def outputs(
-    network: Network,
-    weights: Any,
-    x: Any,
-    wiring: list[Any] | None = None,
-    prefix: str = "",
-    places: Any = (),
-) -> Any:
-    """Return the network's outputs, as (output, row).
-
-    With `wiring`, which needs Numba, the kernels do the layers, warps and lookups.
-    """
-    layers: Any = wiring and TanhLayers()(weights, x, *wiring)[0]  # type: ignore[index]
-    if wiring and is_wired(network):
-        return layers
-
-    def data(name: str, values: Any, suffix: str = "") -> Any:
-        return pm.Data(prefix + name + suffix, values) if wiring else values
-
-    ends = data("term_ends", np.array([0, *(part.stop for part in network.parts.values())]))
+def outputs(network: Network, weights: Any, x: Any, places: Any = ()) -> Any:
+    """Return the network's outputs, as (output, row). `places` holds each lookup's."""
     added: list[Any] = []
-    for number, term in enumerate(network.parts):
-        own = weights[ends[number] : ends[number + 1]]
+    for term, part in network.parts.items():
         if isinstance(term, Lookup):
-            if wiring and not term.shapes_inputs:
-                continue
-            place = places[network.lookups.index(term)]
+            number = network.lookups.index(term)
             around = x.astype("float64") if term.shapes_inputs else pt.zeros_like(added[0])
-            value = _lookup(term, own, around, place, partial(data, suffix=f"_{number}"))
+            value = _lookup(term, weights[part], around, places[number], number)
         else:
-            value = layers if wiring and term is network.layers else TWINS[type(term)](term, own, x, data)
+            value = TWINS[type(term)](term, weights[part], x)
         if term.shapes_inputs:
             x = value
         else:
             added.append(value)
     return sum(added[1:], added[0])
-
-
-def is_wired(network: Network) -> bool:
-    """Return whether the kernels do every term."""
-    return all(isinstance(term, InputWarp | Layers | Lookup) for term in network.parts)

@@ -138,6 +138,7 @@ def _from_version_2(record: Json, kind: str) -> None:
         record["rows"]["blocks"] = None
     if checks := record["checks"]:
         del checks["training_bias"]
+        checks["convergence"]["explorers"] = {}
         if (share := checks["held_out"].pop("bad_k_share")) is not None:  # Format 1 used leave-one-out.
             checks["held_out"]["scores"]["bad_k_share"] = share
         checks |= {"training_totals": [], "correction": None}

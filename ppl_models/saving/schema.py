@@ -357,6 +357,7 @@ _CONVERGENCE = Record(
     bfmi=NUMBER,
     drift=NUMBER,
     starts=COUNT,
+    explorers=ByName(NUMBER),
 )
 _BASELINE = Record(
     Baseline,

@@ -15,7 +15,8 @@ from ppl_models.laplace.member import Member
 from ppl_models.rows import Rows
 from ppl_models.runtime.files import write_atomically
 from ppl_models.sampling.chains import Chains
-from ppl_models.sampling.sampler import Start
+from ppl_models.sampling.explorer import Explorer
+from ppl_models.sampling.metric import Metric, Rotation
 from ppl_models.saving import schema
 from ppl_models.saving.codecs import (
     ARRAY,
@@ -33,6 +34,9 @@ from ppl_models.saving.codecs import (
 
 _SIGNS_OF_DAMAGE = (OSError, EOFError, LookupError, ValueError, BadZipFile, DamageError, UnknownFieldError)
 _POINT = Many(ARRAY)
+_METRIC = Record(
+    Metric, rotation=Record(Rotation, order=ARRAY, shapes=ARRAY, axes=ARRAY), factors=ARRAY, mean_square=ARRAY
+)
 _RESULTS: dict[type, Codec] = {
     np.ndarray: ARRAY,
     tuple: _POINT,
@@ -42,7 +46,6 @@ _RESULTS: dict[type, Codec] = {
         hyper=ARRAY,
         covariance=schema.COVARIANCE,
         evidence=schema.EVIDENCE,
-        first_mode=_POINT,
     ),
     Chains: Record(
         Chains,
@@ -50,7 +53,11 @@ _RESULTS: dict[type, Codec] = {
         hyper=ARRAY,
         statistics=ByName(ARRAY),
         start=_POINT,
-        end=Record(Start, point=ARRAY, mean_square=Maybe(ARRAY), step=Maybe(NUMBER)),
+        end=Maybe(
+            Record(
+                Explorer, point=ARRAY, velocity=ARRAY, metric=_METRIC, step=NUMBER, kick=NUMBER, taken=COUNT
+            )
+        ),
         gradients=COUNT,
     ),
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppl_models.arrays import Array, mean_and_error, shared_positions
+from ppl_models.comparing import lead
 from ppl_models.laplace.member import Training
 from ppl_models.model.recipe import Recipe, describe
 from ppl_models.options import Options
@@ -20,19 +21,9 @@ from ppl_models.outcomes.recognition import (
 from ppl_models.outcomes.skewed import BIASED
 from ppl_models.selection.related import target_weights
 from ppl_models.selection.trials import Trial, Trials
+from ppl_models.tuning import TUNING
 
 PROBING = Training("loose", rounds=6, polish=1, rough=True, compact=True)
-_PROBE_UNITS, _PROBE_WEIGHTS = 8, 320
-_FEW_COUNTS = 20
-_MOST_TIGHT_WEIGHTS = 1200
-_CHEAP_WORK = 3e7  # Multiplications in a round, under which tight members are always tried.
-# A probe's residuals, in sds of the target, under which tight starts are tried: up to so many rows; beyond.
-_PRECISE, _CHEAP_ROWS, _VERY_PRECISE = 0.36, 1200, 0.15
-_SHARPER = 0.05  # Nats a row.
-_NEAR_ENOUGH = 1.1  # A tight member's errors, over a loose one's.
-_LEAST_NOISE = 0.55  # A tight member's noise, over its errors.
-_FAR_BEHIND = 0.3  # Nats a row.
-_UNBIASED, _SURELY_BIASED = 2.0, 4.5  # Standard errors of the mean residual.
 
 
 @dataclass(frozen=True)
@@ -59,13 +50,10 @@ class Choice:
 def beats(challenger: Trial, holder: Trial, errors: float) -> bool:
     """Return whether the challenger leads on held-out rows by so many standard errors.
 
-    Each is mixed with a little of the other, as a committee would soften one member's worst rows.
+    The lead is softened, as a committee would soften one member's worst rows; but those may not be ruinous.
     """
-    ahead, behind = np.maximum(challenger.comparable, -1e9), np.maximum(holder.comparable, -1e9)
-    gain, error = mean_and_error(
-        np.logaddexp(ahead, behind - 5) - np.logaddexp(behind, ahead - 5), None, holder.forecast.weights
-    )
-    return bool(gain > errors * (error + 0.005) and holder.forecast.average(ahead - behind) > -0.05)
+    scores = challenger.comparable, holder.comparable, None, holder.forecast.weights
+    return lead(*scores, softened=True).exceeds(errors, 0.005 * errors) and lead(*scores).exceeds(0, -0.05)
 
 
 def winner(trials: Sequence[Trial], errors: float) -> Trial:
@@ -86,8 +74,7 @@ def underfits(deep: Trial, others: Sequence[Trial]) -> bool:
     """
     for other in (each for each in others if len(each.recipe.hidden) < 2):
         ours, theirs = shared_positions([deep.rows, other.rows])
-        gain, error = mean_and_error(deep.comparable[ours] - other.comparable[theirs])
-        if gain < (0 if other.recipe.hidden else error):
+        if not lead(deep.comparable[ours], other.comparable[theirs]).exceeds(0 if other.recipe.hidden else 1):
             return True
     return False
 
@@ -103,11 +90,8 @@ def lines(options: Options, recipe: Recipe, y: Array) -> list[Recipe]:
     return [line]
 
 
-def choose(options: Options, base: Recipe, trials: Trials, training: Training, try_starts: str) -> Choice:
-    """Try candidates on folds, and return the model to fit.
-
-    `base` holds the plainest choices. Chains may start at members `always`, `never`, or `if precise`.
-    """
+def choose(options: Options, base: Recipe, trials: Trials, training: Training) -> Choice:
+    """Try candidates on folds, and return the model to fit. `base` holds the plainest choices."""
     y = trials.rows.y
     probes = _probes(options, base, trials)
     line, *probed = trials.run([(recipe, PROBING) for recipe in (lines(options, base, y)[0], *probes)])
@@ -122,19 +106,22 @@ def choose(options: Options, base: Recipe, trials: Trials, training: Training, t
     starter, plain = None, _hierarchy(options, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
-    affordable, cheap = weights <= _MOST_TIGHT_WEIGHTS, len(trials.rows) * weights**2 <= _CHEAP_WORK
-    limit = _PRECISE if len(trials.rows) <= _CHEAP_ROWS else _VERY_PRECISE
+    affordable, cheap = (
+        weights <= TUNING.most_tight_weights,
+        len(trials.rows) * weights**2 <= TUNING.cheap_work,
+    )
+    limit = TUNING.precise if len(trials.rows) <= TUNING.precise_rows else TUNING.very_precise
     precise = best is not None and recipe.outcome.has_noise and bool(np.any(best.typical_residual < limit))
-    if recipe.hidden and (
-        try_starts == "always" or cheap or (precise and affordable and try_starts != "never")
-    ):
+    starts_chains = options.method == "nuts" and options.start == "laplace"
+    needs_precision = options.method == "laplace" or _floor_may_bind(options, recipe, best, y)
+    is_worth_it = precise and affordable and needs_precision and options.effort != "quick"
+    if recipe.hidden and (starts_chains or cheap or is_worth_it):
         loose, tight = trials.run([(plain, training), (plain, _tightened(training, affordable))])
         best, tried = _better_start(loose, tight), [*tried, loose, tight]
-        training = best.training
-        if try_starts == "always":
-            starter = None if _overfits(best, line) else best
-        elif try_starts != "never" and _is_sharper(tight, loose) and not _overfits(tight, line):
-            starter = tight
+        if starts_chains or cheap or options.method == "laplace":  # A check must be quick, so stays loose.
+            training = best.training
+        if starts_chains and not _overfits(best, line):
+            starter = best
     return Choice(
         _hierarchy(options, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
     )
@@ -148,7 +135,7 @@ def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
     y = trials.rows.y
     if base.basis is not None or (len(y) == 1 and not base.outcome.has_noise):
         return []
-    units = int(np.clip(_PROBE_WEIGHTS // len(trials.rows.x), 2, _PROBE_UNITS))
+    units = int(np.clip(TUNING.probe_weights // len(trials.rows.x), 2, TUNING.probe_units))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())
     return [each.floored(y) for each in first_candidates(options, probe, trials.rows, probe.fixes_noise)]
 
@@ -156,7 +143,7 @@ def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
 def _best_outcome(probed: list[Trial], y: Array) -> Trial:
     best = winner([trial for trial in probed if not trial.recipe.outcome.discrete] or probed, 0.5)
     # Large whole numbers are mostly measurements, so there a count model must clearly win.
-    errors = 0 if np.median(y) < _FEW_COUNTS else 2
+    errors = 0 if np.median(y) < TUNING.few_counts else 2
     return winner([best, *(trial for trial in probed if trial.recipe.outcome.discrete)], errors)
 
 
@@ -184,12 +171,12 @@ def _keep_the_mean(
     if best.bias < BIASED:
         # The rows show a tail, but few of its values are held out. So a model of it wins a tie.
         tailed = [
-            trial for trial in more if trial.bias < _UNBIASED and trial.largest_miss < best.largest_miss
+            trial for trial in more if trial.bias < TUNING.unbiased and trial.largest_miss < best.largest_miss
         ]
         return winner([best, winner(tailed, 0.5)], -0.5) if tailed else best, more
-    unbiased = [trial for trial in (*probed, *more) if trial.bias < _UNBIASED]
+    unbiased = [trial for trial in (*probed, *more) if trial.bias < TUNING.unbiased]
     other = _best_outcome(unbiased, y) if unbiased else min((*probed, *more), key=lambda trial: trial.bias)
-    return best if best.bias < _SURELY_BIASED and beats(best, other, 2) else other, more
+    return best if best.bias < TUNING.surely_biased and beats(best, other, 2) else other, more
 
 
 def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -> Recipe:
@@ -208,6 +195,12 @@ def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -
     return recipe
 
 
+def _floor_may_bind(options: Options, recipe: Recipe, best: Trial | None, y: Array) -> bool:
+    """Return whether the noise floor is near the residuals, so that a closer fit might lower it."""
+    floor = _hierarchy(options, recipe, best, y).floor
+    return best is not None and bool(floor) and any(floor > TUNING.binding_floor * best.typical_residual)
+
+
 def _tightened(training: Training, exact: bool) -> Training:
     """Return the training of a tight start.
 
@@ -219,30 +212,30 @@ def _tightened(training: Training, exact: bool) -> Training:
 def _is_sharper(tight: Trial, loose: Trial) -> bool:
     """Return whether the tight start predicts better.
 
-    Sampling mends a tight member's error bars, so it need only be about as near to the held-out rows.
+    It may do so on most rows, if its errors on the rest are not much larger.
     """
     loose_error, tight_error = (
         np.abs(each.forecast.y - each.forecast.mean).mean(axis=1) for each in (loose, tight)
     )
-    sharper = np.median(tight.comparable - loose.comparable) > _SHARPER or np.all(
-        _NEAR_ENOUGH * tight_error < loose_error
+    sharper = np.median(tight.comparable - loose.comparable) > TUNING.sharper or np.all(
+        TUNING.near_enough * tight_error < loose_error
     )
-    return bool(sharper and np.all(tight_error < _NEAR_ENOUGH * loose_error))
+    return bool(sharper and np.all(tight_error < TUNING.near_enough * loose_error))
 
 
 def _better_start(loose: Trial, tight: Trial) -> Trial:
     if not tight.recipe.outcome.has_noise:
         # With no noise to collapse, the evidence is a fair second witness that loose members miss the curve.
-        agreed = tight.evidence_per_row > loose.evidence_per_row + _SHARPER
+        agreed = tight.evidence_per_row > loose.evidence_per_row + TUNING.sharper
         return winner([loose, tight], 0.5 if agreed else 2)
-    sound = np.all(tight.noise > _LEAST_NOISE * tight.typical_residual)
+    sound = np.all(tight.noise > TUNING.least_noise * tight.typical_residual)
     return tight if sound and _is_sharper(tight, loose) else winner([loose, tight], 2)
 
 
 def _overfits(trial: Trial, line: Trial) -> bool:
-    lead = trial.comparable - line.comparable
-    gain, error = mean_and_error(lead)
-    return bool((gain + error < -_FAR_BEHIND and np.median(lead) < 0.1) or gain + error < -2)
+    behind = lead(line.comparable, trial.comparable)
+    usually = np.median(trial.comparable - line.comparable) < 0.1
+    return behind.exceeds(1, TUNING.far_behind if usually else 2)
 
 
 def candidates(
@@ -255,15 +248,18 @@ def candidates(
     own, *positions = shared_positions([rows[held], *(trial.rows for trial in tried)])
     final, weights = log_density[held[own]], tried[0].forecast.row_weights[positions[0]]
 
-    def mean(values: Array) -> tuple[float, float]:
-        return mean_and_error(values, None, weights)
-
     by_title = {
         trial.title: (trial.comparable[shared], trial.evidence_per_row)
         for trial, shared in zip(tried, positions, strict=True)
     }
     by_title[title] = final, evidence
     return tuple(
-        Candidate(name, mean(values)[0], mean(values - final)[1], per_row, name == title)
+        Candidate(
+            name,
+            mean_and_error(values, None, weights)[0],
+            lead(values, final, None, weights).error,
+            per_row,
+            name == title,
+        )
         for name, (values, per_row) in by_title.items()
     )

@@ -45,6 +45,13 @@ class Fold:
         """Return all the rows that it predicts."""
         return self._unseen(rows.take(self.predicted))
 
+    def trained_on_at_most(self, rows: int) -> "Fold":
+        """Return the fold with a sample of its training rows, for a quick trial."""
+        kept = random_rows(len(self.train), rows)
+        return replace(
+            self, train=self.train[kept], counts=None if self.counts is None else self.counts[kept]
+        )
+
     def _unseen(self, rows: Rows) -> Rows:
         return rows if self.counts is None else replace(rows, weights=None)
 
@@ -144,17 +151,11 @@ def with_known_groups(folds: list[Fold], rows: Rows, seed: int) -> list[Fold]:
     return widened
 
 
-def affordable(folds: list[Fold], most_held_out: int, most_trained: int) -> list[Fold]:
-    """Return the folds, or on a long table the last few, each cut to size."""
+def enough_of(folds: list[Fold], wanted: float, most_held_out: int) -> list[Fold]:
+    """Return the last folds, until they hold out the `wanted` number of rows. Each tests at most so many."""
     kept: list[Fold] = []
     for fold in reversed(folds):
-        if sum(len(other.test) for other in kept) < 0.75 * most_held_out:
-            trained = random_rows(len(fold.train), most_trained)
-            cut = Fold(
-                fold.train[trained],
-                fold.test[random_rows(len(fold.test), most_held_out)],
-                fold.known[random_rows(len(fold.known), most_held_out)],
-                None if fold.counts is None else fold.counts[trained],
-            )
-            kept.insert(0, cut)
+        if sum(len(other.test) for other in kept) < wanted:
+            test, known = (each[random_rows(len(each), most_held_out)] for each in (fold.test, fold.known))
+            kept.insert(0, replace(fold, test=test, known=known))
     return kept

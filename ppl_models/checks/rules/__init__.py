@@ -48,6 +48,7 @@ def judge(
         *accuracy.missed_pattern(checks, advice),
         *sampling.other_method(checks.cross_check, advice),
         *sampling.agreement(checks.convergence, advice),
+        *sampling.explorers(checks.convergence, advice),
         *effects.all_rules(checks.correction),
         *sampling.priors(checks.prior_sensitivity),
     ]

@@ -15,6 +15,7 @@ from ppl_models.findings.finding import CAUTION, DISTRUST, EFFECTS, PREDICTIONS,
 _CHAINS_APART, _MEMBERS_APART = 0.66, 0.8
 _HIGH_RHAT = 5.0
 _MANY_DIVERGENT = 0.1
+_MANY_REJECTED, _HIGH_ENERGY_ERROR, _WRONG_TEMPERATURE = 0.05, 5.0, 1.75
 _PRIORS_MATTER, _STILL_SETTLING = 0.25, 0.05
 _OF_MEANS = (PREDICTIONS, EFFECTS)
 
@@ -46,6 +47,15 @@ def agreement(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
         yield Finding("divergent", CAUTION, USES, {"share": divergent}, advice.sampling)
     elif divergent > MOST_DIVERGENT:
         yield Finding.note("divergent", share=divergent)
+
+
+def explorers(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
+    """Yield a caution if an explorer lost control of its steps, since its short chains inherit that."""
+    if not (readings := convergence.explorers):
+        return
+    steady = readings["rejected"] <= _MANY_REJECTED and readings["energy_error"] <= _HIGH_ENERGY_ERROR
+    if not (steady and 1 / _WRONG_TEMPERATURE <= readings["temperature"] <= _WRONG_TEMPERATURE):
+        yield Finding("unsteady", CAUTION, USES, dict(readings), advice.sampling)
 
 
 def other_method(check: CrossCheck | None, advice: Advice) -> Iterator[Finding]:

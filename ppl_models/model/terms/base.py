@@ -12,6 +12,7 @@ from ppl_models.arrays import Array
 from ppl_models.model.inputs import Inputs
 
 NOISE_CLASS = "noise_variation"
+USUAL_RAMPS = 12
 
 
 def input_class(column: str) -> str:
@@ -32,6 +33,8 @@ class Blueprint:
     direct: str = "none"
     basis: Any = None
     flexible: bool = False  # Input warps, and heavy tails in the first layer.
+    ramps: int = USUAL_RAMPS  # In each warp.
+    channels: int = 1  # The warps of each numeric feature.
     shared_scales: bool = False  # One more scale multiplies every input's, and one every warp's.
     x: Array | None = None  # The training inputs.
     groups: tuple[int, ...] = ()  # The features that hold a level's code.
@@ -90,6 +93,10 @@ class Term:
     def blocks(self, weights: Array) -> list[Array]:
         """Return views of the weights in their natural shapes, to carry a fit into a larger model."""
         return [weights]
+
+    def matrices(self, positions: Array) -> list[Array]:
+        """Return the positions of any weights that form matrices, whose axes a sampler may rotate."""
+        return []
 
     def classes(self) -> Array:
         """Return, for each weight, the name of the scale that it shares."""

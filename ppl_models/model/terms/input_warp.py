@@ -1,4 +1,4 @@
-"""A learned, piecewise linear warp of each numeric input: the thresholds that trees find so easily."""
+"""Learned, piecewise linear warps of each numeric input: the thresholds that trees find so easily."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,38 +8,42 @@ import numpy as np
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.model.inputs import Inputs
-from ppl_models.model.terms.base import Blueprint, Term
+from ppl_models.model.terms.base import USUAL_RAMPS, Blueprint, Term
 from ppl_models.rounding import rounded_knots
+from ppl_models.tuning import TUNING
 
-RAMPS = 12
 ALL_WARPS = "all_warps"
 _MOST_UNWARPED_VALUES = 4
-_UNIT = 0.3
+_UNIT = 0.3  # With the usual number of ramps. Finer ramps share the same variance.
 
 
-def _knots(values: Array) -> Array:
+def _knots(values: Array, ramps: int) -> Array:
     """Return rounded quantiles, with tied ones spread towards their neighbours."""
-    quantiles = np.quantile(values, np.linspace(0, 1, RAMPS + 1))
+    quantiles = np.quantile(values, np.linspace(0, 1, ramps + 1))
     distinct, which = np.unique(quantiles, return_inverse=True)
-    places = np.bincount(which, np.arange(RAMPS + 1)) / np.bincount(which)
-    places[0], places[-1] = 0, RAMPS
-    return np.interp(np.arange(RAMPS + 1), places, rounded_knots(distinct) if len(distinct) > 1 else distinct)
+    places = np.bincount(which, np.arange(ramps + 1)) / np.bincount(which)
+    places[0], places[-1] = 0, ramps
+    return np.interp(np.arange(ramps + 1), places, rounded_knots(distinct) if len(distinct) > 1 else distinct)
 
 
-def _ramps(positions: Array) -> Array:
-    """Return each ramp's value, as (warp, ramp, row)."""
-    return np.clip(positions[:, None] - np.arange(RAMPS, dtype=positions.dtype)[:, None], 0, 1)
+def _ramp_values(positions: Array, ramps: int) -> Array:
+    """Return each ramp's value, as (feature, ramp, row)."""
+    return np.clip(positions[:, None] - np.arange(ramps, dtype=positions.dtype)[:, None], 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
 class InputWarp(Term):
-    """The warp x + gain * sum(weight * (ramp(x) - mean)) of each numeric feature."""
+    """The warp x + gain * sum(weight * (ramp(x) - mean)) of each numeric feature.
+
+    Each further channel is one more input of the layers, with bends of its own and no straight part.
+    Weights are (channel, feature, ramp).
+    """
 
     features: tuple[int, ...]
-    names: tuple[str, ...]  # Of each warp's class.
-    knots: Array  # (warp, ramp + 1)
-    means: Array  # (warp, ramp)
-    gains: Array  # (warp,): they give each warp's centred ramps a mean square of one.
+    names: tuple[str, ...]  # Of each warp's class, channel after channel.
+    knots: Array  # (feature, ramp + 1)
+    means: Array  # (feature, ramp)
+    gains: Array  # (feature,): they give each feature's centred ramps a mean square of one.
     shared_scale: bool
 
     shapes_inputs = True
@@ -48,7 +52,7 @@ class InputWarp(Term):
     def of(cls, blueprint: Blueprint) -> Self | None:
         if not blueprint.flexible or blueprint.x is None or blueprint.basis is not None:
             return None
-        x = blueprint.x[:, random_rows(blueprint.x.shape[1], 10_000)]
+        x, count = blueprint.x[:, random_rows(blueprint.x.shape[1], 10_000)], blueprint.ramps
         features = [
             at
             for at, values in enumerate(x)
@@ -57,78 +61,115 @@ class InputWarp(Term):
         ]
         if not features:
             return None
-        knots = np.array([_knots(x[at]) for at in features])
+        knots = np.array([_knots(x[at], count) for at in features])
         moments = []
         for values, own in zip(x[features], knots, strict=True):
-            ramps = _ramps(np.interp(values, own, np.arange(RAMPS + 1))[None])[0]
+            ramps = _ramp_values(np.interp(values, own, np.arange(count + 1))[None], count)[0]
             moments.append([*ramps.mean(axis=1), ramps.var(axis=1).mean() ** -0.5])
-        by_column = [f"warp:{blueprint.columns[blueprint.column_of_feature[at]]}" for at in features]
+        channels = min(blueprint.channels, TUNING.most_warps // len(features))
+        endings = ["", *(f":{channel + 1}" for channel in range(1, channels))]
+        by_column = [f"warp:{blueprint.column(at)}{ending}" for ending in endings for at in features]
         one_class = {"layer": "warps", "shared": "weights"}.get(blueprint.regularisation)
         names = tuple(one_class or name for name in by_column)
         means, gains = np.array(moments)[:, :-1], np.array(moments)[:, -1]
         return cls(tuple(features), names, knots, means, gains, blueprint.shared_scales)
 
     @property
+    def ramps(self) -> int:
+        """The number of ramps in each warp."""
+        return self.means.shape[1]
+
+    @property
+    def channels(self) -> int:
+        """The number of warps of each feature."""
+        return len(self.names) // len(self.features)
+
+    @property
+    def further_inputs(self) -> tuple[int, ...]:
+        """The feature behind each input that the further channels add."""
+        return self.features * (self.channels - 1)
+
+    @cached_property
+    def added_to(self) -> Array:
+        """The input that each warp adds to. Those of the further channels are counted from the last."""
+        return np.array([*self.features, *range(-len(self.further_inputs), 0)])
+
+    @property
     def notes(self) -> list[str]:
         shared = f" * {ALL_WARPS}" if self.shared_scale else ""
-        return [f"a warp adds {RAMPS} ramps to its input, each with sd = {_UNIT} * scale{shared}"]
+        notes = [
+            f"a warp adds {self.ramps} ramps to its input, each with sd = {self._unit:.2g} * scale{shared}"
+        ]
+        if self.channels > 1:
+            notes.append(f"each number enters by {self.channels} warps; only the first has a straight part")
+        return notes
+
+    def passes_on(self, blueprint: Blueprint) -> Blueprint:
+        further = (blueprint.column_of_feature[at] for at in self.further_inputs)
+        return replace(blueprint, column_of_feature=(*blueprint.column_of_feature, *further))
 
     def prepare(self, inputs: Inputs) -> Inputs:
-        pairs = zip(inputs.dense[self._warped], self.knots, strict=True)
-        positions = [np.interp(values, knots, np.arange(RAMPS + 1)) for values, knots in pairs]
-        return replace(inputs, positions=np.array(positions))
+        pairs = zip(inputs.dense[list(self.features)], self.knots, strict=True)
+        positions = [np.interp(values, knots, np.arange(self.ramps + 1)) for values, knots in pairs]
+        blank = np.zeros((len(self.further_inputs), inputs.dense.shape[1]), inputs.dense.dtype)
+        return replace(inputs, dense=np.vstack([inputs.dense, blank]), positions=np.array(positions))
 
     @property
     def size(self) -> int:
-        return RAMPS * len(self.features)
+        return self.ramps * len(self.names)
+
+    def matrices(self, positions: Array) -> list[Array]:
+        return [positions.reshape(-1, self.ramps)]
 
     def classes(self) -> Array:
-        return np.repeat(np.array(self.names, object), RAMPS)
+        return np.repeat(np.array(self.names, object), self.ramps)
 
     def parents(self) -> dict[str, str]:
         return dict.fromkeys(self.names, ALL_WARPS) if self.shared_scale else {}
 
+    @property
+    def _unit(self) -> float:
+        return _UNIT * (USUAL_RAMPS / self.ramps) ** 0.5
+
     def unit(self) -> Array:
-        return np.full(self.size, _UNIT)
+        return np.full(self.size, self._unit)
 
     def starting_sd(self, sharpness: float) -> Array:
         return np.zeros(self.size)
 
-    @cached_property
-    def _warped(self) -> Array:
-        return np.array(self.features)
-
     def _basis(self, inputs: Inputs) -> Array:
-        """Return the centred and scaled ramps, as (warp, ramp, row)."""
+        """Return the centred and scaled ramps, as (feature, ramp, row)."""
         assert inputs.positions is not None
-        ramps = _ramps(inputs.positions)
+        ramps = _ramp_values(inputs.positions, self.ramps)
         ramps -= self.means.astype(ramps.dtype)[:, :, None]
         ramps *= self.gains.astype(ramps.dtype)[:, None, None]
         return ramps
 
     def _bends(self, weights: Array, basis: Array) -> Array:
-        return (weights.reshape(len(basis), 1, RAMPS) @ basis)[:, 0]
+        """Return what the warps add, as (..., warp, row), for weights that are (..., weight)."""
+        by_feature = weights.reshape(-1, len(basis), self.ramps).swapaxes(0, 1) @ basis
+        return by_feature.swapaxes(0, 1).reshape(*weights.shape[:-1], len(self.names), basis.shape[2])
 
     def values(self, weights: Array, inputs: Inputs) -> list[Array]:
         basis, warped = self._basis(inputs), inputs.dense.astype(np.result_type(weights, inputs.dense))
-        warped[self._warped] += self._bends(weights, basis)
+        warped[self.added_to] += self._bends(weights, basis)
         return [inputs.dense, basis, warped]
 
     def many_values(self, weights: Array, inputs: Inputs) -> Array:
         warped = np.repeat(inputs.dense[None], len(weights), axis=0)
-        bends = weights.reshape(len(weights), -1, RAMPS).swapaxes(0, 1) @ self._basis(inputs)
-        warped[:, self._warped] += bends.swapaxes(0, 1)
+        warped[:, self.added_to] += self._bends(weights, self._basis(inputs))
         return warped
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
-        basis, own = values[1], cotangent[self._warped]
+        basis = values[1]
+        own = cotangent[self.added_to].reshape(self.channels, len(basis), -1)
         if gradient.ndim == 1:
-            gradient[:] = (basis @ own[:, :, None]).ravel()
+            gradient[:] = (basis @ own[..., None]).ravel()
         else:
-            np.multiply(basis, own[:, None], out=gradient.reshape(basis.shape))
+            np.multiply(basis, own[:, :, None], out=gradient.reshape(self.channels, *basis.shape))
         return cotangent
 
     def push_forward(self, weights: Array, values: list[Array], step: Array, moved: Array | None) -> Array:
         change = np.zeros_like(values[-1])
-        change[self._warped] = self._bends(step, values[1])
+        change[self.added_to] = self._bends(step, values[1])
         return change

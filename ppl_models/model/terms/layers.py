@@ -73,6 +73,9 @@ class Layers(Term):
     def blocks(self, weights: Array) -> list[Array]:
         return [block for layer in self.split(weights) for block in layer]
 
+    def matrices(self, positions: Array) -> list[Array]:
+        return [np.column_stack(layer) for layer in self.split(positions)]
+
     def classes(self) -> Array:
         names = np.full(self.size, "weights", dtype=object)
         if self.regularisation == "shared":
