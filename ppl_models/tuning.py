@@ -79,15 +79,16 @@ class Tuning:
     )
 
     # The network.
+    reach: float = 3.0  # Sds of an input, beyond which it levels off, so that far rows cannot wreck a fit.
     most_warps: int = 64  # Beyond these, inputs get no further channels.
-    checking_hidden: tuple[int, ...] = (16, 16)  # Of the Laplace committee beside NUTS.
+    checking_hidden: tuple[int, ...] = (16,)  # Of the Laplace committee beside NUTS.
 
     # The schedule. Steps grow with these powers of the rows and the columns beyond the usual.
     usual_rows: int = 1000
     usual_columns: int = 8
     rows_power: float = 0.15
     columns_power: float = 0.3
-    warm_up_share: float = 0.4  # Of the first round's steps.
+    warm_up_share: float = 0.4  # Of each round's steps.
     fold_share: float = 0.45  # A fold's explorer takes this share of the steps.
     fold_explorers: int = 2
     fold_chains: int = 12  # From each.
@@ -97,14 +98,16 @@ class Tuning:
     long_fold_chain: tuple[int, int, int] = (80, 25, 7)  # Beside long chains.
     update_share: float = 0.4
     still_falling: float = 0.1  # The training error's fall between a round's halves that calls for another.
-    nearly_exact: float = 0.06  # So does a training error under this share of a plain guess's.
+    still_hot: float = 1.25  # So does an explorer's temperature over this, which a descent gives.
+    nearly_exact: float = 0.06  # And a training error under this share of a plain guess's.
 
     # An explorer's start.
     first_raw_sd: float = 0.5
     first_noise_variation: float = 0.03
-    first_kick: float = 0.045
+    first_kick: float = 0.045  # The step times the root mean square of the force.
     first_blur: float = 0.25  # In sds of the target.
-    blurred_share: float = 0.6  # Of warm-up.
+    first_rows: int = 2000  # The likelihood first counts as much as so many rows would.
+    eased_share: float = 0.6  # Of warm-up.
     first_mean_square: float = 0.06  # Of a gradient, for each row.
 
     # Its dynamics.
@@ -117,15 +120,17 @@ class Tuning:
     own_friction: float = 0.5  # Of a coordinate's squared kick.
     clip: float = 6.0  # Root mean squares of a gradient.
     longest_step: float = 0.4
-    hardest_kick: float = 0.25
+    settling_steps: int = 40  # On batches, before each chain ...
+    settling_step: float = 0.5  # ... at this share of the step.
+    settling_friction: float = 0.1
 
     # Its control. A pair is for warm-up, and for afterwards.
     energy_variance: float = 2e-3  # On all rows: of a step's error, for each coordinate.
     heat_per_row: float = 1e-4  # On batches: the energy that a step may gain, for each row ...
-    heat_per_coordinate: float = 2e-3  # ... and for each coordinate.
+    heat_per_coordinate: float = 5e-4  # ... and for each coordinate.
     first_heat: float = 10  # A multiple of those, which falls to one during warm-up.
     step_gain: tuple[float, float] = (0.01, 0.0025)
-    kick_gain: tuple[float, float] = (0.003, 0.0012)
+    batch_step_gain: tuple[float, float] = (0.003, 0.0012)
 
     # Its metric.
     matrix_power: float = 0.33  # A coordinate's scale is its mean squared gradient to minus this power.

@@ -84,13 +84,11 @@ def main() -> None:
             *result.cross_check().explanations,
         )
         others = [
-            squared_error(
-                pp.fit(pp.examples.robot_arm(200, seed=seed), TARGETS, flexible=False, draws=400), test
-            )
+            squared_error(pp.fit(pp.examples.robot_arm(200, seed=seed), TARGETS, flexible=False), test)
             for seed in (2, 3, 4)
         ]
         report.say(
-            f"With fewer draws, three more tables give {', '.join(f'{error:.5f}' for error in others)}.",
+            f"Three more tables give {', '.join(f'{error:.5f}' for error in others)}.",
             f"The mean over all four is {np.mean([errors['NUTS'], *others]):.5f}.",
         )
         report.figure(result.plot_cross_check(), "The two methods, row by row.")

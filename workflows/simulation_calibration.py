@@ -4,7 +4,6 @@ It reaches inside the package, since `pp.fit` would learn the scaling, the floor
 simulated table, and so fit a model other than the one that made it.
 """
 
-from functools import partialmethod
 from unittest import mock
 
 import numpy as np
@@ -13,45 +12,44 @@ import pymc as pm
 from scipy import stats
 
 import ppl_models as pp
-from ppl_models.fitting.effort import EFFORTS
-from ppl_models.fitting.rounds import Run, sample_round
-from ppl_models.fitting.schedule import Schedule
+from ppl_models.fitting.effort import Budget
+from ppl_models.fitting.rounds import Run, sample_adaptively
+from ppl_models.fitting.schedule import schedule_for
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.sampling import density
-from ppl_models.sampling.chains import explorer_start
+from ppl_models.sampling.chains import Target, explorer_start
 from workflows.reporting import Report, panels
 
 FITS, ROWS, BINS = 200, 15, 7
+LONG_FITS, LONG_ROWS = 50, 5000
 
 
-def ranks(fits: int, priors: dict | None = None) -> pd.DataFrame:
+def ranks(fits: int, priors: dict | None = None, length: int = ROWS, effort: str = "quick") -> pd.DataFrame:
     """Where each true value falls among one draw from each chain, from 0 to 1; uniform if all is right."""
-    rng, budget = np.random.default_rng(0), EFFORTS["quick"](ROWS)
-    x, recipe = (
-        rng.normal(size=(2, ROWS)),
-        Recipe("student", "varying", floor=(0.05,), hidden=(3,), flexible=True, priors=priors or {}),
-    )
-    model = describe(recipe, Layout(("x1", "x2"), (0, 1), ("y",)), Rows(x, rng.normal(size=(1, ROWS))))
-    schedule, inputs, table = (
-        Schedule.of(Options(), budget, 1, True, ROWS),
-        model.network.prepare(x),
-        [],
-    )
+    rng, options = np.random.default_rng(0), Options(effort=effort)
+    x = rng.normal(size=(2, length))
+    recipe = Recipe("student", "varying", floor=(0.05,), hidden=(3,), flexible=True, priors=priors or {})
+    model = describe(recipe, Layout(("x1", "x2"), (0, 1), ("y",)), Rows(x, rng.normal(size=(1, length))))
+    schedule = schedule_for(options, Budget.of(options, length, 2), True, length)
+    inputs, table = model.network.prepare(x), []
     for seed in range(fits):
         hyper = model.draw_hyperparameters(rng)
         weights = model.draw_weights(hyper, rng)
         rows = Rows(
             x, model.outcome.draw(model.network.run(weights, inputs).outputs, *model.split(hyper)[1:], rng)
         )
-        run = Run(model, rows, seed)
-        run.starts = {at: explorer_start(model, seed * 10 + at) for at in range(schedule.starts)}
+        run = Run(
+            Target(model, rows),
+            seed,
+            [explorer_start(model, seed * 10 + at) for at in range(schedule.starts)],
+        )
         with open_workers(1) as workers:
-            sample_round([(run, schedule.rounds[0])], 0, "NUTS", workers, Progress(False))
-        draws = run.draws(schedule)
+            sample_adaptively(run, schedule, workers, Progress(False))
+        draws = run.draws
         weights, hyper = np.vstack([weights, draws.weights[:, -1]]), np.vstack([hyper, draws.hyper[:, -1]])
         f = model.network.run_many(weights, inputs)
         watched = {
@@ -69,8 +67,9 @@ def ranks(fits: int, priors: dict | None = None) -> pd.DataFrame:
 def ranks_without_jacobian(fits: int) -> pd.DataFrame:
     """Under the default hyperpriors the bug leaves no proper posterior, and the sampler only stops."""
     with (
-        mock.patch.object(pm.Model, "logp", partialmethod(pm.Model.logp, jacobian=False)),
+        mock.patch.object(pm.Model, "varlogp", pm.Model.varlogp_nojac),
         mock.patch.dict(vars(density)["_compiled"], clear=True),
+        mock.patch.object(density, "kept_on_disk", lambda key, make: make()),
     ):
         return ranks(fits, dict.fromkeys(("scales", "noise", "tail"), pp.LogNormal(0.5, 1)))
 
@@ -80,11 +79,15 @@ def main() -> None:
         report.say(
             f"Tables of {ROWS} rows are drawn from the prior of a three-unit network with input warps,"
             " heavy-tailed weights and varying Student-t noise. Each is fitted by the explorers and short"
-            " chains of quick effort, on the fused density, with the scaling and noise floor held fixed."
+            " chains of quick effort, with the scaling and noise floor held fixed."
             " A run passes if chi-squared tests find all four ranks uniform at the 1% level overall.",
         )
         for title, ranked in (
             (f"The sampler as it is, on {FITS} tables", ranks(FITS)),
+            (
+                f"With batches, at standard effort, on {LONG_FITS} tables of {LONG_ROWS:,} rows",
+                ranks(LONG_FITS, length=LONG_ROWS, effort="standard"),
+            ),
             (
                 f"With the scales' Jacobian dropped, under log-normal hyperpriors, on {FITS // 2}",
                 ranks_without_jacobian(FITS // 2),

@@ -1,7 +1,9 @@
 """Everything that is decided before fitting, as data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+
+import numpy as np
 
 from ppl_models.answers.training_table import TrainingTable, layout_of
 from ppl_models.arrays import derive_seed
@@ -53,6 +55,10 @@ class Plan:
         folds = enough_of(
             make_folds(rows, strata, FOLDS, seed), len(rows) if few_groups else wanted, MOST_HELD_OUT
         )
+        if (
+            rows.clusters is None and not rows.is_frequency_table
+        ):  # Any row that is not tested can be trained on.
+            folds = [replace(fold, train=np.setdiff1d(np.arange(len(rows)), fold.test)) for fold in folds]
         folds = with_known_groups(folds, rows, seed)
         return cls(
             options,

@@ -58,10 +58,12 @@ class Run:
     def would_gain(self) -> bool:
         """Return whether another round should pay.
 
-        It does while the training error still falls. On nearly exact data it always does, since the error
-        there is mostly the sampler's.
+        It does while an explorer is hot from its descent, or the training error still falls. On nearly exact
+        data it always does, since the error there is mostly the sampler's.
         """
         draws, rows = self.draws, self.target.rows.sample(_COMPARED_ROWS)
+        if draws.by_start(draws.statistics["explorer_temperature"]).mean(axis=1).max() > TUNING.still_hot:
+            return True
         every = np.arange(draws.shape[0]).reshape(draws.starts, -1)
         earlier, later = (
             Posterior(

@@ -21,7 +21,7 @@ class Exploring:
     budget: Budget
     rows: int
     backend: str
-    is_fitted: bool = False  # Whether the starts already fit the rows, which a blur would undo.
+    is_fitted: bool = False  # Whether the starts already fit the rows, which easing would undo.
 
     @property
     def starts(self) -> int:
@@ -36,7 +36,7 @@ class Exploring:
     def in_round(self, number: int) -> Superchain:
         """Return the sampler of one round on all the rows. Each later round doubles the steps so far."""
         steps, chains = self.budget.steps * 2 ** max(number - 1, 0), self.budget.effort.chains
-        return self._superchain(steps, chains, warms_up=not number)
+        return self._superchain(steps, chains, is_first=not number)
 
     def on_folds(self, rounds: int) -> Superchain:
         """Return the folds' sampler, given the rounds that all the rows took."""
@@ -50,18 +50,18 @@ class Exploring:
         steps = max(self.budget.steps, (earlier.gradients or 0) / earlier.starts)
         return self._superchain(TUNING.update_share * steps, self.budget.effort.chains)
 
-    def _superchain(self, steps: float, chains: int, warms_up: bool = True) -> Superchain:
+    def _superchain(self, steps: float, chains: int, is_first: bool = True) -> Superchain:
         """Share the steps out. The short chains read every row, so on a long table they are shorter still."""
         affordable = TUNING.chains_share * steps / batches_of(self.rows) / chains
         shapes = [Nuts(*each, _SHORT_ACCEPTANCE, self.backend, adapts=False) for each in TUNING.short_chains]
         nuts = next((each for each in shapes if each.gradients <= affordable), shapes[-1])
-        warm_up = int(TUNING.warm_up_share * steps) if warms_up else 0
+        warm_up = int(TUNING.warm_up_share * steps)
         return Superchain(
             nuts,
             warm_up,
             int(steps - warm_up) // chains,
             chains,
-            0.0 if self.is_fitted else TUNING.first_blur,
+            is_first and not self.is_fitted,
         )
 
 

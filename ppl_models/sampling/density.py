@@ -26,7 +26,7 @@ from ppl_models.sampling.compiling import compiling
 from ppl_models.sampling.coordinates import Coordinates
 from ppl_models.sampling.graph import build_model, double_precision
 from ppl_models.sampling.graph_cache import kept_on_disk
-from ppl_models.sampling.sampler import LogDensity
+from ppl_models.sampling.sampler import Easing, LogDensity
 from ppl_models.sampling.wiring import WiredNetwork
 
 _ROWS_AT_ONCE = 2048
@@ -67,9 +67,9 @@ def _through_kernels(description: Description, rows: Rows, ends: Array) -> Calla
         in_outputs = np.ascontiguousarray(in_outputs)
         return value, backward(in_outputs, slots, lines, wiring, encoded, batch, size), in_outcome
 
-    def density(point: Array, batch: Array | None, blur: float) -> tuple[float, Array]:
+    def density(point: Array, batch: Array | None, easing: Easing) -> tuple[float, Array]:
         batch = every_row if batch is None else batch
-        (weights,), factor = weights_at(point), len(rows) / len(batch)
+        (weights,), factor, blur = weights_at(point), easing.power * len(rows) / len(batch), easing.blur
         if len(batch) <= _ROWS_AT_ONCE:
             value, in_weights, in_outcome = likelihood_of(point, weights, batch, blur)
         else:
@@ -186,17 +186,16 @@ def _through_jax(model: pm.Model, ends: Array) -> Callable[..., Any]:
     from pymc.sampling.jax import get_jaxified_graph
 
     point, batch, blur = pt.dvector("point"), pt.lvector("batch"), pt.dscalar("blur")
-    rows = int(model.dim_lengths["row"].get_value())
+    power, rows = pt.dscalar("power"), int(model.dim_lengths["row"].get_value())
     prior, likelihood = _at_point(model, [model.varlogp, model.datalogp], point, ends)
-    value = prior + _on_batch(model, likelihood, batch, blur) * rows / batch.shape[0]
-    graph = get_jaxified_graph([point, batch, blur], [value])
+    value = prior + power * _on_batch(model, likelihood, batch, blur) * rows / batch.shape[0]
+    graph = get_jaxified_graph([point, batch, blur, power], [value])
     function = jax.jit(jax.value_and_grad(lambda *arguments: graph(*arguments)[0]))
 
-    def density(point: Array, batch: Array | None, blur: float) -> tuple[float, Array]:
-        value, gradient = function(point, np.arange(rows) if batch is None else batch, blur)
+    def density(point: Array, batch: Array | None, easing: Easing) -> tuple[float, Array]:
+        value, gradient = function(point, np.arange(rows) if batch is None else batch, *easing)
         return float(value), np.array(gradient)
 
     density(
-        np.zeros(ends[-1]), None, 0.0
-    )  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
+        np.zeros(ends[-1]), None, Easing())  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
     return density

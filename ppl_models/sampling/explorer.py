@@ -13,13 +13,13 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.sampling.metric import Metric
-from ppl_models.sampling.sampler import LogDensity
+from ppl_models.sampling.sampler import Easing, LogDensity
 from ppl_models.tuning import TUNING
 
 _STRETCH = 100  # Steps between renewals of the rotation.
 _RESCALE_EVERY, _REMEMBER_EVERY = 25, 8
-_WORST_COUNTED, _WORST_KEPT, _WORST_HEAT = 30.0, 3000.0, 100.0  # Energy errors, over their target.
-_RETREAT = 0.82
+_WORST_COUNTED, _WORST_KEPT = 30.0, 3000.0  # Energy errors, over their target.
+_RETREAT, _MOST_CHANGE = 0.82, 0.25  # Of the step, and of its logarithm in one epoch.
 
 
 def batches_of(rows: int) -> int:
@@ -35,14 +35,14 @@ class Explorer:
     velocity: Array  # Along the metric's axes. At the right temperature its mean square is one.
     metric: Metric
     step: float
-    kick: float = TUNING.first_kick  # On batches: the step times the root mean square of the force.
     taken: int = 0
 
     @classmethod
-    def at(cls, point: Array, density: LogDensity) -> Self:
+    def at(cls, point: Array, density: LogDensity, easing: Easing = Easing()) -> Self:
         """Return an explorer at rest."""
-        mean_square = TUNING.first_mean_square * max(density.rows, 500) + density(point)[1] ** 2
-        metric = Metric.of(density.matrices, np.nan_to_num(mean_square).clip(max=1e20))
+        least = TUNING.first_mean_square * max(easing.power * density.rows, 500)
+        mean_square = np.nan_to_num(least + density(point, None, easing)[1] ** 2).clip(max=1e20)
+        metric = Metric.of(density.matrices, mean_square)
         force = math.sqrt(np.mean(metric.scales(1) ** 2 * metric.mean_square))
         return cls(point, np.zeros(len(point), np.float32), metric, TUNING.first_kick / force)
 
@@ -55,6 +55,16 @@ class Readings(NamedTuple):
     temperature: float
 
 
+def easing_at(warmed: float, rows: int) -> Easing:
+    """Return how the likelihood is eased when this share of a fresh start's warm-up is done.
+
+    Without a blur, noise that can vary would shrink onto the easiest rows, and give up on the rest. Without a
+    power, a long table's steps would be too short for the first descent.
+    """
+    left = max(1 - warmed / TUNING.eased_share, 0)
+    return Easing(TUNING.first_blur * left**2, min(TUNING.first_rows / rows, 1) ** left)
+
+
 class Walk:
     """Moves an explorer on, in place.
 
@@ -62,137 +72,130 @@ class Walk:
     """
 
     def __init__(self, explorer: Explorer, density: LogDensity, rng: np.random.Generator) -> None:
-        self.explorer, self.density, self.rng = explorer, density, rng
+        self.explorer, self.density, self.rng, self.easing = explorer, density, rng, Easing()
         count = batches_of(density.rows)
         self.batches = [np.sort(each) for each in np.array_split(rng.permutation(density.rows), count)]
+        self.number = 0  # Of the steps taken.
         self.ahead, self.last_step = explorer.point, 0.0  # The step under way, which is yet to be weighed.
         self.bath = 0.0  # The energy that refreshing the velocity has added.
         self.energies: list[float] = []  # In this epoch: the total energy, less the bath's.
         self.last_energy = math.nan  # Their mean in the last epoch.
-        self.number, self.blur = 0, 0.0
 
-    def warm_up(self, steps: int, blur: float) -> None:
-        """Take steps in which the metric and the step size are learned quickly, and the blur fades.
-
-        Without a blur, noise that can vary would shrink onto the easiest rows, and give up on the rest.
-        """
+    def warm_up(self, steps: int, eased: bool) -> None:
+        """Take steps in which the metric and the step size are learned quickly."""
         for first in range(0, steps, _STRETCH):
-            self._set_blur(blur * max(1 - first / steps / TUNING.blurred_share, 0) ** 2)
+            self._ease(easing_at(first / steps, self.density.rows) if eased else Easing())
             self._stretch(min(_STRETCH, steps - first), first / steps)
-        self._set_blur(0.0)
-
-    def _set_blur(self, blur: float) -> None:
-        if blur != self.blur:  # Energies under different blurs cannot be compared.
-            self.blur, self.energies, self.last_energy = blur, [], math.nan
+        self._ease(Easing())
 
     def go(self, steps: int) -> Readings:
-        """Take steps after warm-up."""
-        stretches = max(round(steps / _STRETCH), 1)
-        each = [self._stretch(max(steps // stretches, 1), 1.0) for _ in range(stretches)]
+        """Take steps after warm-up, and end at a point that is fit to start a chain.
+
+        The batches' heat gathers in the few stiffest directions. Short steps under high friction let it out.
+        """
+        settling = min(TUNING.settling_steps, steps // 2) if len(self.batches) > 1 else 0
+        stretches = max(round((steps - settling) / _STRETCH), 1)
+        each = [self._stretch(max((steps - settling) // stretches, 1), 1.0) for _ in range(stretches)]
+        if settling:
+            self._stretch(settling, 1.0, settles=True)
+            self._forget_energies()
         return Readings(*np.mean(each, axis=0))
 
-    def _stretch(self, steps: int, warmed: float) -> Readings:
+    @np.errstate(all="ignore")
+    def _stretch(self, steps: int, warmed: float, settles: bool = False) -> Readings:
         """Take steps under one rotation, when the share `warmed` of warm-up is done."""
         from ppl_models.sampling.langevin import arrive, depart, moved, rotated
 
         explorer, size, phase = self.explorer, len(self.ahead), int(warmed == 1)
-        velocity, rotation, mean_square = (
-            explorer.velocity,
-            explorer.metric.rotation,
-            explorer.metric.mean_square,
-        )
+        velocity, metric, rate = explorer.velocity, explorer.metric, TUNING.square_rate[phase]
         # Fresh normal numbers for every step would cost as much as the rest of it.
-        noise, offsets = (
-            self.rng.standard_normal(2 * size + steps, np.float32),
-            self.rng.permutation(size + steps),
-        )
-        rate = TUNING.square_rate[phase]
+        noise = self.rng.standard_normal(2 * size + steps, np.float32)
+        offsets = self.rng.choice(size + steps, steps, replace=False)
         remembered, rejected, errors, heat = [], 0, 0.0, 0.0
         for number in range(steps):
             if number % _RESCALE_EVERY == 0:
-                scale, friction = self._rescale()
-            value, gradient = self.density(
-                self.ahead, self.batches[self.number % len(self.batches)], self.blur
-            )
-            force = rotated(gradient, rotation)
-            kinetic, error = 0.0, math.inf
+                scale, friction = self._rescale(settles)
+            batch = self.batches[self.number % len(self.batches)]
+            value, gradient = self.density(self.ahead, batch, self.easing)
+            force, kinetic, error = rotated(gradient, metric.rotation), 0.0, math.inf
             if math.isfinite(value + force @ force):
-                kinetic = arrive(velocity, force, scale, mean_square, self.last_step, TUNING.clip, rate)
-                error = self._control(kinetic - value - self.bath, warmed)
+                kinetic = arrive(
+                    velocity, force, scale, metric.mean_square, self.last_step, TUNING.clip, rate
+                )
+                error = 0.0 if settles else self._control(kinetic - value - self.bath, warmed)
             if error == math.inf:
                 rejected += 1
                 self._retreat()
                 continue
             errors, heat, self.number = errors + error, heat + 2 * kinetic / size, self.number + 1
-            if number % _REMEMBER_EVERY == 0:
+            if number % _REMEMBER_EVERY == 0 and not settles:
                 remembered.append(gradient)
             # The first descent releases far more heat than friction could take away.
             cooling = min(math.sqrt(size / 2 / (kinetic + 1e-9)), 1.0) if warmed < 0.5 else 1.0
-            own_noise = noise[offsets[number] :]
-            self.bath += depart(velocity, force, scale, friction, own_noise, explorer.step, cooling) - kinetic
-            explorer.point, self.ahead, self.last_step = (
-                self.ahead,
-                moved(self.ahead, force, rotation),
-                explorer.step,
+            step = explorer.step * (TUNING.settling_step if settles else 1.0)
+            self.bath += (
+                depart(velocity, force, scale, friction, noise[offsets[number] :], step, cooling) - kinetic
             )
+            explorer.point, self.last_step = self.ahead, step
+            self.ahead = moved(self.ahead, force, metric.rotation)
         explorer.taken += steps
         if remembered:
-            explorer.metric.renew(np.array(remembered), TUNING.factor_rate[phase], velocity)
+            metric.renew(np.array(remembered), TUNING.factor_rate[phase], velocity)
         kept = max(steps - rejected, 1)
         return Readings(rejected / steps, errors / kept, heat / kept)
 
-    def _rescale(self) -> tuple[Array, Array]:
-        """Return each axis's scale and friction. On batches, the step follows from the kick."""
-        explorer, scale = self.explorer, self.explorer.metric.scales(len(self.batches))
-        square_force = scale**2 * explorer.metric.mean_square
-        if len(self.batches) > 1:
-            wanted = explorer.kick / math.sqrt(square_force.mean() + 1e-12)
-            explorer.step = min(wanted, 2 * explorer.step, TUNING.longest_step)
-        else:
-            self.last_energy = (
-                math.nan
-            )  # The step under way ends under other scales, so its error is unknown.
+    def scales(self) -> Array:
+        """Return the metric's scale for each axis."""
+        return self.explorer.metric.scales(max(self.easing.power * len(self.batches), 1))
+
+    def _rescale(self, settles: bool) -> tuple[Array, Array]:
+        """Return each axis's scale and friction."""
+        explorer, scale = self.explorer, self.scales()
+        if len(self.batches) == 1:
+            self._forget_energies()  # The step under way ends under other scales, so its error is unknown.
         # At first a few scales have all the gradient. With a long memory they would coast too far.
         memory = min(TUNING.first_memory + TUNING.memory_growth * explorer.taken, TUNING.memory)
-        return scale, (TUNING.own_friction * explorer.step**2 * square_force).clip(1 / memory, 0.5)
+        own = TUNING.own_friction * explorer.step**2 * scale**2 * explorer.metric.mean_square
+        return scale, own.clip(TUNING.settling_friction if settles else 1 / memory, 0.5)
 
     def _control(self, energy: float, warmed: float) -> float:
         """Adjust the step to the energy error, and return that over its target; infinity rejects the step.
 
-        Exact dynamics would keep this energy constant. The batches' noise cancels in its mean over an epoch.
+        Exact dynamics would keep this energy constant. On all the rows, a step's squared error is held. On
+        batches their noise cancels only over an epoch, and the heat gained from one to the next is held.
         """
+        count, size = len(self.batches), len(self.ahead)
         self.energies.append(energy)
-        if len(self.energies) < len(self.batches):
+        if len(self.energies) < count:
             return 0.0
-        mean = sum(self.energies) / len(self.energies)
+        mean = sum(self.energies) / count
         gained, self.last_energy, self.energies = mean - self.last_energy, mean, []
         if math.isnan(gained):
-            return float(len(self.batches))
-        return self._hold_error(gained, warmed) if len(self.batches) == 1 else self._hold_heat(gained, warmed)
+            return float(count)
+        if count == 1:
+            error, gain = gained * gained / (size * TUNING.energy_variance), TUNING.step_gain[warmed == 1]
+            if error > _WORST_KEPT:
+                return math.inf
+            error = min(error, _WORST_COUNTED)
+        else:
+            allowed = min(TUNING.heat_per_row * self.density.rows, TUNING.heat_per_coordinate * size)
+            gain = TUNING.batch_step_gain[warmed == 1]
+            error = gained / allowed / TUNING.first_heat ** min(2 * (1 - warmed), 1)
+            error = min(max(error, count - _MOST_CHANGE / gain), count + _MOST_CHANGE / gain)
+        self.explorer.step = min(self.explorer.step * math.exp(gain * (count - error)), TUNING.longest_step)
+        return error
 
-    def _hold_error(self, gained: float, warmed: float) -> float:
-        """On all the rows, hold the variance of a step's error."""
-        ratio = gained * gained / (len(self.ahead) * TUNING.energy_variance)
-        if ratio > _WORST_KEPT:
-            return math.inf
-        counted = min(ratio, _WORST_COUNTED)
-        step = self.explorer.step * math.exp(TUNING.step_gain[warmed == 1] * (1 - counted))
-        self.explorer.step = min(step, TUNING.longest_step)
-        return counted
+    def _forget_energies(self) -> None:
+        self.energies, self.last_energy = [], math.nan
 
-    def _hold_heat(self, gained: float, warmed: float) -> float:
-        """On batches, hold an epoch's heat. Against a fixed friction, that holds the excess temperature."""
-        count, explorer = len(self.batches), self.explorer
-        allowed = min(TUNING.heat_per_row * self.density.rows, TUNING.heat_per_coordinate * len(self.ahead))
-        allowed *= TUNING.first_heat ** min(2 * (1 - warmed), 1)
-        counted = min(max(gained / allowed, -_WORST_HEAT), count + _WORST_HEAT)
-        kick = explorer.kick * math.exp(TUNING.kick_gain[warmed == 1] * (count - counted))
-        explorer.kick = min(kick, TUNING.hardest_kick)
-        return counted
+    def _ease(self, easing: Easing) -> None:
+        if easing != self.easing:  # Energies under different easings cannot be compared.
+            self.easing = easing
+            self._forget_energies()
 
     def _retreat(self) -> None:
         """Give up the step under way, and start it again with a new velocity and a shorter step."""
-        explorer = self.explorer
-        explorer.velocity[:] = self.rng.standard_normal(len(self.ahead), np.float32)
-        explorer.step, explorer.kick = _RETREAT * explorer.step, _RETREAT * explorer.kick
-        self.ahead, self.last_step, self.energies, self.last_energy = explorer.point, 0.0, [], math.nan
+        self.explorer.velocity[:] = self.rng.standard_normal(len(self.ahead), np.float32)
+        self.explorer.step *= _RETREAT
+        self.ahead, self.last_step = self.explorer.point, 0.0
+        self._forget_energies()

@@ -41,7 +41,7 @@ class Metric:
         rotation = Rotation(order, np.hstack([shapes, sides]), axes)
         return cls(rotation, np.zeros(len(axes)), mean_square[order].astype(np.float32))
 
-    def scales(self, batches: int) -> Array:
+    def scales(self, batches: float) -> Array:
         """Return each rotated axis's scale. Squared gradients grow with the number of batches."""
         powers = np.full(len(self.mean_square), -TUNING.other_power, np.float32)
         powers[: self.rotation.shapes[:, :2].prod(axis=1).sum()] = -TUNING.matrix_power

@@ -19,9 +19,10 @@ from ppl_models.sampling.wiring import Encoded, WiredNetwork, Wiring
 def by_kernels(network: Network, weights: Any, prepared: Any) -> Any:
     """Return a network's outputs, for a tensor of its inputs above their positions among the warps' knots."""
     wired, width = WiredNetwork.of(network), network.layers.sizes[0]
-    read = prepared[width:][wired.links["position"]].T
+    warps = len(set(wired.links["position"].tolist()))
+    dense, read = prepared[: prepared.shape[0] - warps], prepared[width:][wired.links["position"]].T
     below = pt.minimum(read.astype("int32"), wired.links["steps"] - 1)
-    rows = prepared[:width].T.astype("float32"), (wired.links["table"] + below).astype("int32")
+    rows = dense.T.astype("float32"), (wired.links["table"] + below).astype("int32")
     return (
         Outputs(wired.wiring)
         .make_node(weights.astype("float64"), *rows, (read - below).astype("float32"))

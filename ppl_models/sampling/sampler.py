@@ -13,20 +13,29 @@ if TYPE_CHECKING:
 BUILDING = threading.Lock()  # Of graphs: PyTensor's settings are global, and Dask workers have threads.
 
 
+class Easing(NamedTuple):
+    """Two ways to make a likelihood easier, while an explorer warms up."""
+
+    blur: float = 0.0  # Further noise, in sds of the target, if the outcome has such noise.
+    power: float = 1.0  # To which the likelihood is raised.
+
+
 @dataclass(frozen=True)
 class LogDensity:
     """A log prior plus the log likelihood of some rows, with its gradient.
 
-    `function(point, batch, blur)` scales the likelihood of a batch of row numbers up to that of all the rows.
-    With no batch it takes them all. A `blur` above zero may smooth the likelihood, as more noise would.
+    `function(point, batch, easing)` scales the likelihood of a batch of row numbers up to that of all the
+    rows. With no batch it takes them all.
     """
 
-    function: Callable[[Array, Array | None, float], tuple[float, Array]]
+    function: Callable[[Array, Array | None, Easing], tuple[float, Array]]
     rows: int = 1
     matrices: Sequence[Array] = ()  # Each holds the positions of coordinates that form a matrix.
 
-    def __call__(self, point: Array, batch: Array | None = None, blur: float = 0.0) -> tuple[float, Array]:
-        return self.function(point, batch, blur)
+    def __call__(
+        self, point: Array, batch: Array | None = None, easing: Easing = Easing()
+    ) -> tuple[float, Array]:
+        return self.function(point, batch, easing)
 
 
 class Sample(NamedTuple):

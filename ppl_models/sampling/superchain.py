@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.sampling.explorer import Explorer, Walk
+from ppl_models.sampling.explorer import Explorer, Walk, easing_at
 from ppl_models.sampling.nuts import Nuts
-from ppl_models.sampling.sampler import LogDensity, Sample
+from ppl_models.sampling.sampler import Easing, LogDensity, Sample
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Superchain:
     warm_up: int  # The explorer's steps while it learns its metric quickly.
     gap: int  # Its further steps before each chain.
     chains: int
-    blur: float = 0.0  # With which warm-up begins.
+    eased: bool = False  # Whether warm-up begins under an easier likelihood, as suits a fresh start.
 
     @property
     def backend(self) -> str:
@@ -40,12 +40,13 @@ class Superchain:
         from ppl_models.sampling.short_chains import ShortChains
 
         compile_steps()
-        explorer = deepcopy(start) if isinstance(start, Explorer) else Explorer.at(start, density)
+        easing = easing_at(0, density.rows) if self.eased else Easing()
+        explorer = deepcopy(start) if isinstance(start, Explorer) else Explorer.at(start, density, easing)
         walk = Walk(explorer, density, np.random.default_rng(seed))
         chains, samples = ShortChains(self.nuts, density, len(explorer.point), seed + 1), []
-        walk.warm_up(self.warm_up, self.blur)
+        walk.warm_up(self.warm_up, self.eased)
         for _ in range(self.chains):
-            readings, scales = walk.go(self.gap), explorer.metric.scales(len(walk.batches))
+            readings, scales = walk.go(self.gap), walk.scales()
             samples.append(chains.run(explorer.point, explorer.metric.rotation, scales, explorer.step))
             for name, value in readings._asdict().items():
                 samples[-1].statistics[f"explorer_{name}"] = np.full((1, self.nuts.draws), value)

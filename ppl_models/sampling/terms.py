@@ -54,7 +54,9 @@ def prepare(network: Network, x: Any) -> Any:
             across = (x[list(term.features), None] - term.knots[:, :-1, None]) / np.diff(term.knots)[
                 :, :, None
             ]
-            x = pt.concatenate([x, pt.clip(across, 0, 1).sum(axis=1)])
+            own = x[list(term.features)]
+            near = pt.clip(own, -term.reach, term.reach)
+            x = pt.concatenate([own.set(near + pt.tanh(own - near)), pt.clip(across, 0, 1).sum(axis=1)])
     return x
 
 

@@ -263,7 +263,14 @@ _TERM = OneOf(
             segments=COUNT,
         ),
         "input_warp": Record(
-            InputWarp, features=COUNTS, names=TEXTS, knots=ARRAY, means=ARRAY, gains=ARRAY, shared_scale=FLAG
+            InputWarp,
+            features=COUNTS,
+            names=TEXTS,
+            knots=ARRAY,
+            means=ARRAY,
+            gains=ARRAY,
+            shared_scale=FLAG,
+            reach=NUMBER,
         ),
         "layers": _LAYERS,
         "direct": Record(Direct, line=_LAYERS, coupled=FLAG),

@@ -53,11 +53,7 @@ _RESULTS: dict[type, Codec] = {
         hyper=ARRAY,
         statistics=ByName(ARRAY),
         start=_POINT,
-        end=Maybe(
-            Record(
-                Explorer, point=ARRAY, velocity=ARRAY, metric=_METRIC, step=NUMBER, kick=NUMBER, taken=COUNT
-            )
-        ),
+        end=Maybe(Record(Explorer, point=ARRAY, velocity=ARRAY, metric=_METRIC, step=NUMBER, taken=COUNT)),
         gradients=COUNT,
     ),
 }

@@ -106,22 +106,19 @@ def choose(options: Options, base: Recipe, trials: Trials, training: Training) -
     starter, plain = None, _hierarchy(options, recipe, best, y).plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
-    affordable, cheap = (
-        weights <= TUNING.most_tight_weights,
-        len(trials.rows) * weights**2 <= TUNING.cheap_work,
-    )
+    affordable = weights <= TUNING.most_tight_weights
     limit = TUNING.precise if len(trials.rows) <= TUNING.precise_rows else TUNING.very_precise
     precise = best is not None and recipe.outcome.has_noise and bool(np.any(best.typical_residual < limit))
-    starts_chains = options.method == "nuts" and options.start == "laplace"
-    needs_precision = options.method == "laplace" or _floor_may_bind(options, recipe, best, y)
-    is_worth_it = precise and affordable and needs_precision and options.effort != "quick"
-    if recipe.hidden and (starts_chains or cheap or is_worth_it):
+    promising = precise and affordable and options.effort != "quick"
+    if options.method == "laplace":
+        tries_tight = promising or len(trials.rows) * weights**2 <= TUNING.cheap_work
+    else:
+        tries_tight = options.start == "laplace" or (promising and _floor_may_bind(options, recipe, best, y))
+    if recipe.hidden and tries_tight:
         loose, tight = trials.run([(plain, training), (plain, _tightened(training, affordable))])
         best, tried = _better_start(loose, tight), [*tried, loose, tight]
-        if starts_chains or cheap or options.method == "laplace":  # A check must be quick, so stays loose.
-            training = best.training
-        if starts_chains and not _overfits(best, line):
-            starter = best
+        if options.method == "laplace" or options.start == "laplace":  # A mere check must stay quick.
+            training, starter = best.training, None if _overfits(best, line) else best
     return Choice(
         _hierarchy(options, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
     )

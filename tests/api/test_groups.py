@@ -146,7 +146,7 @@ def test_a_treatment_of_whole_groups_is_not_shrunk_into_their_effects():
     theirs = sm.MixedLM.from_formula("y ~ x1 + x2 + treated", table, groups="site").fit()
     # So that the mixed model finds 1, at about 2.7 errors.
     table["y"] += (1 - theirs.params["treated"]) * table["treated"]
-    result = pp.fit(table, "y", groups="site", effort="quick", chains=64)
+    result = pp.fit(table, "y", groups="site", effort="quick")
     found = result.contrast("treated", 0, 1).iloc[0]
     assert found["lower"] > 0
     # A 5% quantile of n draws errs by 2.1 / sqrt(n) sds, and each short chain is about one draw.

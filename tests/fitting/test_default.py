@@ -16,13 +16,14 @@ def test_it_comes_near_the_truth_and_says_so(default_fit):
     assert 0.86 < scores["coverage"] < 0.94
     assert (default_fit.verdict, summary["held_out"]["method"]) == ("trust", "nuts-folds")
     assert abs(summary["held_out"]["log_density"] - scores["log_density"]) < 3 * summary["held_out"]["error"]
-    assert summary["model"] == summary["laplace"]["model"] == "flexible 16 x 16 tanh, student, varying noise"
+    assert summary["model"] == "flexible 16 x 16 tanh, student, varying noise"
+    assert summary["laplace"]["model"] in summary["cross_check"]["explanations"][1]  # The check's is smaller.
     assert summary["cross_check"]["mean_gap"] < 0.5
     assert default_fit.candidates()["chosen"].sum() == 1
 
 
 def test_a_noisy_table_stops_early(default_fit):
-    assert default_fit.summary()["sampler"]["gradients"] < 60_000
+    assert default_fit.summary()["sampler"]["gradients"] < 20_000
 
 
 @pytest.mark.slow

@@ -3,20 +3,21 @@ import pytest
 
 import ppl_models as pp
 from ppl_models.fitting import rounds
-from ppl_models.fitting.effort import EFFORTS
+from ppl_models.fitting.effort import Budget
 from ppl_models.fitting.plan import Plan
-from ppl_models.fitting.schedule import Schedule
-from ppl_models.model.assumptions import plain_recipe
+from ppl_models.fitting.schedule import Exploring, LongChains, schedule_for
 from ppl_models.options import Options
 from ppl_models.tables.dataset import load_dataset
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
+STANDARD = SMALL_NUTS | {"effort": "standard"}
 
-@pytest.mark.parametrize(
-    "shape",
-    [{"chains": 7}, {"chains": 12, "tune": 3, "draws": 9}, {"chains": 3, "tune": 30, "draws": 50}],
-    ids=str,
-)
+
+def schedule(rows=1000, **options):
+    return schedule_for(Options(**options), Budget.of(Options(**options), rows, 8), True, rows)
+
+
+@pytest.mark.parametrize("shape", [{"chains": 7, "tune": 3, "draws": 9}, {"tune": 30, "draws": 50}], ids=str)
 def test_an_explicit_shape_is_the_traces(shape):
     result = fit_unchecked(base_table(40), "y", **SMALL_NUTS, **shape)
     sizes, sampler = result.trace["posterior"].sizes, result.summary()["sampler"]
@@ -24,39 +25,33 @@ def test_an_explicit_shape_is_the_traces(shape):
     assert (sizes["chain"], sizes["draw"]) == (sampler["chains"], sampler["draws"])
 
 
-@pytest.mark.parametrize(("effort", "rows"), [("quick", 1000), ("standard", 200), ("standard", 1000)])
-def test_folds_get_about_a_third_of_the_gradients(effort, rows):
-    budget = EFFORTS[effort](rows)
-    schedule = Schedule.of(Options(), budget, budget.held_out_folds, True, 1000)
-    whole = schedule.starts * sum(each.steps for each in schedule.rounds)
-    folds = budget.held_out_folds * schedule.fold_starts * sum(each.steps for each in schedule.fold_rounds)
-    assert folds / (whole + folds) == pytest.approx(1 / 3, abs=0.03)
-
-
 @pytest.mark.parametrize(
-    ("gain", "rerun_errors", "goes_on"),
-    [
-        (0.3, (0.05, 0.05), True),
-        (0.04, (0.05, 0.04), False),
-        (0.04, (0.3, 0.3), True),
-        (0, (0.3, 0.25), True),
-        (0, (0.3, 0.3), False),
-    ],
+    "given", [{"chains": 31}, {"chains": 32}, {"draws": 5}, {"tune": 3}, {"start": "prior"}]
 )
-def test_rounds_go_on_while_they_pay(gain, rerun_errors, goes_on):
-    scores = np.random.default_rng(0).normal(size=200)
-    assert rounds.still_improving((scores, rerun_errors[0]), (scores + gain, rerun_errors[1])) == goes_on
+def test_any_shape_or_start_means_ordinary_long_chains(given):
+    found = schedule(**given)
+    assert isinstance(schedule(), Exploring) and isinstance(found, LongChains)
+    assert found.nuts.adapts and found.starts == given.get("chains", 4)
+
+
+@pytest.mark.parametrize("rows", [100, 3000, 40_000, 1_000_000])
+def test_short_chains_never_read_the_rows_more_often_than_their_explorer(rows):
+    sampler = schedule(rows).in_round(0)
+    batches = 1 if rows < 2000 else min(rows / 1024, 100)
+    assert sampler.chains * (1 + sampler.nuts.gradients) < sampler.steps / batches
+
+
+def test_a_fold_trains_on_every_row_that_it_does_not_hold_out():
+    plan = Plan.of(load_dataset(base_table(30_000), "y", Options()), Options())
+    assert [(len(fold.train), len(fold.test)) for fold in plan.folds] == [(28_000, 2000)]
 
 
 @pytest.mark.slow
-def test_rounds_end_at_the_cap(monkeypatch):
-    monkeypatch.setattr(rounds, "still_improving", lambda earlier, now: True)
-    budget, result = (
-        EFFORTS["standard"](30),
-        fit_unchecked(base_table(30, noise=1), "y", **SMALL_NUTS | {"effort": "standard"}),
-    )
-    cap = budget.explorers * budget.gradients * 2 ** (budget.most_rounds - 1)
-    assert 0.9 * cap < result.summary()["sampler"]["gradients"] <= cap
+def test_nearly_exact_data_take_every_round_and_noisy_data_one():
+    noisy, exact = (fit_unchecked(base_table(60, noise=noise), "y", **STANDARD) for noise in (0.5, 0.005))
+    ratio = exact.summary()["sampler"]["gradients"] / noisy.summary()["sampler"]["gradients"]
+    assert 6 < ratio < 9  # Four rounds double the steps three times.
+    assert exact.score(base_table(500, 1, 0.005))["rmse"] < 0.015
 
 
 def test_an_interrupt_in_a_later_round_keeps_the_one_before(monkeypatch):
@@ -68,10 +63,11 @@ def test_an_interrupt_in_a_later_round_keeps_the_one_before(monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(rounds, "run_chains", interrupted)
+    monkeypatch.setattr(rounds.Run, "would_gain", lambda run: True)
     with pytest.warns(UserWarning, match="partial"):
-        result = pp.fit(base_table(30, noise=1), "y", **SMALL_NUTS | {"effort": "standard"})
+        result = pp.fit(base_table(30, noise=1), "y", **STANDARD)
     np.testing.assert_array_equal(
-        result.trace["posterior"]["weight_value"], np.concatenate([each.weights for each in calls[0][:4]])
+        result.trace["posterior"]["weight_value"], np.concatenate([each.weights for each in calls[0]])
     )
 
 
@@ -88,11 +84,3 @@ def test_no_fold_sees_the_rows_that_it_is_scored_on(method):
     }
     result = pp.fit(table, "y", method=method, **options)
     assert result.summary()["held_out"]["rmse"] > 0.7 > 2 * result.score(table)["rmse"]
-
-
-@pytest.mark.parametrize(("levels", "rehearses"), [(50, True), (500, False)])
-def test_explorers_skip_the_sample_of_rows_if_levels_are_many(levels, rehearses):
-    table = base_table(1000).assign(pupil=np.arange(1000) % levels)
-    options = Options(groups="pupil")
-    plan = Plan.of(load_dataset(table, "y", options), options)
-    assert rounds.can_rehearse(plan.describe(plain_recipe(options, plan.layout, plan.rows))) == rehearses

@@ -3,7 +3,6 @@ import pytest
 
 import ppl_models as pp
 from ppl_models.arrays import level_codes
-from ppl_models.fitting.effort import EFFORTS
 from ppl_models.model.assumptions import plain_recipe
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import Layout, describe
@@ -103,7 +102,7 @@ def test_the_widest_table_gets_a_network_within_the_limit():
         Layout(("a",), (0,) * 1000, ("y",)),
         Rows(*np.split(np.random.default_rng(0).normal(size=(1001, 30)), [1000])),
     )
-    recipe = plain_recipe(Options(), layout, rows, EFFORTS["thorough"](30).hidden)
+    recipe = plain_recipe(Options(), layout, rows, (48, 48, 48))
     assert describe(recipe, layout, rows).network.hidden == (16, 32)
 
 

@@ -2,21 +2,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import ppl_models as pp
 from ppl_models.arrays import level_codes
 from ppl_models.model.network import Network
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.terms import Blueprint
-from ppl_models.outcomes import Classes, Continuous
-from ppl_models.outcomes.warp import Warp
 from ppl_models.rows import Rows
-from ppl_models.sampling import fused, kernels
+from ppl_models.sampling import kernels
 from ppl_models.sampling.chains import prior_start
-from ppl_models.sampling.density import Coordinates, compile_density
+from ppl_models.sampling.coordinates import Coordinates
+from ppl_models.sampling.density import compile_density
 from ppl_models.sampling.graph import build_model
-from ppl_models.sampling.wiring import wire, worth_indexing
+from ppl_models.sampling.sampler import Easing
+from ppl_models.sampling.wiring import WiredNetwork
 
 MIXED_PRIORS = {"input:a": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
 HURDLE = {"bounds": (0, np.inf), "heaps": (0,), "hurdled": True, "hidden": (4,)}
@@ -32,7 +32,10 @@ CASES = {
         Recipe("classes", hidden=(4,), direct="separate", priors=MIXED_PRIORS),
         2,
     ),
-    "flexible": (Recipe("student", "varying", floor=(0.1,), hidden=(5, 3), flexible=True), 0),
+    "flexible": (
+        Recipe("student", "varying", floor=(0.1,), hidden=(5, 3), flexible=True, ramps=5, channels=2),
+        0,
+    ),
     "flexible, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
     "flexible classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
     "categorical": (Recipe("classes", hidden=(4,)), 3),
@@ -86,7 +89,7 @@ def case(name):
 
 def plain_model(description, rows, point):
     model, pieces = (
-        build_model(description, rows, tuned=False),
+        build_model(description, rows),
         np.split(point, Coordinates(description).ends[1:-1]),
     )
     return model, {value.name: piece for value, piece in zip(model.value_vars, pieces, strict=True)}
@@ -162,100 +165,50 @@ def test_tuned_path_matches_double_precision_pt_tanh():
     )
 
 
-def wired(sizes, rows, levels=0):
-    """A flexible network on numbers and a category's centred indicators, and what the kernels take."""
-    rng = np.random.default_rng(0)
-    indicators = np.sqrt(2) * ((rng.integers(max(levels, 1), size=600) == np.arange(levels)[:, None]) - 0.1)
-    x = np.vstack([indicators[:1], -indicators[1:2], 3 * rng.normal(size=(sizes[0], 600)), indicators[2:]])
-    network = Network.of(
-        Blueprint(
-            columns=("x",),
-            column_of_feature=(0,) * len(x),
-            hidden=sizes[1:-1],
-            outputs=sizes[-1],
-            flexible=True,
-            x=x,
-        )
+@pytest.mark.parametrize("name", ["flexible", "grouped in time", "student, censored"])
+@pytest.mark.slow_except("flexible")
+def test_a_batch_gives_the_prior_and_its_own_rows_likelihood_scaled_up(name):
+    description, rows, point = case(name)
+    density, batches = (
+        compile_density(description, rows),
+        np.split(np.random.default_rng(0).permutation(37), [9]),
     )
-    inputs = network.prepare(x)
-    prepared = inputs.stacked()
-    indexed = worth_indexing(prepared, len(x))
-    assert len(indexed) == levels
-    prepared, wiring = prepared[:, :rows], wire(network, indexed, prepared[indexed, :rows])
-    arguments = (
-        np.delete(prepared, indexed, axis=0).astype("float32"),
-        *(each.astype("int32") if each.dtype.kind == "i" else each for each in wiring),
+    (value, gradient), each = density(point), [density(point, batch) for batch in batches]
+    weights, hyper = Coordinates(description).unflatten(point)
+    by_row = description.log_likelihood(weights[None], hyper[None], rows)[0]
+    assert each[0][0] == pytest.approx(value - by_row.sum() + 37 * by_row[batches[0]].mean(), rel=1e-4)
+    np.testing.assert_allclose(
+        (9 * each[0][1] + 28 * each[1][1]) / 37, gradient, atol=1e-5 * np.abs(gradient).max()
     )
-    weights = rng.normal(size=network.size) / 2
-    return network, weights, inputs.take(slice(rows)), arguments
 
 
-@pytest.mark.parametrize("rows", [1, 16, 17, 500])
+def test_a_blur_is_a_higher_noise_floor():
+    description, rows, point = case("flexible")
+    blurred = replace(description, outcome=replace(description.outcome, floor=(np.hypot(0.1, 0.4),)))
+    value = compile_density(description, rows)(point, None, Easing(blur=0.4))[0]
+    assert value == pytest.approx(numpy_log_density(blurred, rows, point), rel=1e-5)
+
+
+@pytest.mark.parametrize("rows", [1, 64, 65, 500])
 @pytest.mark.parametrize("levels", [0, 12])
 @pytest.mark.parametrize("sizes", [(1, 1), (3, 7, 2), (8, 16, 16, 1), (2, 21, 3, 9, 6)])
 def test_kernels_match_numpy(rows, sizes, levels):
-    network, weights, x, arguments = wired(sizes, rows, levels)
-    run, cotangent = (
-        network.run(weights, x),
-        np.random.default_rng(1).normal(size=(sizes[-1], rows)),
+    """The network is flexible, and reads numbers and a category's centred indicators."""
+    rng = np.random.default_rng(0)
+    indicators = np.sqrt(2) * ((rng.integers(max(levels, 1), size=600) == np.arange(levels)[:, None]) - 0.1)
+    x = np.vstack([indicators[:1], -indicators[1:2], 3 * rng.normal(size=(sizes[0], 600)), indicators[2:]])
+    shape = {"hidden": sizes[1:-1], "outputs": sizes[-1], "ramps": 7, "channels": 3}
+    network = Network.of(
+        Blueprint(columns=("x",), column_of_feature=(0,) * len(x), flexible=True, x=x, **shape)
     )
-    (outputs, kept), expected = kernels.forward(weights, *arguments), network.pull_back(run, cotangent)
+    wired, batch = WiredNetwork.of(network, x), rng.permutation(600)[:rows]
+    assert len(wired.indexed) == (levels if network.hidden else 0)
+    weights, cotangent = rng.normal(size=network.size) / 2, rng.normal(size=(sizes[-1], rows))
+    run, arguments = (
+        network.run(weights, network.prepare(x[:, batch])),
+        (wired.wiring, wired.encode(x), batch),
+    )
+    (outputs, *kept), expected = kernels.forward(weights, *arguments), network.pull_back(run, cotangent)
     np.testing.assert_allclose(outputs, run.outputs, atol=2e-4)
-    np.testing.assert_allclose(
-        kernels.backward(weights, arguments[0], kept, cotangent, *arguments[1:]),
-        expected,
-        atol=1e-4 * np.abs(expected).max(),
-    )
-
-
-@pytest.mark.parametrize("rows", [1, 17, 500])
-@pytest.mark.parametrize("classes", [2, 5])
-def test_fused_classes_match_numpy(rows, classes):
-    outcome = Classes("bernoulli" if classes == 2 else "categorical", (1 / classes,) * classes)
-    network, weights, x, arguments = wired((3, 7, outcome.outputs), rows, 12)
-    weights[-outcome.outputs * 8 :] *= 30  # Some logits are then far past where the kernel's exp is cut off.
-    run, y = (
-        network.run(weights, x),
-        np.random.default_rng(1).integers(classes, size=(1, rows), dtype="int32"),
-    )
-    value, gradient = fused.class_log_likelihood(weights, y, *arguments)
-    expected = network.pull_back(run, outcome.slope(run.outputs, y, None, None))
-    assert value == pytest.approx(outcome.log_density(run.outputs, y, None, None).sum(), rel=1e-4, abs=1e-6)
-    np.testing.assert_allclose(gradient, expected, atol=1e-3 * np.abs(expected).max() + 1e-6)
-
-
-@pytest.mark.parametrize("rows", [1, 17, 192, 500])
-@pytest.mark.parametrize(("targets", "varying"), [(1, False), (2, False), (1, True), (3, True)])
-@pytest.mark.parametrize("family", ["normal", "student"])
-def test_fused_likelihood_matches_numpy(rows, targets, varying, family):
-    rng, likelihood = (
-        np.random.default_rng(0),
-        Continuous(family, (Warp(),) * targets, (0.2,) * targets, varying),
-    )
-    network, weights, x, arguments = wired((3, 7, 5, likelihood.outputs), rows, 12)
-    y = rng.normal(size=(targets, rows))
-    network.layers.split(weights[network.parts[network.layers]])[-1][1][
-        2 * targets - 1 :
-    ] = -11  # Some rows' log noise is past its limit.
-    noise, freedom = rng.uniform(0.5, 2, targets), rng.uniform(3, 30, targets)
-    values = network.run(weights, x)
-
-    def expected(noise, inverse):
-        tail = 1 / (1 / inverse - 2)
-        constant = -special.betaln(0.5 / inverse, 0.5) + np.log(inverse) / 2
-        constant = constant if family == "student" else -np.log(2 * np.pi) / 2
-        return likelihood.log_density(values.outputs, y, noise, tail).sum(axis=1) - rows * constant
-
-    inverse, step = 1 / freedom, 1e-6
-    value, in_weights, in_noise, in_inverse = fused.noise_log_likelihood(
-        weights, noise, inverse * (family == "student"), np.array(likelihood.floor), y, *arguments
-    )
-    slope = likelihood.slope(values.outputs, y, noise, 1 / (freedom - 2))
-    gradient = network.pull_back(values, slope)
-    assert value == pytest.approx(expected(noise, inverse).sum(), rel=1e-4)
-    np.testing.assert_allclose(in_weights, gradient, atol=1e-4 * np.abs(gradient).max())
-    for found, rise in (
-        (in_noise, expected(noise + step, inverse) - expected(noise - step, inverse)),
-        (in_inverse, expected(noise, inverse + step) - expected(noise, inverse - step)),
-    ):
-        np.testing.assert_allclose(found, rise / (2 * step), rtol=1e-3, atol=1e-4)
+    gradient = kernels.backward(cotangent, *kept, *arguments, len(weights))
+    np.testing.assert_allclose(gradient, expected, atol=1e-4 * np.abs(expected).max())

@@ -5,7 +5,7 @@ import pytest
 
 import ppl_models as pp
 from ppl_models.sampling import density
-from ppl_models.sampling.chains import ChainPlan, prior_start, run_chain
+from ppl_models.sampling.chains import ChainPlan, Target, prior_start, run_chain
 from ppl_models.sampling.nuts import Nuts
 from ppl_models.sampling.sampler import LogDensity
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
@@ -36,13 +36,13 @@ def test_each_chain_first_evaluates_its_own_start(nuts_fit, monkeypatch):
 
     def recording(*arguments):
         compiled = compile_density(*arguments)
-        return LogDensity(lambda point: (seen.append(point.copy()), compiled(point))[1])
+        return LogDensity(lambda point, *rest: (seen.append(point.copy()), compiled(point, *rest))[1])
 
     monkeypatch.setattr(density, "compile_density", recording)
     for seed in (1, 2):
         seen.clear()
         start = prior_start(description, seed)
-        run_chain(ChainPlan(description, nuts_fit.fitted.rows, Nuts(2, 2, 2), start, seed))
+        run_chain(ChainPlan(Target(description, nuts_fit.fitted.rows), Nuts(2, 2, 2), start, seed))
         np.testing.assert_array_equal(seen[0], density.Coordinates(description).flatten(*start))
 
 

@@ -2,19 +2,18 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
-from ppl_models.fitting.sampling import share_of_tight_starts
 from ppl_models.laplace.member import Training
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.chains import ChainPlan, prior_start, run_chain
+from ppl_models.sampling.chains import ChainPlan, Target, prior_start, run_chain
 from ppl_models.sampling.nuts import Nuts
 from ppl_models.selection.choice import choose
 from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trials
 from ppl_models.tables.folds import make_folds
-from tests.samples import base_table, fit_unchecked, ridge_log_density
+from tests.samples import fit_unchecked, ridge_log_density
 from workflows.simulated_outcomes import simulate
 
 RNG = np.random.default_rng(0)
@@ -27,7 +26,9 @@ def test_a_chain_runs_from_a_member_whose_weights_all_decayed():
     weights, hyper = prior_start(MODEL, 0)
     start = chain_start(MODEL, (np.zeros_like(weights), hyper), TINY_ERRORS, MODEL, 0)
     assert np.all(start[0] != 0)
-    assert np.all(run_chain(ChainPlan(MODEL, ROWS, Nuts(20, 10, 4), start, 0)).weights.std(axis=1) > 0)
+    assert np.all(
+        run_chain(ChainPlan(Target(MODEL, ROWS), Nuts(20, 10, 4), start, 0)).weights.std(axis=1) > 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,24 +42,24 @@ def test_a_member_is_passed_over_when_its_noise_is_far_below_the_held_out_errors
     )
 
 
-def choice_for(noise, training, try_starts):
+def choice_for(noise, training):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6, 120))
     rows = Rows(x, (np.sin(3 * x[0]) + x[1] + noise * rng.normal(size=120))[None])
     layout = Layout(tuple("abcdef"), tuple(range(6)), ("y",))
     trials = Trials(layout, rows, make_folds(rows, np.zeros(120), 4, 0)[:2], Workers(), 0)
-    return choose(Options(), Recipe(hidden=(12,)), trials, training, try_starts)
+    return choose(Options(start="laplace"), Recipe(hidden=(12,)), trials, training)
 
 
 def test_tight_starts_are_kept_on_precise_data_and_refused_where_they_memorise():
     training = Training("loose", 7, polish=1, rough=True)
-    assert choice_for(0.01, training, "always").starter.training.start == "tight"
-    assert choice_for(1.0, training, "always").training.start == "loose"
+    assert choice_for(0.01, training).starter.training.start == "tight"
+    assert choice_for(1.0, training).training.start == "loose"
 
 
 def test_no_member_starts_a_chain_when_even_the_loose_ones_overfit():
     overfitting = Training("tight", 30, joint=True)
-    assert choice_for(1.0, overfitting, "always").starter is None
+    assert choice_for(1.0, overfitting).starter is None
 
 
 def test_laplace_starts_on_diabetes_stay_level_with_a_line():
@@ -66,22 +67,6 @@ def test_laplace_starts_on_diabetes_stay_level_with_a_line():
     train, test = table[:150], table[150:]
     result = fit_unchecked(train, "progression", start="laplace", effort="quick", chains=2, tune=60, draws=50)
     assert result.score(test)["log_density"] > ridge_log_density(train, test, "progression") - 0.1
-
-
-@pytest.mark.parametrize(
-    ("lead", "share"),
-    [([1, 1, 1, 1], 1), ([2, -2, 2, -2], 0.5), ([-1, -1, -1, -1], 0), ([1, 1, 1, -20], 0)],
-    ids=["better", "complementary", "worse", "memorised"],
-)
-def test_held_out_rows_decide_how_many_explorers_start_tight(lead, share):
-    assert share_of_tight_starts(np.array(lead, float), np.zeros(4)) == share
-
-
-@pytest.mark.slow
-def test_a_precise_table_gets_tight_starts_and_reaches_its_noise():
-    result = fit_unchecked(base_table(150, noise=0.005), "y", hidden=(8,))
-    assert "Starts for chains" in result.summary()["seconds"]
-    assert result.score(base_table(500, 1, 0.005))["rmse"] < 0.01
 
 
 def test_a_classifier_whose_loose_members_stay_on_a_line_gets_tight_ones():

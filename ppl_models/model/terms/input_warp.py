@@ -45,6 +45,7 @@ class InputWarp(Term):
     means: Array  # (feature, ramp)
     gains: Array  # (feature,): they give each feature's centred ramps a mean square of one.
     shared_scale: bool
+    reach: float = np.inf  # Beyond so many sds, the straight part levels off within one more.
 
     shapes_inputs = True
 
@@ -72,7 +73,8 @@ class InputWarp(Term):
         one_class = {"layer": "warps", "shared": "weights"}.get(blueprint.regularisation)
         names = tuple(one_class or name for name in by_column)
         means, gains = np.array(moments)[:, :-1], np.array(moments)[:, -1]
-        return cls(tuple(features), names, knots, means, gains, blueprint.shared_scales)
+        reach = TUNING.reach if blueprint.hidden else np.inf
+        return cls(tuple(features), names, knots, means, gains, blueprint.shared_scales, reach)
 
     @property
     def ramps(self) -> int:
@@ -100,6 +102,8 @@ class InputWarp(Term):
         notes = [
             f"a warp adds {self.ramps} ramps to its input, each with sd = {self._unit:.2g} * scale{shared}"
         ]
+        if self.reach < np.inf:
+            notes.append(f"a number's straight part levels off beyond {self.reach:g} sds")
         if self.channels > 1:
             notes.append(f"each number enters by {self.channels} warps; only the first has a straight part")
         return notes
@@ -109,10 +113,14 @@ class InputWarp(Term):
         return replace(blueprint, column_of_feature=(*blueprint.column_of_feature, *further))
 
     def prepare(self, inputs: Inputs) -> Inputs:
-        pairs = zip(inputs.dense[list(self.features)], self.knots, strict=True)
-        positions = [np.interp(values, knots, np.arange(self.ramps + 1)) for values, knots in pairs]
-        blank = np.zeros((len(self.further_inputs), inputs.dense.shape[1]), inputs.dense.dtype)
-        return replace(inputs, dense=np.vstack([inputs.dense, blank]), positions=np.array(positions))
+        own = inputs.dense[list(self.features)]
+        positions = [
+            np.interp(x, knots, np.arange(self.ramps + 1)) for x, knots in zip(own, self.knots, strict=True)
+        ]
+        dense = np.vstack([inputs.dense, np.zeros((len(self.further_inputs), own.shape[1]), own.dtype)])
+        near = own.clip(-self.reach, self.reach)
+        dense[list(self.features)] = near + np.tanh(own - near)
+        return replace(inputs, dense=dense, positions=np.array(positions))
 
     @property
     def size(self) -> int:
