@@ -45,12 +45,13 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# docs/benchmarks.md says what the folders DATA and LIST hold.
+# docs/benchmarks.md says what the folders DATA, LIST and ARENA hold.
 reports: .peers/installed
-	$(if $(and $(DATA),$(LIST)),,$(error Give the folders: make reports DATA=path LIST=path))
+	$(if $(and $(DATA),$(LIST),$(ARENA)),,$(error Give the folders: make reports DATA=path LIST=path ARENA=path))
 	set -e; for name in $(SIMULATED); do .peers/bin/python -m workflows.$$name; done
 	set -e; for name in $(PUBLISHED); do .peers/bin/python -m workflows.$$name "$(DATA)"; done
 	.peers/bin/python -m workflows.benchmarks.everyday "$(LIST)"
+	.peers/bin/python -m workflows.benchmarks.arena "$(ARENA)"
 	.peers/bin/python -m workflows.verdicts "$(LIST)" "$(DATA)" build/fits
 
 # uv finds or fetches the Python that .python-version names.

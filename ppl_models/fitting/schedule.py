@@ -86,9 +86,7 @@ class LongChains:
 type Schedule = Exploring | LongChains
 
 
-def schedule_for(
-    options: Options, budget: Budget, has_layers: bool, rows: int, at_modes: bool = False
-) -> Schedule:
+def schedule_for(options: Options, budget: Budget, has_layers: bool, rows: int) -> Schedule:
     """Explore, unless the user gave a shape or a start, or the model has no hidden layer and so one mode."""
     shape: dict[str, Any] = {
         name: int(given) for name in ("tune", "draws") if (given := getattr(options, name))

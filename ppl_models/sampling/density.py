@@ -196,6 +196,6 @@ def _through_jax(model: pm.Model, ends: Array) -> Callable[..., Any]:
         value, gradient = function(point, np.arange(rows) if batch is None else batch, *easing)
         return float(value), np.array(gradient)
 
-    density(
-        np.zeros(ends[-1]), None, Easing())  # Compile here, where Ctrl-C is heard, not on the sampler's thread.
+    # Compile here, where Ctrl-C is heard, and not on the sampler's thread.
+    density(np.zeros(ends[-1]), None, Easing())
     return density

@@ -75,9 +75,8 @@ class ShortChains:
 
     def __init__(self, nuts: Nuts, density: LogDensity, size: int, seed: int) -> None:
         self.nuts, self.density, self.share = nuts, density, min(_FIRST_SHARE / size**0.25, 1.0)
-        self.known: dict[
-            bytes, tuple[float, Array]
-        ] = {}  # Each transition begins where one has already been.
+        # Each transition begins where an earlier one has already been.
+        self.known: dict[bytes, tuple[float, Array]] = {}
         self.stepper, self.op = _stepper(size, nuts.max_depth, threading.get_ident())
         self.stepper.rng, momenta = np.random.default_rng(seed).spawn(2)
         self.stepper.potential.set_rng(momenta)

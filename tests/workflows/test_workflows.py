@@ -8,7 +8,7 @@ import pytest
 import ppl_models as pp
 from tests.samples import ROOT
 from workflows import curve_fitting, occam
-from workflows.benchmarks import everyday
+from workflows.benchmarks import against_catboost
 
 
 # The other notebook is run, and its posterior checked, by the test of pp.network.
@@ -39,9 +39,9 @@ def test_everyday_benchmark_times_catboost_again_when_resumed_on_another_cpu():
     runs = [
         {"table": "ames", "method": "catboost", "cpu": "another"},
         {"table": "ames", "method": "nuts", "cpu": "another"},
-        {"table": "churn", "method": "catboost", "cpu": everyday.CPU},
+        {"table": "churn", "method": "catboost", "cpu": against_catboost.CPU},
     ]
-    assert everyday.finished(runs) == {("ames", "nuts"), ("churn", "catboost")}
+    assert against_catboost.finished(runs) == {("ames", "nuts"), ("churn", "catboost")}
 
 
 def test_workflows_use_the_public_interface_alone():

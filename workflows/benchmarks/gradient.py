@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
 from ppl_models.sampling.chains import explorer_start
-from ppl_models.sampling.density import Coordinates, compile_density
+from ppl_models.sampling.coordinates import Coordinates
+from ppl_models.sampling.density import compile_density
 from workflows.benchmarks.hand_written import hand_written_model
 from workflows.benchmarks.measuring import HARDWARE, uci_split
 from workflows.reporting import Report, data_folder
@@ -59,8 +60,7 @@ def main() -> None:
         # Forward and weight-gradient products for every layer, and a backward one for all but the first.
         operations = 2 * len(train) * (2 * 8 * 16 + 3 * (16 * 16 + 16))
         report.say(
-            f"16 by 16 units, normal noise, {len(train)} rows, one core, both compiled by PyTensor's Numba"
-            " backend.",
+            f"16 by 16 units, normal noise, {len(train)} rows, one core, both compiled by Numba.",
             f"The density that the sampler calls takes {1e6 * tuned:.0f} microseconds and the hand-written"
             f" network {1e6 * plain:.0f}: **{plain / tuned:.1f} times as fast**.",
             f"Counting its matrix products alone, it reaches {operations / tuned / peak:.0%} of the"

@@ -32,10 +32,15 @@ def uci_split(folder: Path, name: str, split: int) -> tuple[pd.DataFrame, pd.Dat
 
 
 def command(*arguments: object, **environment: str) -> dict[str, float]:
-    """Run `ppl-models`. Memory is the peak of the resident sizes of it and its workers together."""
+    """Run `ppl-models`."""
+    return python("-m", "ppl_models", *arguments, **environment)
+
+
+def python(*arguments: object, **environment: str) -> dict[str, float]:
+    """Run Python. Memory is the peak of the resident sizes of it and its workers together."""
     started, peak = time.perf_counter(), 0
     process = psutil.Popen(
-        [sys.executable, "-m", "ppl_models", *map(str, arguments)],
+        [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
         env=os.environ | environment,
     )
@@ -47,5 +52,5 @@ def command(*arguments: object, **environment: str) -> dict[str, float]:
         with suppress(psutil.TimeoutExpired):
             process.wait(0.2)
     if process.returncode:
-        raise RuntimeError(f"ppl-models {arguments} ended with status {process.returncode}")
+        raise RuntimeError(f"Python {arguments} ended with status {process.returncode}")
     return {"seconds": time.perf_counter() - started, "MB": peak // 10**6}

@@ -13,23 +13,24 @@ from workflows.benchmarks.everyday_tables import Task, catboost
 from workflows.benchmarks.measuring import HARDWARE, command
 from workflows.reporting import Report
 
-SHAPES = [(1000, 20), (10_000, 20), (100_000, 20), (1000, 300)]
+SHAPES = [(1000, 20), (10_000, 20), (100_000, 20), (1_000_000, 20), (1000, 300)]
 
 
-def friedman(rows: int, columns: int, seed: int) -> pd.DataFrame:
+def friedman(rows: int, columns: int, seed: int, noise: float = 1.0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     x = rng.uniform(size=(rows, columns))
     y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
-    return pd.DataFrame(x).add_prefix("x").assign(y=y + rng.normal(size=rows)).round(5)
+    return pd.DataFrame(x).add_prefix("x").assign(y=y + noise * rng.normal(size=rows)).round(5)
 
 
 def measure(rows: int, columns: int, work: Path) -> dict[str, object]:
-    train, test = friedman(rows, columns, 0), friedman(20_000, columns, 1)
+    train, test = friedman(rows, columns, 0), friedman(20_000, columns, 1, noise=0)
     train.to_csv(data := work / "data.csv", index=False)
     inspected = command("inspect", data, "--target", "y")
     whole = command("fit", data, "--target", "y", "--cores", 1, "--quiet", "--out", work)
     stages = json.loads((work / "summary.json").read_text())["seconds"]
-    (fit_trees, loss), started = catboost(Task(train, test, "y", "regression")), time.perf_counter()
+    task = Task(train, test, "y", "regression")
+    (fit_trees, loss), started = catboost(task), time.perf_counter()
     trees, trees_seconds = fit_trees(), time.perf_counter() - started
     print(rows, columns, whole, stages, trees_seconds, flush=True)
     return {
@@ -40,7 +41,7 @@ def measure(rows: int, columns: int, work: Path) -> dict[str, object]:
         "whole command": whole["seconds"],
         "CatBoost": trees_seconds,
         "MB": whole["MB"],
-        "RMSE": pp.load(work / "model.nc").score(test)["rmse"],
+        "RMSE": task.loss(pp.load(work / "model.nc").predict(test)["mean"].to_numpy()),
         "CatBoost's": loss(trees),
     }
 
@@ -53,10 +54,11 @@ def main() -> None:
         report.say(
             "The default fit of Friedman's function, in which five inputs matter and the noise has sd 1."
             " Times are seconds, and both methods have one core. The whole command also starts up, saves"
-            " the model and writes its report; MB is its peak memory. RMSE is on 20,000 fresh rows.",
+            " the model and writes its report; MB is its peak memory. RMSE is from the noiseless truth, on 20,000"
+            " fresh rows.",
             HARDWARE,
         )
-        report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]))
+        report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]), 3)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from workflows.benchmarks.measuring import HARDWARE, command
+import ppl_models as pp
+from workflows.benchmarks.measuring import HARDWARE, command, python
 from workflows.reporting import Report, data_folder
+
+CATBOOST_SCRIPT = """
+import sys
+import pandas as pd
+from catboost import CatBoostRegressor
+
+inputs = pd.read_csv(sys.argv[1])
+target = inputs.pop(inputs.columns[-1])
+text = list(inputs.select_dtypes(exclude="number"))
+model = CatBoostRegressor(cat_features=text, verbose=False, allow_writing_files=False)
+model.fit(inputs, target).save_model(sys.argv[2])
+"""
 
 
 def main() -> None:
@@ -33,11 +46,15 @@ def main() -> None:
             "PYTENSOR_FLAGS": f"base_compiledir={work / 'cache'}",
             "NUMBA_CACHE_DIR": str(work / "cache"),
         }
-        fit(small, "warm", *quick)
+        pp.examples.load("diabetes").to_csv(diabetes := work / "diabetes.csv", index=False)
+        for table in (small, diabetes):
+            fit(table, "warm", *quick)
         jobs = {
             "--help": command("--help"),
             "inspect concrete": command("inspect", concrete, "--target", "compressive_strength"),
             "demo": command("demo", "--out", work / "demo"),
+            "fit diabetes": fit(diabetes, "diabetes"),
+            "a script that fits CatBoost to it": python("-c", CATBOOST_SCRIPT, diabetes, work / "trees"),
             "fit 300 rows": fit(small, "small"),
             "the same with --effort quick": fit(small, "quick", *quick),
             "the same, with nothing yet compiled": fit(small, "first", *quick, **cache),
