@@ -79,7 +79,7 @@ class Tuning:
     )
 
     # The network.
-    reach: float = 3.0  # Sds of an input, beyond which it levels off, so that far rows cannot wreck a fit.
+    reach: float = 3.0  # Sds beyond which a long-tailed input levels off, so that far rows do no harm.
     most_warps: int = 64  # Beyond these, inputs get no further channels.
     checking_hidden: tuple[int, ...] = (16,)  # Of the Laplace committee beside NUTS.
 

@@ -55,28 +55,36 @@ def interactions(
     """
     rng, masks = np.random.default_rng(0), encoder.features_by_name
     donors = {name: _donors(encoder, name, reference, rng) for name in names}
-    shaped = [(each, each.shaped(reference)) for each in map(Staged, functions)]
+    pairs = list(combinations(names, 2))
+    changes = [(), *((name,) for name in names), *pairs]
 
-    def evaluated(*changed: str) -> tuple[Array, Array]:
-        outputs = []
-        for staged, own in shaped:
-            x = own
-            for name in changed:
-                x = staged.mixed(masks[name], own[:, donors[name]], x)
-            outputs.append((staged.function.single, staged.outputs(x)[None]))
-        responses = [single.description.outcome.responses(single.components(f))[0] for single, f in outputs]
-        linked = [single.description.outcome.locations(f)[0] for single, f in outputs]
-        alike = len({each.shape for each in linked}) == 1  # An average's models may differ in their outputs.
-        return np.array(responses) / sd[:, None], np.array(linked if alike else responses)
+    def evaluated(staged: Staged) -> tuple[Array, Array]:
+        """Return one function's responses and linked outputs, each as (change, output, row)."""
+        own, changed, single = staged.shaped(reference), [], staged.function.single
+        taken = {name: own[:, donors[name]] for name in names}
+        for change in changes:
+            changed.append(own)
+            for name in change:
+                changed[-1] = staged.mixed(masks[name], taken[name], changed[-1])
+        f, outcome = staged.outputs(np.stack(changed, axis=1))[None], single.description.outcome
+        both = outcome.responses(single.components(f))[0] / sd[:, None], outcome.locations(f)[0]
+        responses, linked = (each.reshape(len(each), len(changes), -1).swapaxes(0, 1) for each in both)
+        return responses, linked
 
-    base, alone, rows = evaluated(), {name: evaluated(name) for name in names}, []
-    for first, second in combinations(names, 2):
-        corners = zip(base, alone[first], alone[second], evaluated(first, second), strict=True)
-        (strength, lower, upper), linked = (
+    responses, linked = zip(*(evaluated(Staged(each)) for each in functions), strict=True)
+    alike = len({each.shape for each in linked}) == 1  # An average's models may differ in their outputs.
+    by_change = [
+        dict(zip(changes, np.stack(each, axis=1), strict=True))
+        for each in (responses, linked if alike else responses)
+    ]
+    rows = []
+    for first, second in pairs:
+        corners = [(at[()], at[first,], at[second,], at[first, second]) for at in by_change]
+        (strength, lower, upper), before_link = (
             _interval((neither - one - other + both).reshape(len(functions), -1) / 2, level)
             for neither, one, other, both in corners
         )
         # Effects that merely multiply, or add in log odds, are no interaction.
-        rows.append((first, second, strength, lower if linked[1] > 0 else 0.0, upper))
+        rows.append((first, second, strength, lower if before_link[1] > 0 else 0.0, upper))
     table = pd.DataFrame(rows, columns=["first", "second", "strength", "lower", "upper"])
     return table.sort_values("strength", ascending=False, kind="stable", ignore_index=True)

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -59,6 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Work is spread over processes, and idle BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     use_writable_caches()
+    atexit.register(gc.freeze)  # Otherwise Python takes seconds to collect the libraries' objects.
     with warnings.catch_warnings(), spelling_for(command_line=True):
         warnings.showwarning = _show_warning
         try:

@@ -89,7 +89,7 @@ def run_chain(plan: ChainPlan) -> Chains:
     sample = plan.sampler.sample(density, plan.resume or coordinates.flatten(*plan.start), plan.seed)
     weights, hyper = coordinates.unflatten(sample.points)
     return Chains(
-        weights.astype(np.float32), hyper, sample.statistics, plan.start, sample.explorer, sample.gradients
+        weights.astype(np.float32), hyper, sample.statistics, plan.start, sample.state, sample.gradients
     )
 
 

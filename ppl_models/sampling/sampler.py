@@ -3,12 +3,9 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ppl_models.arrays import Array
-
-if TYPE_CHECKING:
-    from ppl_models.sampling.explorer import Explorer
 
 BUILDING = threading.Lock()  # Of graphs: PyTensor's settings are global, and Dask workers have threads.
 
@@ -44,7 +41,7 @@ class Sample(NamedTuple):
     points: Array  # (chain, draw, coordinate)
     statistics: dict[str, Array]  # Each (chain, draw).
     gradients: int  # Of a batch or of all the rows.
-    explorer: "Explorer | None" = None  # From which sampling can go on.
+    state: Any = None  # From which the same sampler can go on, if it can.
 
 
 class Sampler(Protocol):
@@ -58,5 +55,5 @@ class Sampler(Protocol):
     def steps(self) -> int:
         """The amount of work that the progress bar counts."""
 
-    def sample(self, density: LogDensity, start: "Array | Explorer", seed: int) -> Sample:
-        """Sample the density from a point, or from where an explorer stands."""
+    def sample(self, density: LogDensity, start: Any, seed: int) -> Sample:
+        """Sample the density from a point, or from the `state` of an earlier sample."""

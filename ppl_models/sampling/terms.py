@@ -55,7 +55,7 @@ def prepare(network: Network, x: Any) -> Any:
                 :, :, None
             ]
             own = x[list(term.features)]
-            near = pt.clip(own, -term.reach, term.reach)
+            near = pt.clip(own, -term.reaches, term.reaches)
             x = pt.concatenate([own.set(near + pt.tanh(own - near)), pt.clip(across, 0, 1).sum(axis=1)])
     return x
 

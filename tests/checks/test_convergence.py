@@ -90,7 +90,7 @@ def test_a_shifted_chain_differs_and_shows_in_the_rerun_error(linear_nuts):
 
 @pytest.fixture(scope="module")
 def explored():
-    return pp.fit(base_table(60, noise=0.5), "y", **SMALL_NUTS)
+    return pp.fit(base_table(60, noise=0.5), "y", **SMALL_NUTS | {"effort": "thorough"})
 
 
 def test_short_chains_that_agree_converge_by_nested_r_hat(explored):

@@ -103,7 +103,7 @@ def test_the_widest_table_gets_a_network_within_the_limit():
         Rows(*np.split(np.random.default_rng(0).normal(size=(1001, 30)), [1000])),
     )
     recipe = plain_recipe(Options(), layout, rows, (48, 48, 48))
-    assert describe(recipe, layout, rows).network.hidden == (16, 32)
+    assert describe(recipe, layout, rows).network.hidden == (16, 48, 48)
 
 
 def test_derivatives_of_lookups_match_finite_differences():

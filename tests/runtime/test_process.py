@@ -13,7 +13,7 @@ import threadpoolctl
 import ppl_models as pp
 from ppl_models.runtime import caches, workers
 from ppl_models.runtime.files import write_atomically
-from ppl_models.sampling import compile_cache
+from ppl_models.sampling import compiling
 from tests.samples import ROOT, base_table
 
 
@@ -48,7 +48,7 @@ def test_a_damaged_file_of_compiled_code_is_compiled_again(tmp_path):
     (index,) = tmp_path.rglob("*.nbi")
     index.write_bytes(b"")
     assert subprocess.run(command, cwd=tmp_path, stderr=subprocess.DEVNULL).returncode != 0
-    compile_cache._drop_damaged_files(tmp_path)
+    compiling._drop_damaged_files(tmp_path)
     assert [path.suffix for path in tmp_path.rglob("*.nb?")] == [".nbc"]
     assert subprocess.run(command, cwd=tmp_path).returncode == 0
 

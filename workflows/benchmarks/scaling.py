@@ -54,8 +54,8 @@ def main() -> None:
         report.say(
             "The default fit of Friedman's function, in which five inputs matter and the noise has sd 1."
             " Times are seconds, and both methods have one core. The whole command also starts up, saves"
-            " the model and writes its report; MB is its peak memory. RMSE is from the noiseless truth, on 20,000"
-            " fresh rows.",
+            " the model and writes its report; MB is its peak memory."
+            " RMSE is from the noiseless truth, on 20,000 fresh rows.",
             HARDWARE,
         )
         report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]), 3)

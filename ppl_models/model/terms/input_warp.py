@@ -92,6 +92,14 @@ class InputWarp(Term):
         return self.features * (self.channels - 1)
 
     @cached_property
+    def reaches(self) -> Array:
+        """The reach of each feature, as a column. It holds only for those whose training rows go past it.
+
+        Their long tails will bring further such rows. For any other, doubt goes on growing with distance.
+        """
+        return np.where(np.abs(self.knots).max(axis=1, keepdims=True) > self.reach, self.reach, np.inf)
+
+    @cached_property
     def added_to(self) -> Array:
         """The input that each warp adds to. Those of the further channels are counted from the last."""
         return np.array([*self.features, *range(-len(self.further_inputs), 0)])
@@ -102,8 +110,8 @@ class InputWarp(Term):
         notes = [
             f"a warp adds {self.ramps} ramps to its input, each with sd = {self._unit:.2g} * scale{shared}"
         ]
-        if self.reach < np.inf:
-            notes.append(f"a number's straight part levels off beyond {self.reach:g} sds")
+        if np.isfinite(self.reaches).any():
+            notes.append(f"a long-tailed number's straight part levels off beyond {self.reach:g} sds")
         if self.channels > 1:
             notes.append(f"each number enters by {self.channels} warps; only the first has a straight part")
         return notes
@@ -118,7 +126,7 @@ class InputWarp(Term):
             np.interp(x, knots, np.arange(self.ramps + 1)) for x, knots in zip(own, self.knots, strict=True)
         ]
         dense = np.vstack([inputs.dense, np.zeros((len(self.further_inputs), own.shape[1]), own.dtype)])
-        near = own.clip(-self.reach, self.reach)
+        near = own.clip(-self.reaches, self.reaches)
         dense[list(self.features)] = near + np.tanh(own - near)
         return replace(inputs, dense=dense, positions=np.array(positions))
 
