@@ -67,7 +67,7 @@ class Tuning:
     thorough: Effort = Effort(
         capacities={0: _MIDDLING, 4000: _LARGE},
         explorers=8,
-        steps=10_000,
+        steps=6000,
         chains=32,
         most_rounds={0: 3, 1200: 2},
         held_out=1000,
@@ -92,7 +92,8 @@ class Tuning:
     fold_share: float = 0.45  # A fold's explorer takes this share of the steps.
     fold_explorers: int = 2
     fold_chains: int = 12  # From each.
-    dependent_held_out: int = 3  # Rows in groups or in time say less, so this multiple is held out.
+    # A multiple that is held out where rows in groups or in time say less, or where folds choose the model.
+    further_held_out: int = 3
     chains_share: float = 0.15  # Short chains may cost this share of their explorer's work.
     short_chains: tuple[tuple[int, int, int], ...] = ((2, 2, 3), (2, 2, 2), (0, 2, 2), (0, 2, 1))
     long_fold_chain: tuple[int, int, int] = (80, 25, 7)  # Beside long chains.
@@ -104,6 +105,7 @@ class Tuning:
     # An explorer's start.
     first_raw_sd: float = 0.5
     first_noise_variation: float = 0.03
+    first_dispersion: float = 0.3  # Of counts. From far below, the network would fit their noise first.
     first_kick: float = 0.045  # The step times the root mean square of the force.
     first_blur: float = 0.25  # In sds of the target.
     first_rows: int = 2000  # The likelihood first counts as much as so many rows would.

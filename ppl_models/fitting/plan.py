@@ -51,7 +51,8 @@ class Plan:
         strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
         # One fold's few groups would say little.
         few_groups = rows.groups is not None and rows.groups.max() < FOLDS * FEWEST_GROUPS
-        wanted = budget.effort.held_out * (1 if rows.independent else TUNING.dependent_held_out)
+        says_enough = rows.independent and options.method == "nuts"
+        wanted = budget.effort.held_out * (1 if says_enough else TUNING.further_held_out)
         folds = enough_of(
             make_folds(rows, strata, FOLDS, seed), len(rows) if few_groups else wanted, MOST_HELD_OUT
         )

@@ -108,7 +108,7 @@ class Options:
     effort
         `quick`, `standard` or `thorough`.
     chains
-        The number of chains. Giving it, `draws` or `tune` turns adaptive effort off.
+        The number of chains. Giving it, `draws`, `tune` or a `start` means plain long NUTS.
     draws
         The number of draws in each chain.
     tune

@@ -21,7 +21,7 @@ from ppl_models.outcomes.recogniser import Request
 from ppl_models.outcomes.warp import learn_warp
 from ppl_models.rows import Rows
 
-_NODES = np.linspace(-4.5, 4.5, 25)
+_NODES = np.linspace(-4.5, 4.5, 37)
 _NODE_SHARES = np.exp(-(_NODES**2) / 2)
 _FAR = 3.0  # Robust standard deviations.
 BIASED = 3.0  # The `lopsidedness` that chance seldom reaches.
@@ -69,6 +69,7 @@ class _Pieces(NamedTuple):
     location: Array
     chance: Array
     reach: Array
+    give: Array  # The slope of its logarithm in its output.
     variance: Array
     wide: Array  # The variance where there is a step.
     free: Array  # The part of `variance` above its floor.
@@ -80,6 +81,8 @@ class Skewed(Numbers):
 
     core: Continuous
     spikes: tuple[tuple[float, float], ...]  # Each target's chance and reach when their outputs are zero.
+    # The log of the reach levels off here. Where steps are rare no row holds it, and it could swamp the mean.
+    reach_limit: float = 2.5
 
     family, first_tail = "skewed", 0.5
     has_noise = noise_can_vary = True
@@ -129,11 +132,11 @@ class Skewed(Numbers):
         )
         chance, reach = np.transpose(self.spikes)[:, :, None]
         variance, share = self.core.noise_variance(f[..., self.core_outputs, :], noise)
-        reach = reach * log_link(log_reach)
+        limited = np.tanh(log_reach / self.reach_limit)
+        reach = reach * log_link(self.reach_limit * limited)
         wide = variance + (tail[..., None] * reach) ** 2
-        return _Pieces(
-            location, logit_link(logit + special.logit(chance)), reach, variance, wide, share * variance
-        )
+        chance = logit_link(logit + special.logit(chance))
+        return _Pieces(location, chance, reach, 1 - limited**2, variance, wide, share * variance)
 
     def _logs(self, at: _Pieces, y: Array, output_variance: Array | float) -> tuple[Array, Array]:
         """Return the log of the density's part without a step, and of the part with one."""
@@ -167,7 +170,7 @@ class Skewed(Numbers):
         blocks = [
             (1 - stepped) * near / at.variance + stepped * far / at.wide,
             stepped - at.chance,
-            stepped * far / at.wide * at.reach + in_far * (at.wide - at.variance),
+            (stepped * far / at.wide * at.reach + in_far * (at.wide - at.variance)) * at.give,
             (in_near + in_far) * at.free,
         ]
         return np.concatenate(blocks if self.core.varying else blocks[:3], axis=-2)

@@ -68,7 +68,10 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
     warps = sum(len(term.names) for term in description.network.terms if isinstance(term, InputWarp))
     special = {NOISE_CLASS: TUNING.first_noise_variation, ALL_WARPS: 1 / max(warps, 1)}
     first = np.array([special.get(name, 1.0) for name in description.hyper_names])
-    first[description.hyper_slices["tail"]] = description.outcome.first_tail
+    outcome = description.outcome
+    first[description.hyper_slices["tail"]] = (
+        TUNING.first_dispersion if outcome.tail_is_dispersion else outcome.first_tail
+    )
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
     raw = TUNING.first_raw_sd * np.random.default_rng(seed).standard_normal(description.network.size)
     return description.from_raw(raw, hyper), hyper

@@ -152,7 +152,10 @@ def _skewed(outcome: Skewed, at: Given) -> Any:
     (mean, scale), targets = location_and_scale(outcome.core, at), at.y.shape[0]
     chances, reaches = np.transpose(outcome.spikes)
     chance = _logit_link(at.f[targets : 2 * targets] + _column("step_logit", np.log(chances / (1 - chances))))
-    reach = _column("step_reach", reaches) * log_link(at.f[2 * targets : 3 * targets])
+    limit = _column("step_limit", [outcome.reach_limit])
+    reach = _column("step_reach", reaches) * log_link(
+        limit * pt.tanh(at.f[2 * targets : 3 * targets] / limit)
+    )
     stepped = Distribution(pm.Normal, mean + reach, pt.sqrt(scale**2 + (at.tail[:, None] * reach) ** 2))
     without = pt.log1p(-chance) + Distribution(pm.Normal, mean, scale).log_density(at.y)
     return without + pt.softplus(pt.log(chance) + stepped.log_density(at.y) - without)

@@ -125,6 +125,9 @@ def _from_version_2(record: Json, kind: str) -> None:
         targets["positive"] = int(len(targets["labels"]) == 2)
     for holder in _holders(record, kind):
         holder["description"]["target_weights"] = []
+        outcome = holder["description"]["outcome"]
+        if (core := outcome.get("inner", outcome))["type"] == "skewed":
+            core["reach_limit"] = 1e9  # In effect, none.
         for term in holder["description"]["network"]["terms"]:
             if term["type"] == "input_warp":
                 term["reach"] = math.inf

@@ -223,7 +223,7 @@ _CONTINUOUS = Record(
 )
 _OUTCOMES = {
     "continuous": _CONTINUOUS,
-    "skewed": Record(Skewed, core=_CONTINUOUS, spikes=Many(NUMBERS)),
+    "skewed": Record(Skewed, core=_CONTINUOUS, spikes=Many(NUMBERS), reach_limit=NUMBER),
     "counts": Record(
         Counts, family=Keyword("poisson", "negative-binomial"), typical=NUMBERS, size=NUMBER, truncated=FLAG
     ),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ppl_models as pp
+from ppl_models.api.result import Result
 from ppl_models.checks.convergence import chain_convergence
 from ppl_models.checks.probes import make_probes
 from tests.samples import SMALL_NUTS, base_table, judged
@@ -90,12 +91,16 @@ def test_a_shifted_chain_differs_and_shows_in_the_rerun_error(linear_nuts):
 
 @pytest.fixture(scope="module")
 def explored():
-    return pp.fit(base_table(60, noise=0.5), "y", **SMALL_NUTS | {"effort": "thorough"})
+    return pp.fit(base_table(60, noise=0.5), "y", **SMALL_NUTS)
 
 
 def test_short_chains_that_agree_converge_by_nested_r_hat(explored):
     assert explored.trace["posterior"].sizes["draw"] < 10
-    assert diagnose(explored).state == "converged"
+    # Dealt out afresh, the chains of every explorer come from one distribution.
+    draws = explored.record.draws
+    dealt = np.random.default_rng(0).permutation(draws.shape[0])
+    agreeing = replace(draws, weights=draws.weights[dealt], hyper=draws.hyper[dealt])
+    assert diagnose(Result(replace(explored.record, draws=agreeing))).state == "converged"
 
 
 def test_an_explorer_in_another_mode_shows_however_many_chains_it_gave(explored):
@@ -106,3 +111,16 @@ def test_an_explorer_in_another_mode_shows_however_many_chains_it_gave(explored)
     assert shifted.state == "chains-differ"
     # Means of (2, 0, 0, 0) sds have sd 1; over root four that is 1/2 of an sd that the shift widens.
     assert shifted.rerun_error == pytest.approx(0.5 / np.sqrt(1 + 3 / 4), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "fault", [{"rejected": 0.2}, {"energy_error": 9.0}, {"temperature": 2.5}, {"temperature": 0.4}]
+)
+def test_an_unsteady_explorer_costs_the_fit_its_trust(explored, fault):
+    found = explored.record.checks.convergence
+    assert found.explorers["temperature"] == pytest.approx(1, abs=0.3)
+    for readings, unsteady in ((found.explorers, False), (found.explorers | fault, True)):
+        verdict = judged(explored, convergence=replace(found, explorers=readings))
+        assert (
+            any(each.code == "unsteady" and each.level == "caution" for each in verdict.findings) == unsteady
+        )

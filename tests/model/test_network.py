@@ -40,7 +40,9 @@ def test_coupled_direct_connections_share_their_inputs_scale():
 @pytest.mark.parametrize("hidden", [(), (4,), (4, 3, 2)])
 def test_derivatives_match_finite_differences(hidden, flexible):
     rng = np.random.default_rng(0)
-    shape = network(hidden=hidden, direct="separate", flexible=flexible, x=rng.normal(size=(3, 50)))
+    shape = network(
+        hidden=hidden, direct="separate", flexible=flexible, channels=2, x=rng.normal(size=(3, 50))
+    )
     weights, x, cotangent = (
         rng.normal(size=shape.size),
         shape.prepare(rng.normal(size=(3, 5))),
@@ -119,3 +121,11 @@ def test_derivatives_of_lookups_match_finite_differences():
     np.testing.assert_allclose(shape.pull_back(run, cotangent, by_row=True), expected, atol=1e-6)
     np.testing.assert_allclose(shape.pull_back(run, cotangent), expected.sum(axis=1), atol=1e-6)
     np.testing.assert_allclose(shape.linearised(run, step) - run.outputs, rises.T.dot(step).T, atol=1e-5)
+
+
+def test_only_a_long_tailed_input_levels_off_far_from_the_data():
+    rng = np.random.default_rng(0)
+    x = np.array([rng.uniform(-1.7, 1.7, 500), rng.exponential(size=500) - 1])
+    shape = network(2, (4,), 1, flexible=True, x=x)
+    dense = shape.prepare(np.array([[2.0, 50.0], [2.0, 50.0]])).dense
+    np.testing.assert_allclose(dense, [[2, 50], [2, 4]])

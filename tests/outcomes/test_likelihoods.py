@@ -3,7 +3,18 @@ import pytest
 from scipy import integrate, special, stats
 
 from ppl_models.model.hyperpriors import GammaPrecision, HalfStudentT, LogNormal
-from ppl_models.outcomes import Beta, Binomial, Classes, Continuous, Counts, Gamma, Hurdle, Ordinal, Skewed
+from ppl_models.outcomes import (
+    Beta,
+    Binomial,
+    Classes,
+    Components,
+    Continuous,
+    Counts,
+    Gamma,
+    Hurdle,
+    Ordinal,
+    Skewed,
+)
 from ppl_models.outcomes.shapes import SHAPES
 from ppl_models.outcomes.warp import Warp, learn_warp
 
@@ -108,3 +119,10 @@ def test_log_warp_inverts_and_knows_its_stretch():
     np.testing.assert_allclose(
         warp.stretch(z), (warp.to_user(z + 1e-6) - warp.to_user(z - 1e-6)) / 2e-6, rtol=1e-6
     )
+
+
+def test_a_step_that_almost_never_happens_cannot_swamp_the_mean():
+    outcome, f = Skewed(Continuous("normal", (Warp(),), (0.1,)), ((0.01, 2.0),)), np.array([0.0, -3.0, 20.0])
+    components = Components(outcome, f[None, :, None], np.ones((1, 1)), np.ones((1, 1)), np.ones((1, 1)))
+    chance = special.expit(special.logit(0.01) - 3)
+    assert outcome.responses(components).item() == pytest.approx(chance * 2 * np.exp(2.5))

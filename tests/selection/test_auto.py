@@ -154,3 +154,10 @@ def test_several_counts_are_fitted_together():
     predicted = result.predict({"x1": [0.0], "x2": [0.0]})
     for name, expected in (("y", np.e), ("z", np.e**2)):
         assert abs(predicted[f"{name}_mean"].item() - expected) < 4 * predicted[f"{name}_mean_sd"].item()
+
+
+def test_a_heap_at_the_largest_value_is_a_cap_that_predictions_keep_to():
+    table, fresh = (base_table(rows, seed, 0.3) for rows, seed in ((200, 0), (500, 1)))
+    fit = quick(table.assign(y=table["y"].clip(upper=0.8)), "laplace")
+    assert fit.predict(fresh)["upper"].max() == 0.8
+    assert quick(table, "laplace").predict(fresh)["upper"].max() > table["y"].quantile(0.95)
