@@ -141,6 +141,19 @@ class Tuning:
     square_rate: tuple[float, float] = (0.02, 0.0005)  # At which mean squares are forgotten, each step.
     factor_rate: tuple[float, float] = (0.5, 0.05)  # The same for the Kronecker factors, each renewal.
 
+    # Series. The parameters of their dynamics are in the order that `series.dynamics.Prior` gives.
+    dynamics_centres: tuple[float, ...] = (0, -0.5, -2, -2, -1, -2, 0, -3, 1.5, 0.5, 1.5)
+    dynamics_powers: tuple[float, ...] = (0, -0.25, -0.5, -0.5, 0, -0.15, 0, -0.15, 0.5, 0, 0.5)
+    dynamics_sds: tuple[float, ...] = (1.2, 1.2, 1.2, 1.2, 1.2, 1.2, 1.5, 1.2, 1, 0.7, 0.7)
+    dynamics_spread: float = 0.6  # Between series.
+    dynamics_work: float = 1e9  # Multiplications.
+    dynamics_draws: int = 16
+    longest_swing: float = 0.05  # Of the span.
+    filtered_steps: tuple[int, int] = (2500, 400)  # The last so many of one series, and of each of many.
+    least_scale_memory: float = 50.0  # Steps.
+    wild_surprise: float = 4.0  # Sds.
+    most_moved: float = 0.25  # Of the span, by which updates may move forecasts on before they refit.
+
     # The small Laplace fits that choose a model.
     probed_folds: int = 2
     probed_rows: int = 200

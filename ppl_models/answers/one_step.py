@@ -12,6 +12,7 @@ from ppl_models.answers.partialling import Regressors, level_means, unexplained,
 from ppl_models.answers.score_residuals import ScoreResiduals, links_for
 from ppl_models.answers.training_table import TrainingTable, rough_relevance
 from ppl_models.arrays import Array, levels_of
+from ppl_models.model.terms import Paths
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import one_thread
@@ -105,7 +106,10 @@ def _designs(encoder: Encoder, scores: ScoreResiduals, effects: dict[str, float]
         names = [name for name in containing if containing[name] == grouping]
         if grouping is None:
             units, shares = np.arange(len(rows)), np.ones(len(rows))
-            values = within_levels(regressors.values, list(scores.groupings.values()), weights)
+            # A series' path takes up an input's slow moves, which then say nothing of its effect.
+            paths = scores.functions[0].single.description.network.find(Paths)
+            stretches = [paths.stretches(scores.functions[0].single.own(rows.x))] if paths else []
+            values = within_levels(regressors.values, [*scores.groupings.values(), *stretches], weights)
         else:
             units, shares = scores.groupings[grouping], scores.level_shares(grouping)
             values = level_means(regressors.values, units, weights)

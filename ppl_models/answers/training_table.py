@@ -70,4 +70,5 @@ def layout_of(encoder: Encoder) -> Layout:
         tuple(at for at, each in columns if isinstance(each, Group)),
         next(times, None),
         tuple((at, each.encode(np.arange(len(each.levels) + bool(each.pooled)))) for at, each in categories),
+        encoder.timeline,
     )

@@ -9,6 +9,7 @@ from ppl_models.api.recalibration import recalibrated
 from ppl_models.errors import InputError
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import name_key
+from ppl_models.fitting.moving_on import moved_on
 from ppl_models.fitting.plan import Plan
 from ppl_models.fitting.updating import continue_fit
 from ppl_models.options import Options
@@ -56,8 +57,14 @@ def update(
         raise InputError("No new row has a target, so there is nothing to add.")
     dataset.inspection.warn()
     with open_workers(cores, scheduler) as workers:
-        updated = continue_fit(Plan.of(dataset, options), record, workers, Progress(shown))
-    if record.widening and updated.checks is not None and updated.posterior.outcome.can_be_widened:
+        plan, progress = Plan.of(dataset, options), Progress(shown)
+        updated = moved_on(plan, record, progress) or continue_fit(plan, record, workers, progress)
+    if (
+        record.widening
+        and not updated.widening
+        and updated.checks is not None
+        and updated.posterior.outcome.can_be_widened
+    ):
         return recalibrated(updated)
     return updated
 

@@ -1,5 +1,6 @@
-"""A linear model, boosted trees and a seasonal naive forecast, scored on the rows that the network was."""
+"""A linear model, boosted trees and the forecaster's simple rules, scored on the rows that the network was."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, mean_and_error
 from ppl_models.checks import baseline_models
+from ppl_models.checks.series_rules import History
 from ppl_models.comparing import lead
 from ppl_models.outcomes import Outcome
 from ppl_models.outcomes.forecast import Forecast
@@ -16,6 +18,7 @@ from ppl_models.runtime.workers import Workers
 from ppl_models.tables.encoder import Encoder
 
 LINE, TREES, SEASONAL = "linear model", "boosted trees", "seasonal naive forecast"
+SMOOTHING = "exponential smoothing"
 _LEAST_LEAD = 0.02  # Nats a row.
 
 
@@ -29,7 +32,7 @@ class Baseline:
     error: float  # Standard error of the gain.
     rmse: tuple[float, ...] = ()
     accuracy: float | None = None
-    loss_ratio: float | None = None  # The network's RMSE or log loss, over this baseline's.
+    loss_ratio: float | None = None  # The network's RMSE, scaled error or log loss, over this baseline's.
     loss_error: float | None = None  # Standard error of that ratio's logarithm.
     concordance: tuple[float, ...] = ()  # If targets are censored; for classes, the ROC AUC.
 
@@ -62,15 +65,43 @@ def score_baselines(
     """
     predicted = workers.run([partial(baseline_models.predict, outcome, encoder, *pair) for pair in pairs])
     means = dict(zip((LINE, TREES), np.concatenate(predicted, axis=-1), strict=True))
-    if all(each.times is not None for pair in pairs for each in pair) and outcome.kind == "numbers":
+    scales = series_scales(pairs, encoder)
+    if scales is not None:
+        means[SEASONAL] = _by_series(History.seasonal_naive, pairs, encoder)
+        means[SMOOTHING] = _by_series(History.smoothed, pairs, encoder)
+    elif all(each.times is not None for pair in pairs for each in pair) and outcome.kind == "numbers":
         means[SEASONAL] = baseline_models.seasonal_naive(pairs)
-    return tuple(_score(name, each, network, outcome, clusters) for name, each in means.items())
+        if encoder.timeline is not None:
+            means[SMOOTHING] = _by_series(History.smoothed, pairs, encoder)
+    return tuple(_score(name, each, network, outcome, clusters, scales) for name, each in means.items())
 
 
-def _score(name: str, means: Array, network: Forecast, outcome: Outcome, clusters: Array | None) -> Baseline:
-    log_density, plainest = network.baseline_scores(means, outcome)
+def series_scales(pairs: list[tuple[Rows, Rows]], encoder: Encoder) -> Array | None:
+    """Return the scale of each test row's series, as (target, row), if the rows are numbers in many series."""
+    has_series = encoder.timeline is not None and encoder.timeline.series and not encoder.targets.labels
+    return _by_series(History.scales, pairs, encoder) if has_series else None
+
+
+def _by_series(
+    rule: Callable[[History, Rows], Array], pairs: list[tuple[Rows, Rows]], encoder: Encoder
+) -> Array:
+    assert encoder.timeline is not None
+    return np.hstack(
+        [
+            [rule(History(encoder.timeline, train, at), new) for at in range(len(new.y))]
+            for train, new in pairs
+        ]
+    )
+
+
+def _score(
+    name: str, means: Array, network: Forecast, outcome: Outcome, clusters: Array | None, scales: Array | None
+) -> Baseline:
+    log_density, plainest = network.baseline_scores(means, outcome, 1.0 if scales is None else scales)
     gain = lead(network.row_log_density, log_density, clusters, network.weights)
     (ours, power), (theirs, _) = network.losses(network.mean), network.losses(means)
+    if scales is not None:
+        ours, theirs, power = ours**power / scales, theirs**power / scales, 1.0
     ratios = []
     for own, other in zip(ours, theirs, strict=True):
         own_mean, other_mean = network.average(own) + 1e-300, network.average(other) + 1e-300

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ppl_models.arrays import Array, mean_and_error
-from ppl_models.checks.baselines import Baseline, score_baselines
+from ppl_models.checks.baselines import Baseline, score_baselines, series_scales
 from ppl_models.outcomes import Outcome
-from ppl_models.outcomes.forecast import Forecast
+from ppl_models.outcomes.forecast import Forecast, prefixes
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.tables.columns import Date
@@ -16,6 +16,7 @@ from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.folds import Fold, are_known, held_out_rows
 
 NEW_GROUPS, KNOWN_GROUPS = "new groups", "known groups"
+NEW_SERIES = "new series"
 _HORIZONS = 3
 
 
@@ -32,6 +33,9 @@ class HeldOut:
     known_rows: Array | None = None  # Those held out of groups that their fold trained on.
     known: Forecast | None = None
     ahead: Array | None = None  # How far beyond its fold's training rows each of `rows` lies in time.
+    scales: Array | None = None  # (target, row): with numbers in many series, the scale of each row's.
+    # Whether `rows` are the futures of known series. `known` then holds some with their labels hidden.
+    of_series: bool = False
     # What those come to.
     scores: dict[str, float] = field(default_factory=dict)  # With groups, for new ones.
     error: float = np.nan  # Standard error of the log density.
@@ -44,7 +48,7 @@ class HeldOut:
 
     def without_rows(self) -> "HeldOut":
         """Return a copy with only the scores."""
-        return replace(self, rows=None, forecast=None, known_rows=None, known=None, ahead=None)
+        return replace(self, rows=None, forecast=None, known_rows=None, known=None, ahead=None, scales=None)
 
     def horizons(self, encoder: Encoder) -> Iterator[tuple[str, Array]]:
         """Yield named masks over the held-out rows, by how far ahead of its origin each was forecast."""
@@ -61,20 +65,40 @@ class HeldOut:
         """Return a copy with the scores of its own forecasts. `rows` are the training rows."""
         assert self.forecast is not None and self.rows is not None
         forecast, parts = self.forecast, {}
-        if rows.groups is not None:
+        if rows.groups is not None and not self.of_series:
             parts[NEW_GROUPS] = forecast
-        if self.known is not None:
-            parts[KNOWN_GROUPS] = self.known
-        parts |= {name: forecast.at(within) for name, within in self.horizons(encoder)}
-        _, error = mean_and_error(forecast.row_log_density, rows.take(self.rows).clusters, forecast.weights)
+            if self.known is not None:
+                parts[KNOWN_GROUPS] = self.known
         by_part = {name: encoder.targets.scores(each) for name, each in parts.items()}
-        return replace(self, scores=encoder.targets.scores(forecast), error=error, parts=by_part)
+        by_part |= {name: self._scores(within, encoder) for name, within in self.horizons(encoder)}
+        if self.of_series and self.known is not None:
+            by_part[NEW_SERIES] = encoder.targets.scores(self.known)
+        _, error = mean_and_error(forecast.row_log_density, rows.take(self.rows).clusters, forecast.weights)
+        return replace(
+            self, scores=self._scores(np.arange(len(self.rows)), encoder), error=error, parts=by_part
+        )
+
+    def _scores(self, within: Array, encoder: Encoder) -> dict[str, float]:
+        """Return the scores of some rows. Many series also get the mean absolute error over their scales."""
+        assert self.forecast is not None
+        forecast = self.forecast.at(within)
+        scores = encoder.targets.scores(forecast)
+        if self.scales is not None:
+            scaled = forecast.average(np.abs(forecast.y - forecast.mean) / self.scales[:, within])
+            scores |= {
+                f"{prefix}scaled_error": float(each)
+                for prefix, each in zip(prefixes(encoder.targets.names), scaled, strict=True)
+            }
+        return scores
 
     def at(self, positions: Array) -> "HeldOut":
         """Return a copy for some of its rows. The scores stay until it is `scored` again."""
         assert self.forecast is not None and self.rows is not None
         ahead = None if self.ahead is None else self.ahead[positions]
-        return replace(self, rows=self.rows[positions], forecast=self.forecast.at(positions), ahead=ahead)
+        scales = None if self.scales is None else self.scales[:, positions]
+        return replace(
+            self, rows=self.rows[positions], forecast=self.forecast.at(positions), ahead=ahead, scales=scales
+        )
 
     def forecasting(self, forecast: Forecast, known: Forecast | None) -> "HeldOut":
         """Return a copy with other forecasts of the same rows, which take over the lead on each baseline."""
@@ -104,14 +128,17 @@ def score_held_out(
     """
     known = are_known(folds)
     forecast = predicted.at(~known)
-    pairs = [(fold.training_rows(rows), fold.test_rows(rows)) for fold in folds]
+    origins = [each for fold in folds for each in fold.by_origin(rows)]
+    pairs = [(each.training_rows(rows), each.test_rows(rows)) for each in origins]
     clusters = rows.take(held_out_rows(folds)).clusters
     baselines = score_baselines(pairs, forecast, clusters, outcome, encoder, workers)
     held_out = HeldOut(method, baselines, rows.independent, held_out_rows(folds), forecast)
+    if folds[0].origins:
+        held_out = replace(held_out, scales=series_scales(pairs, encoder), of_series=True)
     if known.any():
         known_rows = np.concatenate([fold.known for fold in folds])
         held_out = replace(held_out, known_rows=known_rows, known=predicted.at(known))
     if rows.times is not None:
-        ahead = [rows.times[fold.test] - rows.times[fold.train].max() for fold in folds]
+        ahead = [rows.times[fold.test] - rows.times[fold.train].max() for fold in origins]
         held_out = replace(held_out, ahead=np.concatenate(ahead))
     return held_out.scored(rows, encoder)

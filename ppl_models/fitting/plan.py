@@ -15,7 +15,7 @@ from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.tables.dataset import Dataset
-from ppl_models.tables.folds import Fold, enough_of, make_folds, with_known_groups
+from ppl_models.tables.folds import Fold, enough_of, make_folds, rolling_fold, with_known_groups
 from ppl_models.tables.inspection import Inspection
 from ppl_models.tuning import TUNING
 
@@ -48,19 +48,9 @@ class Plan:
         """Set the budget by the table's size, and make its folds."""
         rows = dataset.rows
         budget = Budget.of(options, len(rows), len(dataset.encoder.columns))
-        strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
-        # One fold's few groups would say little.
-        few_groups = rows.groups is not None and rows.groups.max() < FOLDS * FEWEST_GROUPS
-        says_enough = rows.independent and options.method == "nuts"
-        wanted = budget.effort.held_out * (1 if says_enough else TUNING.further_held_out)
-        folds = enough_of(
-            make_folds(rows, strata, FOLDS, seed), len(rows) if few_groups else wanted, MOST_HELD_OUT
-        )
-        if (
-            rows.clusters is None and not rows.is_frequency_table
-        ):  # Any row that is not tested can be trained on.
-            folds = [replace(fold, train=np.setdiff1d(np.arange(len(rows)), fold.test)) for fold in folds]
-        folds = with_known_groups(folds, rows, seed)
+        timeline = dataset.encoder.timeline
+        rolling = rolling_fold(rows, timeline) if timeline and timeline.series else None
+        folds = [rolling] if rolling else _folds(dataset, options, budget)
         return cls(
             options,
             TrainingTable.of(dataset.encoder, rows),
@@ -87,3 +77,20 @@ class Plan:
     def describe(self, recipe: Recipe) -> Description:
         """Return a recipe's model of all the rows."""
         return describe(recipe, self.layout, self.rows)
+
+
+def _folds(dataset: Dataset, options: Options, budget: Budget) -> list[Fold]:
+    """Return as many folds as the budget allows."""
+    rows = dataset.rows
+    strata, seed = dataset.encoder.targets.strata(rows.y), derive_seed(0, Stream.FOLDS)
+    # One fold's few groups would say little.
+    few_groups = rows.groups is not None and rows.groups.max() < FOLDS * FEWEST_GROUPS
+    says_enough = rows.independent and options.method == "nuts"
+    wanted = budget.effort.held_out * (1 if says_enough else TUNING.further_held_out)
+    folds = enough_of(
+        make_folds(rows, strata, FOLDS, seed), len(rows) if few_groups else wanted, MOST_HELD_OUT
+    )
+    if rows.clusters is None and not rows.is_frequency_table:
+        # Any row that is not tested can be trained on.
+        folds = [replace(fold, train=np.setdiff1d(np.arange(len(rows)), fold.test)) for fold in folds]
+    return with_known_groups(folds, rows, seed)

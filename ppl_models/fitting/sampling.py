@@ -17,6 +17,7 @@ from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.chains import Target, explorer_start, prior_start
 from ppl_models.selection.choice import Choice
 from ppl_models.selection.starts import chain_start
+from ppl_models.series.forecasting import forecast_fold
 from ppl_models.tuning import TUNING
 
 
@@ -65,7 +66,7 @@ class Sampling:
         sample_round(runs, self.schedule.on_folds(rounds), 0, "Folds", self.workers, self.progress)
         pairs = zip(runs, plan.folds, strict=True)
         return Forecast.joined(
-            [run.draws.posterior.forecast(fold.predicted_rows(plan.rows)) for run, fold in pairs]
+            [forecast_fold(run.draws.posterior, plan.layout.timeline, fold, plan.rows) for run, fold in pairs]
         )
 
     def _start(self, runs: Sequence[Run], count: int) -> None:

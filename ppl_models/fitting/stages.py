@@ -22,7 +22,9 @@ from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.selection.choice import Candidate, Choice, beats, candidates, choose, lines, underfits, winner
+from ppl_models.selection.series_outcome import for_series
 from ppl_models.selection.trials import Trials
+from ppl_models.series.forecasting import with_outlook
 from ppl_models.tables.folds import Fold, enough_of
 from ppl_models.tuning import TUNING
 
@@ -54,25 +56,38 @@ def run_stages(
     whole = sampling.run_of(plan.rows, plan.seed(Stream.CHAINS))
     plan = with_hints(plan, choice)
 
-    def so_far(checks: Checks | None) -> FitRecord:
-        tried = _candidates(plan, choice, committee, checks)
-        return record(plan, tried, committee, whole.draws if whole.kept else None, checks, progress)
+    def so_far(draws: Draws | None, checks: Checks | None) -> FitRecord:
+        return record(plan, _candidates(plan, choice, committee, checks), committee, draws, checks, progress)
+
+    def unfinished() -> FitRecord:
+        nonlocal committee
+        committee, draws = with_outlooks(plan, committee, whole.draws if whole.kept else None)
+        return so_far(draws, None)
 
     try:
         rounds = sampling.on_all_rows(whole) if forecast is None else 0
         if not checked:
-            return so_far(None)
+            return unfinished()
         draws, forecast = (whole.draws, sampling.on_folds(rounds)) if forecast is None else (None, forecast)
+        committee, draws = with_outlooks(plan, committee, draws)
         checks = check(plan, choice, committee, draws, forecast, workers, progress)
     except KeyboardInterrupt:
         if not checked:
             raise
-        return so_far(None)
+        return unfinished()
     except Exception as error:
         if keep_unfinished is not None and not isinstance(error, InputError):
-            keep_unfinished(so_far(None))
+            keep_unfinished(unfinished())
         raise
-    return so_far(checks)
+    return so_far(draws, checks)
+
+
+def with_outlooks(plan: Plan, committee: Committee, draws: Draws | None) -> tuple[Committee, Draws | None]:
+    """Return both methods' results with forecasts that start from the last of the rows, if those have a time."""
+    timeline, rows = plan.layout.timeline, plan.rows
+    if draws is not None:
+        draws = replace(draws, description=with_outlook(draws.posterior.ensembles[0], timeline, rows))
+    return committee.with_outlook(timeline, rows, draws.description if draws else None), draws
 
 
 def with_hints(plan: Plan, choice: Choice) -> Plan:
@@ -130,16 +145,18 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
             base = choose_basis(
                 options.basis, replace(base, hidden=(), flexible=False), plan.layout, plan.rows
             )[0]
-        base = with_seen_bounds(options, base, plan.rows)
+        base = for_series(options, with_seen_bounds(options, base, plan.rows), plan.layout, plan.rows)
         grows = options.method == "nuts" and base.hidden
         fullest = fullest_recipe(
             options, at_capacity(base, plan.budget.capacity, options, plan.layout) if grows else base
         )
         require_known_priors(plan.describe(fullest).hyper_names, base.priors)
         folds = enough_of(plan.folds[-TUNING.probed_folds :], 0.75 * TUNING.probed_rows, TUNING.probed_rows)
-        trials = _trials(
-            plan, [fold.trained_on_at_most(TUNING.most_trained_in_probe) for fold in folds], workers
-        )
+        if plan.layout.has_series:
+            trials = _trials(plan, plan.folds[-1:], workers)
+        else:
+            folds = [fold.trained_on_at_most(TUNING.most_trained_in_probe) for fold in folds]
+            trials = replace(_trials(plan, folds, workers), forecasts=False)
         return choose(options, base, trials, _member_training(plan) if base.hidden else _LINEAR_TRAINING)
 
 

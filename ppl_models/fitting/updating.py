@@ -50,7 +50,14 @@ def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
     rows.
     """
     old, encoder, draws, held_out = earlier.rows, earlier.training.encoder, earlier.draws, earlier.held_out
-    if old is None or held_out is None or draws is None or draws.sampler.adapts or earlier.widening:
+    if (
+        plan.layout.has_series
+        or old is None
+        or held_out is None
+        or draws is None
+        or draws.sampler.adapts
+        or earlier.widening
+    ):
         return None
     has_grown_a_little = len(old) < len(plan.rows) <= _MOST_GROWTH * len(old)
     if not (draws.description.network.hidden and has_grown_a_little):
@@ -178,6 +185,6 @@ def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Pro
         plan, predicted = replace(plan, folds=reused[0]), reused[1]
     else:
         predicted = sampling.on_folds(1)
-    committee, sampled = Committee.of(description, members), whole.draws
+    committee, sampled = stages.with_outlooks(plan, Committee.of(description, members), whole.draws)
     checks = stages.check(plan, choice, committee, sampled, predicted, workers, progress)
     return stages.record(plan, earlier.candidates, committee, sampled, checks, progress)

@@ -16,6 +16,8 @@ from ppl_models.model.transfer import transfer
 from ppl_models.posterior.ensemble import Ensemble
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
+from ppl_models.series.forecasting import with_outlook
+from ppl_models.timeline import Timeline
 
 _FREE_NOISE = 0.5  # The first scale of varying noise. From far less, re-estimation never finds it.
 
@@ -52,6 +54,13 @@ class Committee:
     def best(self) -> Evidence:
         """The highest of the members' evidences."""
         return max(self.evidences, key=lambda evidence: evidence.log_evidence)
+
+    def with_outlook(
+        self, timeline: Timeline | None, rows: Rows, like: Description | None = None
+    ) -> "Committee":
+        """Return the committee with forecasts that start from the last of these rows."""
+        description = with_outlook(self.ensemble, timeline, rows, like)
+        return replace(self, ensemble=replace(self.ensemble, description=description))
 
     def fitted(self, training: TrainingTable, rows: Rows | None) -> FittedModel:
         """Return the committee as answers read it, with its best member's evidence."""

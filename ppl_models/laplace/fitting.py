@@ -117,4 +117,5 @@ def fit(
             trained += train([trained[0].evidence.start] * (count - 1), 2)
         else:
             trained = train([start] * count, 0)
-    return LaplaceFit(TrainingTable.of(dataset.encoder, rows), Committee.of(description, trained), rows)
+    committee = Committee.of(description, trained).with_outlook(layout.timeline, rows)
+    return LaplaceFit(TrainingTable.of(dataset.encoder, rows), committee, rows)

@@ -1,7 +1,7 @@
 """Rows as the network's terms read them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ class Inputs:
     # By each grouping term's key, a row's position among the levels that have weights, or -1.
     levels: Mapping[Any, Array] = field(default_factory=dict)
     time: Array | None = None  # (row,): from 0 to 1 over the training rows.
+    # (output, row): the outputs are the terms' sum, times the gain, plus the offset.
+    gain: Array | None = None
+    offset: Array | None = None
 
     def take(self, indices: Array | slice) -> "Inputs":
         """Return some of the rows."""
@@ -29,7 +32,16 @@ class Inputs:
 
     def with_dense(self, dense: Array) -> "Inputs":
         """Return the inputs with other dense features."""
-        return Inputs(dense, self.positions, self.levels, self.time)
+        return Inputs(dense, self.positions, self.levels, self.time, self.gain, self.offset)
+
+    def shifted(self, offset: Array) -> "Inputs":
+        """Return the inputs with a further offset."""
+        return replace(self, offset=offset if self.offset is None else self.offset + offset)
+
+    def finished(self, summed: Array) -> Array:
+        """Return the outputs, given the terms' sum."""
+        summed = summed if self.gain is None else summed * self.gain
+        return summed if self.offset is None else summed + self.offset
 
     def stacked(self) -> Array:
         """Return the dense features above the warps' positions, which is the matrix that PyMC is given."""
@@ -40,5 +52,5 @@ class Inputs:
             of_numbers(self.dense),
             None if self.positions is None else of_numbers(self.positions),
             {key: of_levels(each) for key, each in self.levels.items()},
-            None if self.time is None else of_numbers(self.time),
+            *(None if each is None else of_numbers(each) for each in (self.time, self.gain, self.offset)),
         )

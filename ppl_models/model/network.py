@@ -20,6 +20,7 @@ class Pass(NamedTuple):
     weights: Array
     values: list[list[Array]]  # Each term's. A lookup's begin with its place.
     outputs: Array  # (output, row)
+    gain: Array | None = None  # As in `Inputs`.
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class Network:
     def layers(self) -> Layers:
         """The term of hidden layers and outputs, which every network has."""
         return next(term for term in self.terms if isinstance(term, Layers))
+
+    def find[T: Term](self, kind: type[T]) -> T | None:
+        """Return its term of this kind, if it has one."""
+        return next((term for term in self.terms if isinstance(term, kind)), None)
 
     @cached_property
     def size(self) -> int:
@@ -196,7 +201,7 @@ class Network:
                 inputs = inputs.with_dense(values[-1][-1])
             else:
                 added.append(values[-1][-1])
-        return Pass(weights, values, sum(added[1:], added[0]))
+        return Pass(weights, values, inputs.finished(sum(added[1:], added[0])), inputs.gain)
 
     def values_by_term(self, weights: Array, x: Array) -> dict[Term, list[Array]]:
         """Return each term's `values` at encoded rows."""
@@ -214,7 +219,7 @@ class Network:
                 inputs = inputs.with_dense(value)
             else:
                 added.append(value)
-        return sum(added[1:], added[0])
+        return inputs.finished(sum(added[1:], added[0]))
 
     def _looked_up(self, term: Lookup, weights: Array, place: Array, x: Array | None) -> Array:
         """Return a lookup's value as all the outputs; or, if it shapes the inputs, added to `x`."""
@@ -230,7 +235,9 @@ class Network:
         parts = self._row_parts if by_row else self.parts
         size = max(part.stop for part in parts.values())
         gradient = np.empty((size, cotangent.shape[1]) if by_row else size, run.outputs.dtype)
-        cotangent = cotangent.astype(gradient.dtype, copy=False)
+        cotangent = (cotangent if run.gain is None else cotangent * run.gain).astype(
+            gradient.dtype, copy=False
+        )
         terms, in_inputs = list(self.parts.items()), np.zeros((), gradient.dtype)
         for position, (term, part) in reversed(list(enumerate(terms))):
             weights, seed = run.weights[part], in_inputs if term.shapes_inputs else cotangent
@@ -256,5 +263,5 @@ class Network:
             if term.shapes_inputs:
                 moved = change
             else:
-                outputs = outputs + change
+                outputs = outputs + (change if run.gain is None else change * run.gain)
         return outputs

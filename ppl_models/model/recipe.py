@@ -14,6 +14,7 @@ from ppl_models.model.terms.base import NOISE_CLASS, USUAL_RAMPS
 from ppl_models.outcomes import OUTCOMES, Outcome, Request, learn_outcome
 from ppl_models.outcomes.continuous import LEAST_NOISE
 from ppl_models.rows import Rows
+from ppl_models.timeline import Timeline
 
 _NOISE_PRIOR = HalfStudentT(3, 0.5)
 
@@ -31,6 +32,12 @@ class Layout:
     groups: tuple[int, ...] = ()  # These three are as in a Blueprint.
     time: int | None = None
     categories: tuple[tuple[int, Array], ...] = ()
+    timeline: Timeline | None = None
+
+    @property
+    def has_series(self) -> bool:
+        """Whether the rows are many series."""
+        return self.timeline is not None and bool(self.timeline.series)
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,7 @@ class Recipe(Request):
     channels: int = 1
     basis: Basis | None = None
     blocks: bool = True
+    own_noises: bool = False  # Series have noises of their own sizes, even in the plain model.
     priors: Mapping[str, Any] = field(default_factory=dict)
     target_weights: tuple[float, ...] = ()  # As in a Description.
 
@@ -74,7 +82,7 @@ class Recipe(Request):
 
     def plain(self) -> "Recipe":
         """Return a copy with normal priors, no warps and constant noise."""
-        noise = "constant" if self.noise == "varying" else self.noise
+        noise = "constant" if self.noise == "varying" and not self.own_noises else self.noise
         return replace(self, flexible=False, weight_power=2.0, noise=noise)
 
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":
@@ -92,6 +100,7 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         recipe, floor=tuple(0.0 if is_fixed else floor for floor, is_fixed in zip(floors, fixed, strict=True))
     )
     outcome = learn_outcome(request, rows, layout.labels or layout.targets)
+    repeated = rows.repeated()
     blueprint = Blueprint(
         columns=layout.columns,
         column_of_feature=layout.column_of_feature,
@@ -105,9 +114,11 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         ramps=recipe.ramps,
         channels=recipe.channels if recipe.hidden else 1,
         shared_scales=recipe.shares_scales,
-        x=rows.repeated().x,
+        x=repeated.x,
         groups=layout.groups,
         time=layout.time if recipe.basis is None else None,
+        timeline=layout.timeline,
+        linked=outcome.linked(repeated) if layout.has_series and rows.censoring is None else None,
         categories=layout.categories,
         blocks=recipe.blocks,
     )

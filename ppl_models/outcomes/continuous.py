@@ -85,6 +85,9 @@ class Continuous(Numbers):
     def to_model(self, y: Array) -> Array:
         return np.array([warp.to_model(values) for warp, values in zip(self.warps, y, strict=True)])
 
+    def linked(self, rows: Rows) -> Array:
+        return self.to_model(rows.y)
+
     def log_jacobian(self, scaled: Array) -> Array:
         return -np.log([warp.stretch(z) for warp, z in zip(self.warps, scaled, strict=True)])
 

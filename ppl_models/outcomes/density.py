@@ -98,6 +98,10 @@ class Density(ABC):
         """Whether each target has no noise, and a tail that sets its dispersion instead."""
         return bool(self.tail_prior_scale) and not self.has_noise and self.tail_dimension == "target"
 
+    def linked(self, rows: Rows) -> Array | None:
+        """Return targets on the scale of their outputs, as (target, row), if each has one output to itself."""
+        return None
+
     def tail_labels(self, targets: Sequence[str]) -> list[str]:
         """Return a name for each of its `tail` hyperparameters."""
         return list(targets) if self.tail_prior_scale else []

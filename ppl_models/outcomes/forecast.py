@@ -89,7 +89,9 @@ class Forecast(ABC):
         """Return the means for these rows of a model that knows the training targets and no input."""
 
     @abstractmethod
-    def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
+    def baseline_scores(
+        self, mean: Array, outcome: Density, scales: Array | float = 1.0
+    ) -> tuple[Array, dict[str, Any]]:
         """Return each row's log density and the plainest scores of a baseline that gives only `mean`."""
 
     @abstractmethod
@@ -205,13 +207,17 @@ class NumberForecast(Forecast):
     def losses(self, mean: Array) -> tuple[Array, float]:
         return self.errors(mean) ** 2, 0.5
 
-    def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
+    def baseline_scores(
+        self, mean: Array, outcome: Density, scales: Array | float = 1.0
+    ) -> tuple[Array, dict[str, Any]]:
         """Return a baseline's log densities and RMSE.
 
-        Its noise is normal, with the sd of these very errors, which if anything flatters it.
+        Its noise is normal, with the sd of these very errors, which if anything flatters it. It is in
+        proportion to each row's entry in `scales`.
         """
         rmse, errors = np.sqrt(self.average(self.errors(mean) ** 2)), self.y - mean
-        sd, sides = np.maximum(rmse, 1e-150)[:, None], self.sides
+        sd = np.maximum(np.sqrt(self.average((self.errors(mean) / scales) ** 2)), 1e-150)[:, None] * scales
+        sides = self.sides
         plainest = {"rmse": tuple(rmse.tolist()), "concordance": self.concordances(mean)}
         if outcome.discrete:
             mass = special.ndtr((0.5 - np.abs(errors)) / sd) - special.ndtr((-0.5 - np.abs(errors)) / sd)
@@ -313,7 +319,9 @@ class ClassForecast(Forecast):
     def losses(self, mean: Array) -> tuple[Array, float]:
         return -self.of(self.y, mean).log_density, 1.0
 
-    def baseline_scores(self, mean: Array, outcome: Density) -> tuple[Array, dict[str, Any]]:
+    def baseline_scores(
+        self, mean: Array, outcome: Density, scales: Array | float = 1.0
+    ) -> tuple[Array, dict[str, Any]]:
         other = self.of(self.y, mean, self.weights)
         scores = other.scores(())
         return other.row_log_density, {"accuracy": scores["accuracy"], "concordance": (scores["roc_auc"],)}

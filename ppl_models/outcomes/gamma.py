@@ -47,6 +47,9 @@ class Gamma(Numbers):
     def to_model(self, y: Array) -> Array:
         return y / np.array(self.typical)[:, None]
 
+    def linked(self, rows: Rows) -> Array:
+        return np.log(self.to_model(rows.y) / (1 if rows.sizes is None else rows.sizes))
+
     def log_jacobian(self, scaled: Array) -> Array:
         return np.zeros(scaled.shape) - np.log(self.typical)[:, None]
 

@@ -12,7 +12,7 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.inputs import Inputs
 from ppl_models.model.network import Network
-from ppl_models.model.terms import InputWarp
+from ppl_models.model.terms import InputWarp, Outlook, Paths
 from ppl_models.posterior.functions import FunctionDraw
 
 
@@ -31,6 +31,8 @@ class Staged:
 
     @cached_property
     def _shapes(self) -> bool:
+        if self._network.find(Paths) or self._network.find(Outlook):  # These read several columns together.
+            return False
         return any(term.shapes_inputs for term in self._network.parts)
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.model.network import Network
-from ppl_models.model.terms import GroupEffect, KnownLevels, Lookup, Trend
+from ppl_models.model.terms import GroupEffect, KnownLevels, Lookup, Outlook, Paths, Trend
 
 _NODES, _NODE_SHARES = np.polynomial.hermite_e.hermegauss(7)
 _MOST_WIDENING = 1.5
@@ -38,7 +38,7 @@ class UnseenEffects:
 
     def moments(self) -> tuple[Array, Array] | None:
         """Return a shift of the outputs, and their covariance as (component, output, output, row)."""
-        if not self._new_levels and self._trend is None:
+        if not self._new_levels and self._trend is None and self._outlook is None:
             return None
         outputs, rows = self.network.outputs, self.x.shape[1]
         shift, covariance = (np.zeros((len(self.weights), *[outputs] * axes, rows)) for axes in (1, 2))
@@ -50,6 +50,9 @@ class UnseenEffects:
             own = np.arange(trend.width)
             for kind, variance in trend.variance_beyond(place).items():
                 covariance[:, own, own] += self._scales(trend, kind)[..., None] ** 2 * variance
+        if self._outlook is not None:
+            own = np.arange(len(self._outlook.means))
+            covariance[:, own, own] += self._outlook.variance(self.x)
         return shift, covariance
 
     def draw(self, identities: Mapping[int, Array], rng: np.random.Generator) -> Array:
@@ -69,17 +72,25 @@ class UnseenEffects:
             for kind, variance in trend.variance_beyond(place).items():
                 for output, scale in enumerate(self._scales(trend, kind)[0]):
                     added[output] += scale * np.sqrt(variance) * trend.path_beyond(kind, place, rng)
+        if self._outlook is not None:
+            added[: len(self._outlook.means)] += self._outlook.draw(self.x, rng)
         return added
 
     def _scales(self, term: Lookup, kind: str) -> Array:
         return self.scale[:, [self.network.classes.index(name) for name in term.named(kind)]]
 
     @cached_property
+    def _outlook(self) -> Outlook | None:
+        outlook = self.network.find(Outlook)
+        return outlook if outlook and outlook.variance(self.x).any() else None
+
+    @cached_property
     def _trend(self) -> tuple[Trend, Array] | None:
-        for term in self.network.lookups:
-            if isinstance(term, Trend) and term.horizon(place := term.place(self.x[term.feature])).any():
-                return term, place
-        return None
+        if (trend := self.network.find(Trend)) is None:
+            return None
+        outlook = self.network.find(Outlook)
+        place = trend.place((outlook.held(self.x) if outlook else self.x)[trend.feature])
+        return (trend, place) if trend.horizon(place).any() else None
 
     @cached_property
     def _new_levels(self) -> list[_NewLevel]:
@@ -90,6 +101,11 @@ class UnseenEffects:
             if isinstance(term, KnownLevels):
                 if len(rows := np.flatnonzero(~self.x[term.features].any(axis=0))):
                     yield self._like_known_levels(term, rows)
+            elif isinstance(term, Paths):
+                if len(rows := np.flatnonzero(term.timeline.places(self.x, term.keys) == len(term.keys))):
+                    roots = term.spreads[:, None] * np.eye(len(term.spreads), self.network.outputs)
+                    roots = np.tile(roots[..., None], (len(self.weights), 1, 1, len(rows)))
+                    yield _NewLevel(term.timeline.series[0], rows, 0.0, roots)
             elif isinstance(term, GroupEffect):
                 rows = np.flatnonzero(term.place(self.x[term.feature]) < 0)
                 if len(rows):
@@ -97,7 +113,10 @@ class UnseenEffects:
 
     def _added(self, term: GroupEffect, rows: Array) -> _NewLevel:
         roots = self._scales(term, "group")[:, :, None] * np.eye(term.width, self.network.outputs)
-        return _NewLevel(term.feature, rows, 0.0, np.repeat(roots[..., None], len(rows), axis=-1))
+        gain = self.network.prepare(self.x[:, rows]).gain if self.network.find(Paths) else None
+        return _NewLevel(
+            term.feature, rows, 0.0, roots[..., None] * (np.ones(len(rows)) if gain is None else gain)
+        )
 
     def _shifted(self, term: GroupEffect, rows: Array) -> _NewLevel:
         """Return the effect of a new level's learned input, by quadrature.

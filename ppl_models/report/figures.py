@@ -27,6 +27,7 @@ _SHARED: dict[str, Callable[..., Panel]] = {
     "prior": surfaces.prior,
     "groups": structure.groups,
     "series": structure.series,
+    "one_series": structure.one_series,
     "explanation": questions.explanation,
     "interaction": questions.interaction,
     "suggestions": questions.suggestions,

@@ -67,7 +67,8 @@ class FitView:
         if record.rows is None:
             return ()
         unseen, outcome = self._judged_test_rows, record.posterior.outcome
-        pair = replace(record.rows.sample(_MOST_ROWS), times=None), unseen.rows
+        has_series = record.held_out is not None and record.held_out.of_series  # Their rules need every row.
+        pair = replace(record.rows if has_series else record.rows.sample(_MOST_ROWS), times=None), unseen.rows
         return score_baselines(
             [pair], unseen.forecast, unseen.rows.clusters, outcome, record.training.encoder, Workers()
         )

@@ -18,6 +18,7 @@ from ppl_models.report.summary import HELD_OUT_METHODS, summarise
 from ppl_models.tables.numbers import CURRENCIES, FRACTION
 
 _MOST_TARGETS, _MOST_EXPLAINED = 3, 40
+_WORST_SERIES = 4
 _MOST_EFFECTS = 6
 _LEAST_EXPECTED = 8
 _WORTH_SHOWING = 0.02
@@ -114,6 +115,9 @@ def render(view: FitView) -> str:
         "prior": panels(("prior",)),
     }
     context, followed = _context(view), opening.followed_response(view)
+    figures["worst_series"] = panels(
+        *(("one_series", each["series"]) for each in context["s"]["series"][:_WORST_SERIES])
+    )
     return (
         _templates()
         .get_template("report.html")

@@ -11,8 +11,9 @@ from ppl_models.report.canvas import MAIN, MUTED, SECOND, Panel, canvas, label, 
 from ppl_models.report.digits import rounded
 from ppl_models.report.effects import name_the_steps
 from ppl_models.report.fit_view import FitView, NothingToShow
+from ppl_models.report.series_scores import series_names
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Category, Date, shown_values
+from ppl_models.tables.columns import Category, Date, Number, shown_values
 
 _MOST_NAMED, _MOST_LEVELS, _MOST_TIMES = 25, 200, 260
 
@@ -83,4 +84,36 @@ def series(view: FitView, target: str | None = None) -> Panel:
         figure,
         f"Forecasts of {name} for the {view.unseen_name}, each from earlier rows alone. Their intervals hold"
         f" {forecast.average(forecast.covered()[at]):.0%} of them.{averaged}",
+    )
+
+
+def one_series(view: FitView, name: str) -> Panel:
+    """Draw one series' first target over time, with the forecasts from each origin."""
+    encoder, held_out, rows = view.record.training.encoder, view.record.held_out, view.record.rows
+    assert held_out and held_out.rows is not None and rows is not None and rows.times is not None
+    column, forecast = (
+        cast(Date | Number, encoder.find(str(encoder.time))),
+        cast(NumberForecast, held_out.forecast),
+    )
+    own, ahead = (series_names(view, rows) == name).to_numpy(), rows.times[held_out.rows]
+    shown = own & (rows.times >= ahead.min() - np.ptp(ahead))
+    observed = pd.Series(rows.y[0, shown]).groupby(rows.times[shown]).mean()
+    stated = pd.DataFrame({"mean": forecast.mean[0], "lower": forecast.lower[0], "upper": forecast.upper[0]})
+    stated = stated[own[held_out.rows]].groupby(ahead[own[held_out.rows]]).mean()
+    figure, axes = canvas(label(column.name), label(view.fit.targets[0]))
+    past, future = (
+        name_the_steps(axes, shown_values(column, each.index.to_numpy())) for each in (observed, stated)
+    )
+    entries = [
+        (axes.plot(past, observed, color=SECOND, linewidth=0.8)[0], "observed"),
+        (axes.plot(future, stated["mean"], color=MAIN, linewidth=1)[0], "forecast"),
+        (
+            axes.fill_between(future, stated["lower"], stated["upper"], color=MAIN, alpha=0.2, linewidth=0),
+            "90%",
+        ),
+    ]
+    legend(axes, entries)
+    return Panel(
+        figure,
+        f"{name}, one of the series that were forecast worst. Each stretch starts afresh from its origin.",
     )

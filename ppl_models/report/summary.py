@@ -10,7 +10,8 @@ from ppl_models.checks.held_out import NEW_GROUPS
 from ppl_models.checks.running import Checks
 from ppl_models.findings.finding import Finding
 from ppl_models.report.digits import rounded
-from ppl_models.report.fit_view import FitView
+from ppl_models.report.fit_view import FitView, NothingToShow
+from ppl_models.report.series_scores import series_table
 from ppl_models.spelling import spelled
 
 _CHECKS = (
@@ -69,6 +70,7 @@ def summarise(view: FitView) -> dict[str, Any]:
             "test": view.test and record.training.encoder.targets.scores(view.test[0]),
             "relevance": fit.relevance().reset_index().to_dict("records"),
             "groups": _groups(view),
+            "series": _series(view),
             "sampler": draws
             and {
                 "chains": draws.shape[0],
@@ -99,6 +101,13 @@ def summarise(view: FitView) -> dict[str, Any]:
 
 def _finding(finding: Finding) -> dict[str, Any]:
     return asdict(finding) | {"reason": finding.reason, "next_step": spelled(finding.next_step)}
+
+
+def _series(view: FitView) -> list[dict[Any, Any]]:
+    try:
+        return series_table(view).to_dict("records")
+    except NothingToShow:
+        return []
 
 
 def _groups(view: FitView) -> list[dict[str, Any]]:
@@ -148,7 +157,11 @@ def as_text(view: FitView) -> str:
         held_out, scores = record.checks.held_out, record.checks.held_out.scores
         shown = [
             "log_density",
-            *(name for name in scores if name.endswith(("accuracy", "rmse", "roc_auc", "concordance"))),
+            *(
+                name
+                for name in scores
+                if name.endswith(("accuracy", "rmse", "roc_auc", "concordance", "scaled_error"))
+            ),
         ]
         for name, own in {"": scores, **held_out.parts}.items():
             if name or NEW_GROUPS not in held_out.parts:

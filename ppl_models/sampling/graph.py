@@ -9,6 +9,7 @@ import pytensor.tensor as pt
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
+from ppl_models.model.terms import Outlook, Paths
 from ppl_models.outcomes import Outcome
 from ppl_models.rows import Rows
 from ppl_models.sampling import outcomes, priors, terms
@@ -44,9 +45,18 @@ def build_model(
             inputs = network.prepare(rows.x)
             x = pm.Data("x", inputs.stacked(), dims=("feature", "row"))
             f = terms.outputs(network, weights, x, [term.place_in(inputs) for term in network.lookups])
+        blur: Any = pm.Data("blur", 0.0) if sampled else 0.0
+        if network.find(Paths) or network.find(Outlook):
+            inputs = network.prepare(rows.x)
+            gain = np.ones((network.outputs, len(rows))) if inputs.gain is None else inputs.gain
+            gain, offset = (
+                pm.Data(name, each, dims=("output", "row"))
+                for name, each in (("gain", gain), ("offset", inputs.offset))
+            )
+            f, blur = f * gain + offset, blur * gain[0]
         _observe(
             outcome,
-            Given(y, f, noise, tail, blur=pm.Data("blur", 0.0) if sampled else 0.0),
+            Given(y, f, noise, tail, blur=blur),
             scaled,
             description.target_weights,
             given_outputs,

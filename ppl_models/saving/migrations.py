@@ -106,7 +106,7 @@ def _split_description(description: Json) -> None:
 
 def _from_version_2(record: Json, kind: str) -> None:
     encoder = record["setting"]["encoder"]
-    encoder |= {"weight_unit": 1.0, "shortest_time": None}
+    encoder |= {"weight_unit": 1.0, "shortest_time": None, "timeline": None}
     encoder["observing"]["seen"] = None
     record["setting"]["synthetic"] = False
     for column in encoder["columns"]:
@@ -114,7 +114,7 @@ def _from_version_2(record: Json, kind: str) -> None:
             number = column.get("trend", column)
             number["mark"] = number["mark"] or ""  # It was null if the model began in format 1.
         if column["type"] == "date":
-            column["century"] = column["century"] or 1969
+            column["century"], column["period"] = column["century"] or 1969, None
             column["holidays"] = [*days_of(column.pop("special_days"), column["trend"]), *column["holidays"]]
             column["zone"] = "UTC" if column["zone"] == "0" else column["zone"]
         elif "levels" in column:
@@ -148,7 +148,7 @@ def _from_version_2(record: Json, kind: str) -> None:
         if (share := checks["held_out"].pop("bad_k_share")) is not None:  # Format 1 used leave-one-out.
             checks["held_out"]["scores"]["bad_k_share"] = share
         checks |= {"training_totals": [], "correction": None}
-        checks["held_out"] |= dict.fromkeys(("known_rows", "known", "ahead"))
+        checks["held_out"] |= dict.fromkeys(("known_rows", "known", "ahead", "scales")) | {"of_series": False}
 
 
 def _keep_sentences(finding: Json, measured: tuple[str, ...]) -> None:

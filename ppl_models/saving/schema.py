@@ -29,6 +29,8 @@ from ppl_models.model.terms import (
     InputWarp,
     KnownLevels,
     Layers,
+    Outlook,
+    Paths,
     Trend,
 )
 from ppl_models.outcomes import (
@@ -78,7 +80,9 @@ from ppl_models.tables.columns import Category, Date, Group, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
 from ppl_models.tables.observing import Observing
+from ppl_models.tables.periods import DAYS, Period
 from ppl_models.tables.targets import Labels, Targets
+from ppl_models.timeline import Timeline
 
 FORMAT_VERSION = 3
 
@@ -120,6 +124,7 @@ _COLUMN = OneOf(
             century=COUNT,
             holidays=Many(COUNTS),
             zone=Maybe(TEXT),
+            period=Maybe(Record(Period, name=Keyword(*DAYS), weekday=COUNT)),
         ),
         "group": Record(
             Group,
@@ -169,6 +174,9 @@ _OBSERVING = Record(
     censored=Maybe(TEXT),
     seen=Maybe(TEXT),
 )
+_TIMELINE = Record(
+    Timeline, feature=COUNT, first=NUMBER, step=NUMBER, cycle=NUMBER, year=NUMBER, series=COUNTS
+)
 _ENCODER = Record(
     Encoder,
     columns=Many(_COLUMN),
@@ -181,6 +189,7 @@ _ENCODER = Record(
     relatives=ByName(TEXT),
     weight_unit=NUMBER,
     shortest_time=Maybe(NUMBER),
+    timeline=Maybe(_TIMELINE),
 )
 _TRAINING = Record(
     TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT, synthetic=FLAG
@@ -277,6 +286,33 @@ _TERM = OneOf(
         "group_effect": Record(GroupEffect, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
         "group_shift": Record(GroupShift, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
         "trend": Record(Trend, **_LOOKUP, start=NUMBER, span=NUMBER, waves=COUNT),
+        "paths": Record(
+            Paths,
+            timeline=_TIMELINE,
+            keys=ARRAY,
+            knots=ARRAY,
+            paths=ARRAY,
+            slopes=ARRAY,
+            gains=ARRAY,
+            log_noises=ARRAY,
+            spreads=ARRAY,
+            outputs=COUNT,
+        ),
+        "outlook": Record(
+            Outlook,
+            timeline=_TIMELINE,
+            keys=ARRAY,
+            ends=ARRAY,
+            origins=ARRAY,
+            horizons=ARRAY,
+            means=ARRAY,
+            variances=ARRAY,
+            seasons=ARRAY,
+            log_noises=ARRAY,
+            together=NUMBER,
+            dynamics=ARRAY,
+            outputs=COUNT,
+        ),
         "known_levels": Record(KnownLevels, feature=COUNT, codes=ARRAY),
     }
 )
@@ -407,6 +443,8 @@ _HELD_OUT = Record(
     known_rows=Maybe(ARRAY),
     known=Maybe(_FORECAST),
     ahead=Maybe(ARRAY),
+    scales=Maybe(ARRAY),
+    of_series=FLAG,
     parts=ByName(ByName(Plain(int | float))),
 )
 _COVERAGE = Record(

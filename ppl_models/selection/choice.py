@@ -130,7 +130,7 @@ def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
     They also size its noise, and show whether several targets share theirs.
     """
     y = trials.rows.y
-    if base.basis is not None or (len(y) == 1 and not base.outcome.has_noise):
+    if base.basis is not None or trials.layout.has_series or (len(y) == 1 and not base.outcome.has_noise):
         return []
     units = int(np.clip(TUNING.probe_weights // len(trials.rows.x), 2, TUNING.probe_units))
     probe = replace(base.plain(), hidden=(units,) if base.hidden else ())

@@ -18,6 +18,7 @@ from ppl_models.outcomes.skewed import lopsidedness
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
+from ppl_models.series.forecasting import forecast_fold
 from ppl_models.tables.folds import Fold, are_known
 
 _LEAST_MASS = 1e-4  # Below it, a difference of distribution functions is mostly rounding.
@@ -104,6 +105,7 @@ class Trials:
     folds: list[Fold]
     workers: Workers
     seed: int
+    forecasts: bool = True  # Whether series get their outlooks, which a mere probe can do without.
 
     def run(self, entries: Sequence[tuple[Recipe, Training]], members: int = 1) -> list[Trial]:
         """Fit each candidate on every fold, with so many members, and score it."""
@@ -132,13 +134,16 @@ class Trials:
         forecasts, comparable, evidences, fits = [], [], [], []
         for fold, description, members in zip(self.folds, descriptions, by_fold, strict=True):
             posterior, test = Committee.of(description, members).posterior, fold.predicted_rows(self.rows)
-            forecasts.append(posterior.forecast(test))
+            forecasts.append(
+                forecast_fold(posterior, self.layout.timeline if self.forecasts else None, fold, self.rows)
+            )
             fits.append((posterior, fold.training_rows(self.rows), test))
             logs = forecasts[-1].log_density
             if (
                 not description.outcome.discrete
                 and is_count(self.rows.y).all()
                 and self.rows.censoring is None
+                and not (self.forecasts and self.layout.timeline)
             ):
                 # A density can spike on whole numbers; a count model is scored on the mass around them.
                 mass = posterior.sized(test.sizes).per_target(

@@ -28,6 +28,7 @@ from ppl_models.rounding import coarse, common_values, rounded_range, rounded_to
 from ppl_models.tables import calendar, dates
 from ppl_models.tables.markers import blanked
 from ppl_models.tables.numbers import NumberFormat, read_numbers
+from ppl_models.tables.periods import Period
 
 _PLAIN = NumberFormat()
 _GRID_POINTS, _FEW_STEPS = 41, 4
@@ -146,16 +147,21 @@ class Date:
     holidays: tuple[tuple[int, ...], ...] = ()  # Sets of days, each of which gets an indicator.
     zone: str | None = None
     century: int = dates.USUAL_CENTURY  # As in a dates.DateFormat.
+    period: Period | None = None  # For which each date stands.
     role: ClassVar[str] = "date"
 
     @classmethod
     def learn(cls, name: str, days: Array, style: dates.DateFormat, country: str | None) -> "Date":
         """Return the column of these days, with the cycles and holidays that they can show."""
+        period = None if style.order == "clock" else Period.of(days[~np.isnan(days)])
+        days = days if period is None else period.dated(days)
         present = days[~np.isnan(days)]
-        cycles = calendar.cycles_in(present)
+        cycles = calendar.cycles_in(present, period)
         # With under a year of rows, no holiday has been seen twice.
-        holidays = calendar.holidays_in(present, {"weekday", "year"} <= set(cycles), country)
-        return cls(name, Number.learn(name, days), cycles, style.order, holidays, style.zone, style.century)
+        common = "year" in cycles and ("weekday" in cycles or (period is not None and period.name == "week"))
+        holidays = calendar.holidays_in(present, common, country, period)
+        trend = Number.learn(name, days)
+        return cls(name, trend, cycles, style.order, holidays, style.zone, style.century, period)
 
     @property
     def blanks(self) -> int:
@@ -169,8 +175,13 @@ class Date:
             table, table.find(self.name), dates.DateFormat(self.order, self.zone, self.century), strays
         )[0]
 
+    def dated(self, values: Array) -> Array:
+        """Return the date that stands for each one's period."""
+        return values if self.period is None else self.period.dated(values)
+
     def encode(self, values: Array) -> Array:
         """Return the features of the trend, the cycles and the holidays."""
+        values = self.dated(values)
         features = [*self.trend.encode(values)]
         for cycle in self.cycles:
             features += calendar.CYCLES[cycle](values)
@@ -185,7 +196,7 @@ class Date:
 
     def is_unfamiliar(self, values: Array) -> Array:
         """Return which days lie away from those of training."""
-        return self.trend.is_unfamiliar(values)
+        return self.trend.is_unfamiliar(self.dated(values))
 
     def grid(self) -> Array:
         """Return the days at which an effect is drawn."""
@@ -209,7 +220,8 @@ class Date:
         parts = ["trend", *(f"{cycle} cycle" for cycle in self.cycles)]
         if self.holidays:
             parts.append(f"{len(self.holidays)} kinds of holiday")
-        written = [each for each in (self.order, self.zone and dates.zone_title(self.zone)) if each]
+        every = self.period and f"one for each {self.period.name}"
+        written = [each for each in (every, self.order, self.zone and dates.zone_title(self.zone)) if each]
         return "; ".join([f"{first:{form}} to {last:{form}}", *written, ", ".join(parts)])
 
 

@@ -1,5 +1,6 @@
 """Training data: a table with its roles decided, as arrays."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,8 +28,10 @@ from ppl_models.tables.pairing import table_and_targets
 from ppl_models.tables.roles import ColumnOptions, is_numeric, learn_column
 from ppl_models.tables.summaries import without_totals
 from ppl_models.tables.targets import Labels, Targets, learn_targets, positive_position, put_in_order
+from ppl_models.tables.timing import timeline_of
 from ppl_models.tables.weights import rescaled
 
+_OF_TRENDS = re.compile(r"(trend|drift|\w+_wobble)(:|$)")
 _GIVEN = {
     "trials": "the trials",
     "exposure": "the exposure",
@@ -125,6 +128,9 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
     )
     rows = replace(encoder.rows(table), groups=groups[0] if groups else None, times=_times(table, time))
     rows = with_dependence(encoder, replace(rows, weights=weights))
+    # A user's prior on the trend must mean what it says, so the trend alone then makes the forecasts.
+    if pooling and not any(_OF_TRENDS.match(name) for name in options.priors or ()):
+        encoder = replace(encoder, timeline=timeline_of(encoder, rows, pooled))
     if rows.censoring is not None and (never_seen := rows.censoring.all(axis=1)).any():
         raise InputError(
             f"{names[never_seen.argmax()]!r} is censored in every row, from row {table.row_name(0)} on, so"

@@ -18,6 +18,7 @@ from ppl_models.tables.columns import Category, Column, Group, Number
 from ppl_models.tables.lifetimes import require_lifetimes, without_zeros
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.targets import Targets
+from ppl_models.timeline import Timeline
 
 _RELATED = 0.8  # A correlation.
 _RIDGE = 0.02  # Variance granted to every direction, so that exact collinearity is not a hair trigger.
@@ -37,6 +38,7 @@ class Encoder:
     relatives: dict[str, str] = field(default_factory=dict)  # Each closely related number's closest.
     weight_unit: float = 1.0  # What the training rows' weights were divided by.
     shortest_time: float | None = None  # For lifetimes, what one of zero is taken to fall short of.
+    timeline: Timeline | None = None  # Of the `time`, if forecasts follow its series.
 
     @property
     def names(self) -> tuple[str, ...]:

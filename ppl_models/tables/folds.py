@@ -9,8 +9,12 @@ import numpy as np
 from ppl_models.arrays import Array, people_of, random_rows
 from ppl_models.errors import InputError
 from ppl_models.rows import STRETCHES, Rows
+from ppl_models.timeline import Timeline
 
 _KNOWN_ONE_IN, _MOST_KNOWN = 8, 1000
+_HORIZONS = {4: 8, 7: 28, 12: 12, 24: 168, 52: 26}  # The steps ahead that are checked, by those of a season.
+_HELD_SHARE, _MOST_ORIGINS = 0.4, 8
+_MOST_FORECAST, _FOR_EACH_SERIES = 6000, 12  # Rows.
 _MOST_PEOPLE = 10_000  # Held out of a frequency table, in one fold.
 
 
@@ -23,6 +27,18 @@ class Fold:
     known: Array = field(default_factory=lambda: np.zeros(0, int))  # Held out of groups that it trains on.
     # In a frequency table, how many of each row's people it trains on. `test` then lists each person.
     counts: Array | None = None
+    # With many series, the times from which its test rows are forecast. `known` rows then pass for new series.
+    origins: tuple[float, ...] = ()
+
+    def by_origin(self, rows: Rows) -> list["Fold"]:
+        """Return a fold for each origin, which has all the rows before it."""
+        if not self.origins or rows.times is None:
+            return [self]
+        which = np.searchsorted(self.origins, rows.times[self.test], side="right") - 1
+        before = [self.train, *(np.flatnonzero(rows.times < origin) for origin in self.origins[1:])]
+        return [
+            Fold(train, self.test[which == at]) for at, train in enumerate(before) if not at or at in which
+        ]
 
     @property
     def predicted(self) -> Array:
@@ -126,6 +142,25 @@ def make_folds(rows: Rows, strata: Array, count: int, seed: int) -> list[Fold]:
             " options."
         )
     return folds
+
+
+def rolling_fold(rows: Rows, timeline: Timeline) -> Fold | None:
+    """Return one fold of many series, whose last stretches are each forecast from all the rows before."""
+    assert rows.times is not None
+    steps, keys = timeline.steps(rows.x), timeline.keys(rows.x)
+    span = np.ptp(steps) + 1
+    ahead = max(min(_HORIZONS.get(timeline.phases, max(span // 8, 3)), span // 5), 1)
+    count = int(np.clip(_HELD_SHARE * span // ahead, 2, _MOST_ORIGINS))
+    block = count - 1 - (steps.max() - steps) // ahead
+    later = np.flatnonzero((block >= 0) & np.isin(keys, keys[block < 0]))
+    if np.sum(block < 0) < 2 or not len(later):
+        return None
+    test = later[random_rows(len(later), max(_MOST_FORECAST, _FOR_EACH_SERIES * len(np.unique(keys))))]
+    test = test[np.argsort(block[test], kind="stable")]
+    first = test[block[test] == block[test[0]]]
+    origins = tuple(float(rows.times[block == each].min()) for each in np.unique(block[test]))
+    train = np.flatnonzero(rows.times < origins[0])
+    return Fold(train, test, first[random_rows(len(first), _MOST_KNOWN)], origins=origins)
 
 
 def with_known_groups(folds: list[Fold], rows: Rows, seed: int) -> list[Fold]:

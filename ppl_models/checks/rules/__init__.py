@@ -36,9 +36,13 @@ def judge(
         *accuracy.against_a_guess(unseen, held_out.gain_of_known_groups, advice),
         *judge_unseen(unseen, held_out.baselines, checks.calibration, checks.training_totals, advice),
     ]
-    if rows.groups is not None and (groups := len(np.unique(rows.groups))) < FEWEST_GROUPS:
+    if (
+        not held_out.of_series
+        and rows.groups is not None
+        and (groups := len(np.unique(rows.groups))) < FEWEST_GROUPS
+    ):
         found.append(Finding("few-groups", CAUTION, (INTERVALS,), {"count": groups}, Remedy("more-groups")))
-    if held_out.known is not None and held_out.known_rows is not None:
+    if not held_out.of_series and held_out.known is not None and held_out.known_rows is not None:
         known = ScoredRows(
             f"rows of {KNOWN_GROUPS}", held_out.known, rows.take(held_out.known_rows), rows, encoder.targets
         )

@@ -8,10 +8,14 @@ from ppl_models.model.terms.input_warp import InputWarp
 from ppl_models.model.terms.known_levels import KnownLevels
 from ppl_models.model.terms.layers import Layers
 from ppl_models.model.terms.lookup import Lookup
+from ppl_models.model.terms.outlook import Outlook
+from ppl_models.model.terms.paths import Paths
 from ppl_models.model.terms.trend import Trend
 
 # In the order in which they act.
 TERMS: tuple[type[Term], ...] = (
+    Outlook,
+    Paths,
     Basis,
     InputWarp,
     GroupShift,

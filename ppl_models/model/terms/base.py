@@ -10,6 +10,7 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.model.inputs import Inputs
+from ppl_models.timeline import Timeline
 
 NOISE_CLASS = "noise_variation"
 USUAL_RAMPS = 12
@@ -39,6 +40,9 @@ class Blueprint:
     x: Array | None = None  # The training inputs.
     groups: tuple[int, ...] = ()  # The features that hold a level's code.
     time: int | None = None
+    timeline: Timeline | None = None
+    linked: Array | None = None  # The training targets on the scale of the outputs, if they have one.
+    has_paths: bool = False  # Whether each series' path stands in for the trend.
     categories: tuple[tuple[int, Array], ...] = ()  # Each one's first feature, and its levels' features.
     blocks: bool = True  # The Laplace method may eliminate many levels by their block structure.
 

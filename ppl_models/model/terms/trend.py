@@ -34,7 +34,7 @@ class Trend(Lookup):
 
     @classmethod
     def all_of(cls, blueprint: Blueprint) -> list[Self]:
-        if blueprint.time is None or blueprint.x is None:
+        if blueprint.time is None or blueprint.x is None or blueprint.has_paths:
             return []
         times, width = np.unique(blueprint.x[blueprint.time]), blueprint.outputs - blueprint.noise_outputs
         # Outwards, and finely, since a forecast's uncertainty grows from the end of the span.
