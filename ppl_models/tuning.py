@@ -106,6 +106,7 @@ class Tuning:
     first_raw_sd: float = 0.5
     first_noise_variation: float = 0.03
     first_dispersion: float = 0.3  # Of counts. From far below, the network would fit their noise first.
+    first_trend: float = 0.02
     first_kick: float = 0.045  # The step times the root mean square of the force.
     first_blur: float = 0.25  # In sds of the target.
     first_rows: int = 2000  # The likelihood first counts as much as so many rows would.

@@ -12,67 +12,50 @@ from workflows.reporting import Report, data_folder, side_by_side
 AIMS = {"electricity": 0.11, "chilled_water": 0.13, "hot_water": 0.16}
 # From the calendar alone: Thanksgiving, and the university's winter break.
 HOLIDAYS = [("1989-11-23", "1989-11-26"), ("1989-12-23", "1990-01-01")]
+HALF_LIVES = (2, 24, 72)
 BREAK = ("1989-12-16", "1990-01-14")
 
 
-def features(raw: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """Every feature, and the nested sets of them to choose among."""
+def features(raw: pd.DataFrame) -> pd.DataFrame:
+    """The time, the calendar, and the weather with its moving averages, among which ARD chooses."""
     day = pd.to_datetime(raw[["year", "month", "day"]].assign(year=raw["year"] % 100 + 1900))
     weather = raw[raw.columns.difference(["year", "month", "day", "hour", *AIMS])]
-    parts = {
-        "weather and time": weather.assign(time=day + pd.to_timedelta(raw["hour"] // 100, "h")),
-        "and calendar": pd.DataFrame(
-            {"holiday": sum(day.between(*span) for span in HOLIDAYS) > 0, "term_break": day.between(*BREAK)}
-        ),
-        "and recent weather": pd.DataFrame(
-            {f"temperature_{hours}h": raw["temperature"].ewm(halflife=hours).mean() for hours in (3, 24)}
-        ),
-    }
-    sets = {
-        name: [column for part in list(parts.values())[: count + 1] for column in part]
-        for count, name in enumerate(parts)
-    }
-    return pd.concat([*parts.values(), raw[list(AIMS)]], axis=1), sets
+    recent = [weather.ewm(halflife=hours).mean().add_suffix(f"_{hours}h") for hours in HALF_LIVES]
+    return pd.concat([weather, *recent], axis=1).assign(
+        time=day + pd.to_timedelta(raw["hour"] // 100, "h"),
+        holiday=sum(day.between(*span) for span in HOLIDAYS) > 0,
+        term_break=day.between(*BREAK),
+    )
 
 
-def contest(
-    train: pd.DataFrame, test: pd.DataFrame, sets: dict[str, list[str]], target: str
-) -> dict[str, object]:
-    fits = {
-        name: pp.fit(train[[*columns, target]], target, time="time", cores=1)
-        for name, columns in sets.items()
-    }
-    chosen = min(fits, key=lambda name: fits[name].summary()["held_out"]["rmse"])
-    inputs = [
-        rows[sets[chosen]]
-        .drop(columns="time")
-        .assign(hour=rows["time"].dt.hour, weekday=rows["time"].dt.day_of_week)
-        for rows in (train, test)
-    ]
-    trees = HistGradientBoostingRegressor(random_state=0).fit(inputs[0], train[target]).predict(inputs[1])
-    scores, size = fits[chosen].score(test), test[target].mean()
+def contest(inputs: pd.DataFrame, targets: pd.DataFrame, trained: int, target: str) -> dict[str, object]:
+    table = inputs.join(targets[target])
+    train, test = table[:trained], table[trained:]
+    fit = pp.fit(train, target, time="time", cores=1)
+    clock = inputs["time"].dt
+    for_trees = inputs.drop(columns="time").assign(hour=clock.hour, weekday=clock.day_of_week)
+    trees = HistGradientBoostingRegressor(random_state=0).fit(for_trees[:trained], train[target])
+    scores, size = fit.score(test), test[target].mean()
     return {
         "target": target,
-        "features": chosen,
         "aim": AIMS[target],
         "error": scores["rmse"] / size,
-        "boosted trees'": np.sqrt(np.mean((trees - test[target]) ** 2)) / size,
+        "boosted trees'": np.sqrt(np.mean((trees.predict(for_trees[trained:]) - test[target]) ** 2)) / size,
         "90% coverage": scores["coverage"],
-        "verdict": str(fits[chosen].verdict),
+        "verdict": str(fit.verdict),
     }
 
 
 def main() -> None:
     folder = data_folder(__doc__) / "classic"
     months = [pd.read_csv(folder / f"building_{part}.csv") for part in ("train", "test")]
-    table, sets = features(pd.concat(months, ignore_index=True))
-    rows = side_by_side(partial(contest, table[: len(months[0])], table[len(months[0]) :], sets), AIMS)
+    raw = pd.concat(months, ignore_index=True)
+    rows = side_by_side(partial(contest, features(raw), raw, len(months[0])), AIMS)
     with Report("building_energy", "The ASHRAE building-energy contest", arguments="DATA") as report:
         report.say(
-            "Measured on the data of Kreider and Haberl (1993), with the",
-            "default fit and `time`. Features were chosen by its forecasts within the training"
-            " months. Errors are",
-            "test RMSE as a share of the test mean.",
+            "Measured on the data of Kreider and Haberl (1993), with the default fit and `time`. Inputs are",
+            f"the calendar, the weather, and its moving averages with half-lives of {HALF_LIVES} hours.",
+            "Errors are test RMSE as a share of the test mean.",
         )
         report.table(pd.DataFrame(rows), 3)
 

@@ -1,6 +1,7 @@
 """Daily series, a year ahead from the date alone, beside CatBoost and the seasonal naive forecast."""
 
 import argparse
+import time
 from functools import partial
 
 import numpy as np
@@ -24,25 +25,26 @@ def load(name: str) -> pd.DataFrame:
 def forecast(table: pd.DataFrame, years_back: int, seed: int = 0) -> dict[str, object]:
     origin = len(table) - years_back * YEAR
     train, test = table[:origin], table[origin : origin + YEAR]
-    fit, (fit_trees, loss) = (
-        pp.fit(train, "y", time="date", seed=seed, cores=1),
-        catboost(Task(train, test, "y", "regression")),
-    )
+    (fit_trees, loss), started = catboost(Task(train, test, "y", "regression")), time.process_time()
+    trees, between = fit_trees(), time.process_time()
+    fit = pp.fit(train, "y", time="date", seed=seed, cores=1)
+    longer = (time.process_time() - between) / (between - started)
     scores = fit.score(test)
     return {
         "origin": f"{test['date'].min():%Y-%m-%d}",
         "seed": seed,
         "RMSE": scores["rmse"],
-        "CatBoost's": loss(fit_trees()),
+        "CatBoost's": loss(trees),
         "seasonal naive": np.sqrt(np.mean((test["y"].to_numpy() - train["y"].to_numpy()[-YEAR:]) ** 2)),
         "coverage": scores["coverage"],
+        "time, over CatBoost's": longer,
         "verdict": str(fit.verdict),
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5, help="for the last origin")
+    parser.add_argument("--seeds", type=int, default=1, help="for the last origin")
     seeds = parser.parse_args().seeds
     with Report("forecasts", "A year ahead, from the date alone") as report:
         report.say("Measured with the default fit and `time`.")

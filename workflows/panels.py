@@ -150,10 +150,10 @@ def published(report: Report) -> None:
         for back in range(1, ORIGINS + 1)
     )
     report.say(
-        "The default fit, given only `time` and `groups`. Each panel is forecast from its last three origins, two years",
-        "ahead for quarters, three for years and one for months. Errors and quantile losses, at the nine deciles, are",
-        "divided by each series' mean absolute change over a season. Chronos is `amazon/chronos-bolt-small`, which may",
-        "have been trained on some of these series.",
+        "The default fit, given only `time` and `groups`. Each panel is forecast from its last three",
+        "origins: two years ahead for quarters, three for years and one for months. Errors, and quantile",
+        "losses at the nine deciles, are divided by each series' mean absolute change over a season.",
+        "Chronos is `amazon/chronos-bolt-small`, which may have been trained on some of these series.",
     )
     for score in ("scaled error", "quantile loss", "coverage"):
         table = runs.pivot_table(score, "panel", "method", sort=False)
@@ -196,7 +196,7 @@ def cost(report: Report) -> None:
     )
     fit.update(test[test["date"] == test["date"].min()], cores=1)
     report.say(
-        "500 simulated series of 100 months. Seconds are CPU time on one core, for fitting, checks and forecasts.",
+        "500 simulated series of 100 months. Seconds are CPU time, with checks and forecasts.",
         HARDWARE,
     )
     report.table(pd.DataFrame(found).T.rename_axis("method"), 3)

@@ -12,7 +12,7 @@ from ppl_models.errors import InputError
 from ppl_models.model.recipe import Layout
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Category, Group
+from ppl_models.tables.columns import Category, Date, Group
 from ppl_models.tables.encoder import Encoder
 
 _ROUGH_DRAWS = 16
@@ -71,4 +71,9 @@ def layout_of(encoder: Encoder) -> Layout:
         next(times, None),
         tuple((at, each.encode(np.arange(len(each.levels) + bool(each.pooled)))) for at, each in categories),
         encoder.timeline,
+        tuple(
+            tuple(np.flatnonzero(encoder.column_of_feature == position)[-len(each.holidays) :].tolist())
+            for position, each in enumerate(encoder.columns)
+            if isinstance(each, Date) and each.holidays
+        ),
     )

@@ -1,4 +1,4 @@
-"""A linear model, boosted trees and the forecaster's simple rules, scored on the rows that the network was."""
+"""A linear model, boosted trees and the forecaster's simple rules, on the network's held-out rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -77,7 +77,7 @@ def score_baselines(
 
 
 def series_scales(pairs: list[tuple[Rows, Rows]], encoder: Encoder) -> Array | None:
-    """Return the scale of each test row's series, as (target, row), if the rows are numbers in many series."""
+    """Return the scale of each test row's series, as (target, row), for numbers in many series."""
     has_series = encoder.timeline is not None and encoder.timeline.series and not encoder.targets.labels
     return _by_series(History.scales, pairs, encoder) if has_series else None
 

@@ -17,6 +17,7 @@ from ppl_models.checks.regions import find_regions
 from ppl_models.checks.totals import Total, training_totals
 from ppl_models.comparing import lead
 from ppl_models.laplace.committee import Committee
+from ppl_models.model.terms import Outlook
 from ppl_models.outcomes.calibration import Calibration
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.posterior.posterior import Posterior
@@ -81,7 +82,10 @@ def run_checks(
         convergence, compared, sensitivity = committee_convergence(committee, probes), None, None
     else:
         ours, theirs = (rough_relevance(each, training) for each in (posterior, committee.posterior))
-        compared = cross_check(draws, committee.posterior, probes.fresh, (ours, theirs))
+        # Many series are fitted for their futures, so that is where the methods should agree.
+        outlook = posterior.description.network.find(Outlook) if held_out.of_series else None
+        asked = outlook.in_next_season(probes.fresh) if outlook else probes.fresh
+        compared = cross_check(draws, committee.posterior, asked, (ours, theirs))
         if (compared.sd_gap or 0) > _WIDE_GAP:
             compared = _settled(compared, predicted, by_laplace, folds, rows)
         effects = np.median(ours.effect, axis=0)

@@ -68,7 +68,7 @@ class History:
         return filled[self.timeline.places(new.x, self.keys), *rest]
 
     def scales(self, new: Rows) -> Array:
-        """Return each new row's scale: its series' mean absolute change over a season (Hyndman and Koehler)."""
+        """Return each new row's scale: its series' mean absolute change over a season, as in MASE."""
         changes = pd.DataFrame(self.values).diff(self._lag).abs().mean().to_numpy()
         scales = np.nan_to_num(self._at(np.where(changes > 0, changes, np.nan), new), nan=1.0)
         return scales * (1 if new.sizes is None else new.sizes)
@@ -86,7 +86,7 @@ class History:
         return found * (1 if new.sizes is None else new.sizes)
 
     def smoothed(self, new: Rows) -> Array:
-        """Return the forecasts of damped Holt-Winters smoothing, with the rates that suit each series best."""
+        """Return the forecasts of damped Holt-Winters smoothing, at each series' best rates."""
         table, phases = pd.DataFrame(self.values), self._phase(self.steps)
         apart = table - table.rolling(self._lag, center=True, min_periods=self._lag // 2 + 1).mean()
         first = apart.groupby(phases).mean().reindex(range(self._lag)).fillna(0).to_numpy()

@@ -83,7 +83,7 @@ def run_stages(
 
 
 def with_outlooks(plan: Plan, committee: Committee, draws: Draws | None) -> tuple[Committee, Draws | None]:
-    """Return both methods' results with forecasts that start from the last of the rows, if those have a time."""
+    """Return both methods' results, with any forecasts starting from the last of the rows."""
     timeline, rows = plan.layout.timeline, plan.rows
     if draws is not None:
         draws = replace(draws, description=with_outlook(draws.posterior.ensembles[0], timeline, rows))

@@ -33,6 +33,7 @@ class Layout:
     time: int | None = None
     categories: tuple[tuple[int, Array], ...] = ()
     timeline: Timeline | None = None
+    holidays: tuple[tuple[int, ...], ...] = ()
 
     @property
     def has_series(self) -> bool:
@@ -120,6 +121,7 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         timeline=layout.timeline,
         linked=outcome.linked(repeated) if layout.has_series and rows.censoring is None else None,
         categories=layout.categories,
+        holidays=layout.holidays,
         blocks=recipe.blocks,
     )
     network = Network.of(blueprint)
@@ -152,7 +154,7 @@ def choose_priors(
 def prior_keys(name: str) -> list[str]:
     """Return the keys of `priors` that reach a hyperparameter, the most specific first."""
     kind = name.partition(":")[0]
-    if kind in ("noise", "tail", "group", "shift", "drift") or kind.endswith("_wobble"):
+    if kind in ("noise", "tail", "group", "shift", "drift", "holiday") or kind.endswith("_wobble"):
         return [name, kind]
     return [name, kind, "inputs", "scales"] if kind == "input" else [name, kind, "scales"]
 

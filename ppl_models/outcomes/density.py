@@ -99,7 +99,7 @@ class Density(ABC):
         return bool(self.tail_prior_scale) and not self.has_noise and self.tail_dimension == "target"
 
     def linked(self, rows: Rows) -> Array | None:
-        """Return targets on the scale of their outputs, as (target, row), if each has one output to itself."""
+        """Return targets on the scale of their outputs, as (target, row), if it has such a link."""
         return None
 
     def tail_labels(self, targets: Sequence[str]) -> list[str]:

@@ -89,7 +89,7 @@ class UnseenEffects:
         if (trend := self.network.find(Trend)) is None:
             return None
         outlook = self.network.find(Outlook)
-        place = trend.place((outlook.held(self.x) if outlook else self.x)[trend.feature])
+        place = trend.place(outlook.held(self.x) if outlook else self.x)
         return (trend, place) if trend.horizon(place).any() else None
 
     @cached_property
@@ -107,7 +107,7 @@ class UnseenEffects:
                     roots = np.tile(roots[..., None], (len(self.weights), 1, 1, len(rows)))
                     yield _NewLevel(term.timeline.series[0], rows, 0.0, roots)
             elif isinstance(term, GroupEffect):
-                rows = np.flatnonzero(term.place(self.x[term.feature]) < 0)
+                rows = np.flatnonzero(term.place(self.x) < 0)
                 if len(rows):
                     yield self._shifted(term, rows) if term.shapes_inputs else self._added(term, rows)
 

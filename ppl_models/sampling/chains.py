@@ -1,5 +1,6 @@
 """Many chains as independent tasks, with progress, and with what finished kept after Ctrl-C."""
 
+from ppl_models.model.terms.trend import Trend
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -63,10 +64,12 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
     normal.
 
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
-    Strong warps would hide a precise relation between many inputs.
+    Strong warps would hide a precise relation between many inputs, and a strong trend would take the season.
     """
     warps = sum(len(term.names) for term in description.network.terms if isinstance(term, InputWarp))
     special = {NOISE_CLASS: TUNING.first_noise_variation, ALL_WARPS: 1 / max(warps, 1)}
+    if trend := description.network.find(Trend):
+        special |= dict.fromkeys(trend.classes(), TUNING.first_trend)
     first = np.array([special.get(name, 1.0) for name in description.hyper_names])
     outcome = description.outcome
     first[description.hyper_slices["tail"]] = (

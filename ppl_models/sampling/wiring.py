@@ -84,7 +84,7 @@ class WiredNetwork:
         """Index those features of the encoded rows that have two values, and feed only the first layer."""
         if x is None or any(isinstance(term, Direct) for term in network.terms) or not network.hidden:
             return cls(network, np.zeros(0, int), np.zeros(0), np.zeros(0))
-        read = [term.feature for term in network.lookups]
+        read = [term.feature for term in network.lookups if term.takes_feature or isinstance(term, Trend)]
         found = []
         for feature, values in enumerate(x):
             low, high = values.min(), values.max()
@@ -150,7 +150,7 @@ class WiredNetwork:
                     slot = slots.add(np.append(_EMPTY, ramps))
                     warps.append((slot, term.gains[warp % place]))
                     links.append((unit_of_input[term.added_to[warp]], slot, term.ramps, warp % place))
-        for place, term in enumerate(self.network.lookups, place):  # noqa: B020
+        for term in self.network.lookups:
             for output, own in enumerate(numbers[term].reshape(term.width, -1)):
                 if isinstance(term, Trend):
                     basis = term.basis[:, CELLS : 2 * CELLS + 1]  # Training rows lie in the middle third.
@@ -159,7 +159,8 @@ class WiredNetwork:
                 else:  # The first cell is for a row with no level.
                     table, last = slots.add(np.append(_EMPTY, own)), len(own)
                 unit = unit_of_input[term.feature] if term.shapes_inputs else first_output + output
-                links.append((unit, table, last, place))
+                links += [(unit, table, last, place + link) for link in range(term.links)]
+            place += term.links
         return (
             _records(links, "unit table steps position"),
             _records(warps, "slot", "gain"),
@@ -179,7 +180,8 @@ class WiredNetwork:
         positions = [] if inputs.positions is None else list(inputs.positions)
         for term in self.network.lookups:
             place = term.place_in(inputs)
-            positions.append(place * CELLS if isinstance(term, Trend) else place + 1)
+            cells, shares = term.cells(place)
+            positions += [place * CELLS] if isinstance(term, Trend) else list((cells + 1) * shares)
         read = np.reshape(positions, (-1, x.shape[1]))[self.links["position"]].T
         below = np.minimum(read.astype(int), self.links["steps"] - 1)
         row, feature = np.nonzero(self.common != inputs.dense[self.indexed].T)

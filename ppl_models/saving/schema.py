@@ -26,6 +26,7 @@ from ppl_models.model.terms import (
     Direct,
     GroupEffect,
     GroupShift,
+    Holidays,
     InputWarp,
     KnownLevels,
     Layers,
@@ -285,6 +286,7 @@ _TERM = OneOf(
         "direct": Record(Direct, line=_LAYERS, coupled=FLAG),
         "group_effect": Record(GroupEffect, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
         "group_shift": Record(GroupShift, **_LOOKUP, seen=ARRAY, in_blocks=FLAG),
+        "holidays": Record(Holidays, **_LOOKUP, features=COUNTS),
         "trend": Record(Trend, **_LOOKUP, start=NUMBER, span=NUMBER, waves=COUNT),
         "paths": Record(
             Paths,

@@ -107,7 +107,7 @@ class _Chain:
         self.spread = np.sqrt(squares / self.rng.chisquare(_SPREAD_FREEDOM + len(self.own), len(squares)))
 
     def run(self, work: float, pooling: bool) -> Array:
-        """Sweep for about so many multiplications, and return (draw, series, parameter) from the later part."""
+        """Sweep for about so many multiplications, and return later draws as (draw, series, parameter)."""
         size = kalman.SEASON + len(self.observed.kernel)
         cost = np.count_nonzero(self.observed.weights) * (size**2 + 100) * (1 + pooling)
         sweeps, kept = int(np.clip(work / cost, _FEWEST_SWEEPS, _MOST_SWEEPS)), []

@@ -106,7 +106,8 @@ def _calendar(place: str, years: range, categories: tuple[str, ...] | None = Non
         )
     except NotImplementedError:
         raise InputError(
-            f"holidays must be a country's code, such as US or DE, or a region's, such as GB-SCT; got {place!r}."
+            "holidays must be a country's code, such as US or DE, or a region's, such as GB-SCT; got"
+            f" {place!r}."
         ) from None
 
 

@@ -137,7 +137,11 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
             " there is no value to learn from. An event column is true or 1 where the target was seen."
         )
     return Dataset(
-        encoder.with_familiar_region(rows.x), rows, table, inspect_table(table, learned, encoder, rows), given
+        encoder.with_familiar_region(rows.x),
+        rows,
+        table,
+        inspect_table(table, learned, encoder, rows, options.holidays),
+        given,
     )
 
 

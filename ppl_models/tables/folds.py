@@ -27,7 +27,7 @@ class Fold:
     known: Array = field(default_factory=lambda: np.zeros(0, int))  # Held out of groups that it trains on.
     # In a frequency table, how many of each row's people it trains on. `test` then lists each person.
     counts: Array | None = None
-    # With many series, the times from which its test rows are forecast. `known` rows then pass for new series.
+    # With many series, the times from which test rows are forecast. `known` rows then pass for new series.
     origins: tuple[float, ...] = ()
 
     def by_origin(self, rows: Rows) -> list["Fold"]:

@@ -1,4 +1,4 @@
-"""What the table suggests about its target, but only the user can confirm."""
+"""What the table suggests, but only the user can confirm."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from ppl_models.files.table import Table
 from ppl_models.files.text import casefold
 from ppl_models.outcomes.counts import is_count
 from ppl_models.rows import Rows
+from ppl_models.tables.calendar import regions_with_more_holidays
 from ppl_models.tables.columns import Category, Column, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.observing import Observing
@@ -27,14 +28,23 @@ _MOST_RATINGS = 11
 _SURVEY_WEIGHT = 20
 
 
-def hints_for(table: Table, encoder: Encoder, rows: Rows) -> tuple[str, ...]:
+def hints_for(table: Table, encoder: Encoder, rows: Rows, holidays: str | None) -> tuple[str, ...]:
     """Return a sentence for each option that the table seems to call for."""
     return (
         *_lifetimes(table, encoder, rows),
         *_ratings(encoder, rows),
         *_sizes(table, encoder, rows),
         *_weights(encoder, rows),
+        *_regions(holidays),
     )
+
+
+def _regions(holidays: str | None) -> Iterator[str]:
+    if holidays is not None and (regions := regions_with_more_holidays(holidays)):
+        yield (
+            f"Regions of {holidays.strip().upper()} keep further holidays, which this fit does not know."
+            f" If the rows are from one, name it, as in `holidays={regions[0]!r}`."
+        )
 
 
 def _is_two_valued(column: Column, encoder: Encoder, rows: Rows) -> bool:

@@ -74,7 +74,9 @@ class Inspection:
         )
 
 
-def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encoder, rows: Rows) -> Inspection:
+def inspect_table(
+    table: Table, learned: dict[str, Column | str], encoder: Encoder, rows: Rows, holidays: str | None
+) -> Inspection:
     """Return how the table was read. `learned` has each column, or the reason to leave it out."""
     targets = encoder.targets
     notes = [
@@ -98,7 +100,7 @@ def inspect_table(table: Table, learned: dict[str, Column | str], encoder: Encod
             notes.append(ColumnNote(name, column.role, column.blanks, _summary(column, encoder, rows)))
     mark = "," if "," in table.decimal_marks.values() else "."
     dialect = "" if table.sep is None else f"read with separator {table.sep!r} and decimal mark {mark!r}"
-    hints = hints_for(table, encoder, rows)
+    hints = hints_for(table, encoder, rows, holidays)
     reading = tuple(dict.fromkeys(table.notes))
     return with_doubts(
         Inspection(len(rows), targets.task, tuple(notes), reading, (), dialect, hints), encoder, rows

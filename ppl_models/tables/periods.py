@@ -1,4 +1,4 @@
-"""The period for which each of a column's dates stands. Values are days since 1970, which began on a Thursday."""
+"""The period for which a date stands. Values are days since 1970, which began on a Thursday."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -58,8 +58,9 @@ def main() -> None:
         found = {name: side_by_side(*rows) for name, rows in tables(folder).items()}
         report.table(pd.DataFrame(found).T.rename_axis("table"), 3)
         report.say(
-            f"On {FANNED_TABLES} simulated tables of {FANNED_ROWS} rows, whose noise grows tenfold along one of",
-            f"three inputs, the default falls {short.mean():.3f} ± {short.sem():.3f} nats a row short of the truth.",
+            f"On {FANNED_TABLES} simulated tables of {FANNED_ROWS} rows, whose noise grows tenfold along one",
+            f"of three inputs, the default falls {short.mean():.3f} ± {short.sem():.3f} nats a row short of",
+            "the truth.",
         )
 
 

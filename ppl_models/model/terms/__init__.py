@@ -4,6 +4,7 @@ from ppl_models.model.terms.base import Blueprint, Term
 from ppl_models.model.terms.basis import Basis
 from ppl_models.model.terms.direct import Direct
 from ppl_models.model.terms.groups import GroupEffect, GroupShift
+from ppl_models.model.terms.holidays import Holidays
 from ppl_models.model.terms.input_warp import InputWarp
 from ppl_models.model.terms.known_levels import KnownLevels
 from ppl_models.model.terms.layers import Layers
@@ -22,6 +23,7 @@ TERMS: tuple[type[Term], ...] = (
     Layers,
     Direct,
     GroupEffect,
+    Holidays,
     Trend,
     KnownLevels,
 )

@@ -44,6 +44,7 @@ class Blueprint:
     linked: Array | None = None  # The training targets on the scale of the outputs, if they have one.
     has_paths: bool = False  # Whether each series' path stands in for the trend.
     categories: tuple[tuple[int, Array], ...] = ()  # Each one's first feature, and its levels' features.
+    holidays: tuple[tuple[int, ...], ...] = ()  # For each date that has any, their indicators.
     blocks: bool = True  # The Laplace method may eliminate many levels by their block structure.
 
     def column(self, feature: int) -> str:

@@ -53,9 +53,9 @@ class GroupEffect(Lookup):
     def starting_sd(self, sharpness: float) -> Array:
         return np.zeros(self.size)
 
-    def place(self, values: Array) -> Array:
+    def place(self, x: Array) -> Array:
         """Return each row's position among the seen levels, or -1."""
-        levels = levels_of(values)
+        levels = levels_of(x[self.feature])
         position = np.searchsorted(self.seen, levels).clip(max=len(self.seen) - 1)
         return np.where(self.seen[position] == levels, position, -1)
 

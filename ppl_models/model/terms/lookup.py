@@ -1,11 +1,11 @@
-"""Terms whose value is looked up in a table, by a row's level or its time.
+"""Terms whose value is looked up in a table, by a row's level, its time or its holidays.
 
 The network hands over that feature as `place`. If the term takes it, the layers see zero there.
 """
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Lookup(Term, ABC):
     column: str
     feature: int
     width: int
+
+    links: ClassVar[int] = 1  # The separate entries that a row reads.
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -45,8 +47,8 @@ class Lookup(Term, ABC):
         return None
 
     @abstractmethod
-    def place(self, values: Array) -> Array:
-        """Return each row's place in the table, from its encoded feature."""
+    def place(self, x: Array) -> Array:
+        """Return each encoded row's place in the table."""
 
     @abstractmethod
     def place_in(self, inputs: Inputs) -> Array:
@@ -57,7 +59,7 @@ class Lookup(Term, ABC):
         """Return the inputs with these places for this term."""
 
     def prepare(self, inputs: Inputs) -> Inputs:
-        return self.with_place(inputs, self.place(inputs.dense[self.feature]))
+        return self.with_place(inputs, self.place(inputs.dense))
 
     @abstractmethod
     def cells(self, place: Array) -> tuple[Array, Array]:

@@ -45,6 +45,12 @@ class Outlook(Term):
         held[feature] = np.minimum(x[feature], self.ends[self.timeline.places(x, self.keys)])
         return held
 
+    def in_next_season(self, x: Array) -> Array:
+        """Return encoded rows whose time has moved by whole seasons, to just past their series' origin."""
+        timeline, moved, season = self.timeline, x.copy(), max(self.timeline.cycle, 1)
+        moved[timeline.feature] += np.ceil((1 - self._located(x)[2]) / season) * season * timeline.step
+        return moved
+
     def _located(self, x: Array) -> tuple[Array, Array, Array]:
         """Return each row's series, its steps past that one's end, and those past its origin."""
         series, steps = self.timeline.places(x, self.keys), self.timeline.steps(x)

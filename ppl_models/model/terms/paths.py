@@ -77,7 +77,7 @@ class Levelling:
         return np.maximum(np.sqrt((squares + borrowed) / (rows + _POOLED_ROWS)), _LEAST_SPREAD)
 
     def fit(self, z: Array) -> Levelled:
-        """Fit one target. Effects are in proportion to each series' spread, or equal, whichever fits better."""
+        """Fit one target. Effects are equal, or in proportion to each series' spread if that fits better."""
         fast, tried = self._less_paths(z), []
         own = self.spreads(fast)
         for sizes in (np.full(len(own), np.median(own)), own):
@@ -152,9 +152,7 @@ class Paths(Term):
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"each of {len(self.keys):,} series has a size, and a path of {len(self.knots)} knots, by least squares"
-        ]
+        return [f"each of {len(self.keys):,} series has a fitted size, and a path of {len(self.knots)} knots"]
 
     def passes_on(self, blueprint: Blueprint) -> Blueprint:
         return replace(blueprint, has_paths=True)

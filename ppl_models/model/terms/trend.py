@@ -84,8 +84,8 @@ class Trend(Lookup):
     def _fading(self, waves: Array, place: Array) -> Array:
         return np.exp(-_FADING * waves[:, None] * self.horizon(place))
 
-    def place(self, values: Array) -> Array:
-        return (values - self.start) / self.span
+    def place(self, x: Array) -> Array:
+        return (x[self.feature] - self.start) / self.span
 
     def place_in(self, inputs: Inputs) -> Array:
         assert inputs.time is not None
