@@ -40,6 +40,9 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
     affordable = _MOST_SLOPES // (responses * len(rows.x) * draws)
     replicates = draws * int(np.clip(affordable, 1, _REPLICATES // draws))
     links = links_for(posterior.outcome, rows, responses)
+    if not any(_can_be_corrected(encoder, name) for name in encoder.inputs):
+        slopes = np.zeros((draws, responses, len(rows.x)), np.float32)
+        return Correction(links, draws, slopes, rows.x.mean(axis=1), sizes, ())
     scores = ScoreResiduals(effect_draws(posterior, draws), links, rows, _groupings(encoder, rows))
     own_effects = np.median(rough_relevance(posterior, training).effect, axis=0)
     effects = dict(zip(encoder.inputs, own_effects, strict=True))
@@ -59,6 +62,10 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
             inputs.append(InputEffect(design.name, float(effects[design.name]), *measured, design.apart))
     centre = np.average(rows.x, axis=1, weights=scores.weights)
     return Correction(links, draws, slopes, centre, sizes, tuple(inputs))
+
+
+def _can_be_corrected(encoder: Encoder, name: str) -> bool:
+    return not isinstance(encoder.inputs[name], Date) and name != encoder.time
 
 
 def _reference_sizes(rows: Rows, reference: Array) -> Array | None:
@@ -99,8 +106,8 @@ def _designs(encoder: Encoder, scores: ScoreResiduals, effects: dict[str, float]
     regressors = Regressors.of(x, by_feature, _time_waves(x, scores))
     containing = {
         name: _containing(x[own[name]], scores.groupings, weights)
-        for name, column in encoder.inputs.items()
-        if len(own[name]) and not isinstance(column, Date) and name != encoder.time
+        for name in encoder.inputs
+        if len(own[name]) and _can_be_corrected(encoder, name)
     }
     for grouping in dict.fromkeys(containing.values()):
         names = [name for name in containing if containing[name] == grouping]

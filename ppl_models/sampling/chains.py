@@ -1,6 +1,5 @@
 """Many chains as independent tasks, with progress, and with what finished kept after Ctrl-C."""
 
-from ppl_models.model.terms.trend import Trend
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -12,6 +11,7 @@ from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.terms.base import NOISE_CLASS
 from ppl_models.model.terms.input_warp import ALL_WARPS, InputWarp
+from ppl_models.model.terms.trend import Trend
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.coordinates import Coordinates

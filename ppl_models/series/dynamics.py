@@ -126,6 +126,9 @@ class _Chain:
 def sample_dynamics(observed: Observed, prior: Prior) -> Array:
     """Return posterior draws of each series' parameters, as (draw, series, parameter)."""
     count, spread = len(observed.values), np.full(len(prior.centres), TUNING.dynamics_spread)
+    if count == 1:
+        alone = _Chain(observed, prior, prior.centres, np.hypot(prior.sds, spread), 0)
+        return alone.run(TUNING.dynamics_work, pooling=False)
     first = _Chain(_some(observed, evenly_spaced(count, _FIRST_SERIES)), prior, prior.centres, spread, 0)
     drawn = first.run(TUNING.dynamics_work, pooling=True)
     if count <= _FIRST_SERIES:

@@ -9,6 +9,7 @@ from ppl_models.model.recipe import Layout, describe
 from ppl_models.model.terms import Blueprint
 from ppl_models.options import Options
 from ppl_models.rows import Rows
+from ppl_models.timeline import Timeline
 from tests.samples import SMALL, base_table
 
 
@@ -108,10 +109,20 @@ def test_the_widest_table_gets_a_network_within_the_limit():
     assert describe(recipe, layout, rows).network.hidden == (16, 48, 48)
 
 
-def test_derivatives_of_lookups_match_finite_differences():
+@pytest.mark.parametrize("series", [False, True])
+def test_derivatives_of_lookups_match_finite_differences(series):
     rng = np.random.default_rng(0)
-    x = np.vstack([rng.normal(size=(2, 60)), level_codes(rng.integers(5, size=60))])
-    shape = network(direct="separate", flexible=True, x=x, groups=(2,), time=1)
+    x = np.vstack(
+        [rng.normal(size=(2, 60)), level_codes(rng.integers(5, size=60)), rng.uniform(size=(3, 60)) < 0.5]
+    )
+    paths = (
+        {"timeline": Timeline(1, -2.0, 0.2, series=(2,)), "linked": rng.normal(size=(2, 60))}
+        if series
+        else {}
+    )
+    shape = network(
+        6, direct="separate", flexible=True, x=x, groups=(2,), time=1, holidays=((3, 4, 5),), **paths
+    )
     x[1, 0], x[2, 1] = 9.0, 0.0  # A later time, and a new level.
     weights, x, step = rng.normal(size=shape.size) / 2, shape.prepare(x[:, :6]), rng.normal(size=shape.size)
     run, cotangent = shape.run(weights, x), rng.normal(size=(2, 6))

@@ -17,6 +17,7 @@ from ppl_models.sampling.density import compile_density
 from ppl_models.sampling.graph import build_model
 from ppl_models.sampling.sampler import Easing
 from ppl_models.sampling.wiring import WiredNetwork
+from ppl_models.timeline import Timeline
 
 MIXED_PRIORS = {"input:a": pp.LogNormal(1, 0.5), "biases": pp.GammaPrecision(2, 3), "output": 0.7}
 HURDLE = {"bounds": (0, np.inf), "heaps": (0,), "hurdled": True, "hidden": (4,)}
@@ -40,6 +41,7 @@ CASES = {
     "flexible classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
     "categorical": (Recipe("classes", hidden=(4,)), 3),
     "grouped in time": (Recipe("student", "varying", floor=(0.1,), hidden=(5, 3), flexible=True), 0),
+    "grouped series, holidays": (Recipe("student", "varying", hidden=(5, 3), flexible=True), 0),
     "grouped classes": (Recipe("classes", hidden=(4,), flexible=True), 3),
     "grouped, direct": (Recipe("poisson", hidden=(4,), direct="coupled", flexible=True), 0),
     "ordinal": (Recipe("ordinal", hidden=(4,)), 5),
@@ -83,6 +85,14 @@ def case(name):
     if "grouped" in name:
         rows = replace(rows, x=np.vstack([rows.x, level_codes(rng.integers(4, size=37))]))
         layout = replace(layout, columns=("a", "b", "c"), column_of_feature=(0, 1, 2), groups=(2,), time=1)
+    if "series" in name:
+        rows = replace(rows, x=np.vstack([rows.x, rng.uniform(size=(3, 37)) < 0.4]))
+        layout = replace(
+            layout,
+            column_of_feature=(0, 1, 2, 1, 1, 1),
+            holidays=((3, 4, 5),),
+            timeline=Timeline(1, -2.0, 0.2, series=(2,)),
+        )
     description = describe(recipe, layout, rows)
     return description, rows, Coordinates(description).flatten(*prior_start(description, 1))
 
@@ -123,6 +133,7 @@ def test_pymc_model_matches_the_numpy_arithmetic(name):
     [
         ("normal", "numba"),
         ("flexible", "numba"),
+        ("grouped series, holidays", "numba"),
         ("flexible classes", "numba"),
         ("flexible, direct", "numba"),
         ("bernoulli, direct, mixed priors", "numba"),
