@@ -145,7 +145,8 @@ class Result(Predictor, Plots):
         """A new `Result` for the old rows and these, read and checked as one table.
 
         The columns and the outcome are those of a fresh fit. Where they have not changed, and the rows are
-        few and like the old ones, the chains carry on, which saves time.
+        few and like the old ones, the chains carry on, which saves time. The latest rows of known series
+        only move their forecasts on, which saves most of it.
 
         Parameters
         ----------

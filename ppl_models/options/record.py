@@ -81,9 +81,9 @@ class Options:
         Columns to use as they are, although they look like identifiers or hold markers such as -9999.
     groups
         One or more columns of patients, sites or the like. Each level gets a partially pooled effect, and
-        the checks hold out whole groups of the first column.
+        the checks hold out whole groups of the first column. With `time`, long groups are series.
     time
-        A column of dates or numbers. It gets a trend, and the checks forecast.
+        A column of dates or numbers. Forecasts start from where each series is, and the checks forecast.
     holidays
         A country's code such as `US`, or a region's such as `GB-SCT`, whose holidays become inputs.
     bounds

@@ -132,6 +132,11 @@ WORDS = (
     GlossaryEntry("Residual", "residual", "A real value less its prediction."),
     GlossaryEntry("RMSE", "RMSE", "Root mean squared error: the typical error, in the target's units."),
     GlossaryEntry(
+        "Scaled error",
+        "[Ss]caled error",
+        "An error over its series' usual change from one season to the next. Under 1 is good.",
+    ),
+    GlossaryEntry(
         "Seed", r"\bseeds?\b", "The number that fixes a fit's random choices, so that it can be repeated."
     ),
     GlossaryEntry(
