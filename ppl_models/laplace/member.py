@@ -110,7 +110,10 @@ def find_mode(
     problem = Problem.of(description, rows, hyper, training.rough)
     noise = description.split(problem.hyper)[1]
     if noise.size:
-        problem = replace(problem, output_variance=problem.output_variance + (noise[:, None] / 10) ** 2)
+        gain = 1.0 if problem.inputs.gain is None else problem.inputs.gain[: len(noise)]
+        problem = replace(
+            problem, output_variance=problem.output_variance + (gain * noise[:, None] / 10) ** 2
+        )
     position = Position(weights, _starting_damping(problem))
     position = minimise(
         problem, position, start.warm_up if description.network.hidden and not origin else 1, 0.0

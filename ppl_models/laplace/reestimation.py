@@ -79,7 +79,7 @@ def evidence_gradient(
 def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:
     """Return the outputs' posterior variance, as (target, row).
 
-    It is exact at `rows`, and the others get the mean.
+    It is exact at `rows`, and the others get the mean, in proportion to their series' size.
     """
     network = problem.description.network
     exact = np.empty((len(problem.rows.y), len(rows)))
@@ -88,7 +88,9 @@ def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Arr
         own = network.own_weights(problem.inputs.take(rows[chunk]))
         for target in range(len(exact)):
             exact[target, chunk] = factor.variance(network.output_gradients(run, target), own)
-    variance = np.repeat(exact.mean(axis=1, keepdims=True), len(problem.rows), axis=1)
+    gain = problem.inputs.gain
+    squares = np.ones(problem.rows.y.shape) if gain is None else gain[: len(exact)].astype(float) ** 2
+    variance = squares * np.mean(exact / squares[:, rows], axis=1, keepdims=True)
     variance[:, rows] = exact
     return variance
 

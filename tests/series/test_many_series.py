@@ -124,3 +124,11 @@ def test_the_simple_rules_continue_an_exact_line_with_its_season():
     np.testing.assert_allclose(history.scales(new), np.repeat([4, 40], 4))
     np.testing.assert_allclose(history.seasonal_naive(new), new.y[0] - history.scales(new))
     assert np.abs((history.smoothed(new) - new.y[0]) / history.scales(new)).max() < 0.3
+
+
+def test_a_closed_shop_leaves_the_small_ones_their_narrow_intervals():
+    train, later = shops()
+    train["sales"] = train["sales"].where(train["shop"] != "<s2>", 0)
+    predicted = fit_unchecked(train, "sales", hidden=(), **SERIES, **QUICK).predict(later)
+    assert predicted["mean"][later["shop"] == "<s2>"].max() < 1
+    assert (predicted["sd"] / later["truth"])[later["shop"] == "<s0>"].max() < 0.1
