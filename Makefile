@@ -51,6 +51,7 @@ reports: .peers/installed
 	set -e; for name in $(SIMULATED); do .peers/bin/python -m workflows.$$name; done
 	set -e; for name in $(PUBLISHED); do .peers/bin/python -m workflows.$$name "$(DATA)"; done
 	.peers/bin/python -m workflows.benchmarks.everyday "$(LIST)"
+	.peers/bin/python -m workflows.monitoring "$(LIST)"
 	.peers/bin/python -m workflows.benchmarks.arena "$(ARENA)"
 	.peers/bin/python -m workflows.verdicts "$(LIST)" "$(DATA)" build/fits
 

@@ -11,6 +11,7 @@ from ppl_models.answers.contrasts import contrast
 from ppl_models.answers.contributions import explain
 from ppl_models.answers.design_space import DesignSpace
 from ppl_models.answers.interactions import MOST_COLUMNS, interactions
+from ppl_models.answers.monitoring import monitor
 from ppl_models.answers.predictions import Predictions
 from ppl_models.answers.suggestions import BatchSelector, Goal
 from ppl_models.errors import require_count, require_number, warn_of_table
@@ -48,6 +49,29 @@ class Predictor(Predictions):
         """
         require_number("level", level, 0, 1)
         return self.fitted.relevance.to_frame(level)
+
+    def monitor(self, rows: Any, *, reading: Reading | None = None) -> pd.DataFrame:
+        """Which inputs of new rows have moved since training. It needs no targets, nor the file of rows.
+
+        `shift` is the largest change in a share of the rows: those up to some value, at some level, or blank.
+        `effect` is how far that moves the mean prediction. `shifted` marks a change that is large and beyond
+        chance.
+
+        Parameters
+        ----------
+        rows
+            A DataFrame, an array or the path of a file.
+        reading
+            A `Reading`, if a file is ambiguous.
+
+        Examples
+        --------
+        >>> result.monitor(table.assign(bmi=table["bmi"] * 2)).query("shifted")
+        """
+        table = self._encoder.table(rows, reading, every_row=False)
+        found = monitor(self.fitted, table)
+        warn_of_table(table.notes)
+        return found
 
     def effect(self, column: str, level: float = 0.9) -> pd.DataFrame:
         """The average prediction as one input varies, with a band from `lower` to `upper`.

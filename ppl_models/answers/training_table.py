@@ -1,7 +1,7 @@
 """What a fit keeps of the table that it learned from."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Date, Group
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.profiles import Profile
 
 _ROUGH_DRAWS = 16
 
@@ -27,6 +28,7 @@ class TrainingTable:
     sd: Array  # Of each target; for classes, ones.
     fingerprint: str  # Of the training targets, to tell whether two fits can be compared.
     synthetic: bool = True  # In formats 1 and 2, the reference rows are real.
+    profiles: dict[str, Profile] = field(default_factory=dict)  # Of each input. Formats 1 and 2 had none.
     rows_file: str = ""  # The name of the file of rows, if the model was opened without it.
 
     @classmethod
@@ -35,7 +37,12 @@ class TrainingTable:
         repeated = rows.repeated()
         reference = reference_rows(encoder, repeated.x)
         observed = np.vstack([each for each in (rows.y, rows.censoring, rows.weights) if each is not None])
-        return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed))
+        profiles = {
+            each.name: Profile.of(each, each.decode(rows.x[encoder.column_of_feature == at]))
+            for at, each in enumerate(encoder.columns)
+            if encoder.inputs.get(each.name) is each
+        }
+        return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed), True, profiles)
 
     def lacking(self, need: str) -> InputError:
         """Return the error of a question that the model cannot answer without its file of rows."""

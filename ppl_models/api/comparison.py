@@ -261,7 +261,14 @@ def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posteri
             ensembles.append(replace(ensemble, share=ensemble.share * share, features=tuple(read.tolist())))
     rows = replace(first.training_rows(), x=x) if whole else None
     weighed = x if rows is None else rows.repeated().x
+    profiles = {
+        name: profile
+        for fit in fits
+        for name, profile in fit.training.profiles.items()
+        if fit.encoder.inputs[name] == encoder.inputs[name]
+    }
+    reference = reference_rows(encoder, weighed)
     training = replace(
-        first.training, encoder=encoder, reference=reference_rows(encoder, weighed), synthetic=True
+        first.training, encoder=encoder, reference=reference, synthetic=True, profiles=profiles
     )
     return training, Posterior(tuple(ensembles)), rows

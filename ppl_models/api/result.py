@@ -239,7 +239,8 @@ class Result(Predictor, Plots):
         path
             The file.
         test
-            Rows with known targets. The verdict and the figures then speak for these.
+            New rows. With targets, the verdict and the figures speak for these. Without, the report says how
+            their inputs have moved.
         reading
             A `Reading`, if a file is ambiguous.
 
@@ -247,12 +248,7 @@ class Result(Predictor, Plots):
         --------
         >>> result.report("report.html")
         """
-        from ppl_models.report.page import render
-
-        with one_thread():
-            return write_atomically(
-                path, render(self._view if test is None else self._view.tested_on(test, reading)).encode()
-            )
+        return write_report(self, path, test, reading)[0]
 
     @property
     def _view(self) -> FitView:
@@ -265,3 +261,14 @@ class Result(Predictor, Plots):
         from ppl_models.report.page import render_card
 
         return render_card(self._view)
+
+
+def write_report(
+    result: Result, path: str | os.PathLike[str], test: Any, reading: Reading | None
+) -> tuple[Path, Verdict]:
+    """Write a fit's report, and return its path and the verdict that it shows."""
+    from ppl_models.report.page import render
+
+    with one_thread():
+        view = result._view if test is None else result._view.tested_on(test, reading)
+        return write_atomically(path, render(view).encode()), view.verdict

@@ -1,11 +1,10 @@
-"""A verdict for rows that the user brings, and how their inputs differ from the training rows'."""
+"""A verdict for rows that the user brings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ppl_models.arrays import Array
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.held_out import HeldOut
@@ -19,28 +18,9 @@ from ppl_models.tables.columns import Category, Group
 from ppl_models.tables.dataset import with_dependence
 from ppl_models.tables.encoder import Encoder
 
-_SHIFTED = 0.15  # Of the rows, beyond chance: Kolmogorov's distance, or the change in a level's share.
 _WORSE, _FAR_WORSE = 0.3, 1.0  # Nats a row, below the held-out rows.
 _REFIT = Remedy("add-test-rows")
 _OF_FEW_ROWS = ("more-rows", "use-draws", "use-medians")  # Remedies that do not say the rows are unlike.
-
-
-def shifted_inputs(encoder: Encoder, known: Array, new: Array) -> list[str]:
-    """Return the inputs whose distribution differs between two sets of rows, the most shifted first."""
-    chance, distances = np.sqrt(1 / known.shape[1] + 1 / new.shape[1]), {}
-    for feature, column in encoder.first_features:
-        if isinstance(column, Group):
-            continue
-        own = known[encoder.features_by_name[column.name]], new[encoder.features_by_name[column.name]]
-        if isinstance(column, Category):
-            distance = np.abs(np.mean(own[0] > 0, axis=1) - np.mean(own[1] > 0, axis=1)).max()
-        else:
-            points = np.concatenate([known[feature], new[feature]])
-            below = (np.searchsorted(np.sort(x[feature]), points, "right") / x.shape[1] for x in (known, new))
-            distance = np.abs(np.subtract(*below)).max()
-        if distance > max(_SHIFTED, 2 * chance):
-            distances[column.name] = distance
-    return sorted(distances, key=lambda name: -distances[name])
 
 
 def with_structure(encoder: Encoder, table: Table, rows: Rows, training: Rows) -> Rows:

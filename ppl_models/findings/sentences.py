@@ -261,6 +261,9 @@ REMEDIES: dict[str, Wording] = {
     "better-inputs": lambda f: "Look for inputs that bear on the target, or gather more rows.",
     "look-at-rows": lambda f: "Look at the least expected rows for errors in the data.",
     "keep-refitting": lambda f: "Refit as new rows arrive, since forecasts further ahead may drift.",
+    "check-inputs": lambda f: (
+        "Check how those inputs are now recorded. If the change is real, update the fit."
+    ),
     "add-test-rows": lambda f: (
         "These rows are unlike the training rows. Refit with some of them among the training rows."
     ),

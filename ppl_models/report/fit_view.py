@@ -4,20 +4,22 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ppl_models.answers.fitted_model import FittedModel
+from ppl_models.answers.monitoring import monitor
 from ppl_models.answers.predictor import Predictor
 from ppl_models.arrays import Array
 from ppl_models.checks.baselines import Baseline, score_baselines
-from ppl_models.checks.given_rows import judge_test_rows, shifted_inputs, with_structure
+from ppl_models.checks.given_rows import judge_test_rows, with_structure
 from ppl_models.checks.probes import make_probes
 from ppl_models.checks.rules.scored_rows import ScoredRows
 from ppl_models.checks.verdict import Verdict
 from ppl_models.errors import InputError
 from ppl_models.files.table import Reading
 from ppl_models.files.text import listed
-from ppl_models.findings.finding import Finding
+from ppl_models.findings.finding import CAUTION, USES, Finding, Remedy
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
@@ -40,13 +42,23 @@ class FitView:
     fit: Predictor
     laplace: FittedModel
     test: tuple[Forecast, Rows] | None = None
+    monitored: pd.DataFrame | None = None  # How the test rows' inputs have moved.
     _effects: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
-        """Return the view with a user's test rows."""
-        observed, table = self.fit.fitted.observed(rows, reading)
-        observed = with_structure(self.record.training.encoder, table, observed, self.record.rows or observed)
-        return replace(self, test=(self.record.posterior.forecast(observed), observed))
+        """Return the view with a user's test rows. If they have no targets, only their inputs are judged."""
+        fitted, encoder = self.fit.fitted, self.record.training.encoder
+        table = encoder.table(rows, reading, every_row=False)
+        view = replace(self, monitored=monitor(fitted, replace(table, notes=[])))
+        names = encoder.targets.names
+        if (
+            not all(map(table.matches, names))
+            or np.isnan(encoder.targets.read(replace(table, notes=[]))).all()
+        ):
+            return view
+        observed, table = fitted.observed(table, reading)
+        observed = with_structure(encoder, table, observed, self.record.rows or observed)
+        return replace(view, test=(self.record.posterior.forecast(observed), observed))
 
     @cached_property
     def _judged_test_rows(self) -> ScoredRows:
@@ -77,6 +89,9 @@ class FitView:
     def verdict(self) -> Verdict:
         """The verdict. With test rows, what they show comes first."""
         record = self.record
+        if self.test is None and self.shifted:  # No targets show whether the model still holds.
+            moved = Finding("shifted", CAUTION, USES, {"columns": self.shifted}, Remedy("check-inputs"))
+            return Verdict((moved, *record.findings))
         if self.test is None:
             return record.verdict
         found = list(
@@ -99,14 +114,7 @@ class FitView:
     @cached_property
     def shifted(self) -> list[str]:
         """The inputs in which the test rows differ from the training rows."""
-        training, rows = self.record.training, self.record.rows
-        if self.test is None:
-            return []
-        return shifted_inputs(
-            training.encoder,
-            training.reference if rows is None else rows.sample(5000).x,
-            self.test[1].sample(5000).x,
-        )
+        return [] if self.monitored is None else self.monitored.query("shifted").index.tolist()
 
     @property
     def unseen(self) -> tuple[Forecast, Rows]:

@@ -18,7 +18,7 @@ from ppl_models.report.summary import HELD_OUT_METHODS, summarise
 from ppl_models.tables.numbers import CURRENCIES, FRACTION
 
 _MOST_TARGETS, _MOST_EXPLAINED = 3, 40
-_WORST_SERIES = 4
+_WORST_SERIES, _MOST_MONITORED = 4, 20
 _MOST_EFFECTS = 6
 _LEAST_EXPECTED = 8
 _WORTH_SHOWING = 0.02
@@ -131,6 +131,7 @@ def render(view: FitView) -> str:
             claimed=claimed.to_dict("records"),
             reasons=_if_any(_reasons_for_least_expected, view),
             unseen=view.unseen_name,
+            monitored=None if view.monitored is None else view.monitored.head(_MOST_MONITORED),
             least_expected=_if_any(
                 lambda: view.unseen[0].least_expected(
                     responses, np.asarray(view.unseen[1].numbers), _LEAST_EXPECTED

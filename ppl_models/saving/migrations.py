@@ -108,7 +108,7 @@ def _from_version_2(record: Json, kind: str) -> None:
     encoder = record["setting"]["encoder"]
     encoder |= {"weight_unit": 1.0, "shortest_time": None, "timeline": None}
     encoder["observing"]["seen"] = None
-    record["setting"]["synthetic"] = False
+    record["setting"] |= {"synthetic": False, "profiles": {}}
     for column in encoder["columns"]:
         if column["type"] == "number" or column["type"] == "date":
             number = column.get("trend", column)

@@ -82,6 +82,7 @@ from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import ColumnNote, Inspection
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.periods import DAYS, Period
+from ppl_models.tables.profiles import Profile
 from ppl_models.tables.targets import Labels, Targets
 from ppl_models.timeline import Timeline
 
@@ -193,7 +194,13 @@ _ENCODER = Record(
     timeline=Maybe(_TIMELINE),
 )
 _TRAINING = Record(
-    TrainingTable, encoder=_ENCODER, reference=ARRAY, sd=ARRAY, fingerprint=TEXT, synthetic=FLAG
+    TrainingTable,
+    encoder=_ENCODER,
+    reference=ARRAY,
+    sd=ARRAY,
+    fingerprint=TEXT,
+    synthetic=FLAG,
+    profiles=ByName(Record(Profile, rows=COUNT, edges=ARRAY, shares=ARRAY)),
 )
 _ROWS = Record(
     Rows,
