@@ -21,7 +21,7 @@ test-all: test
 # With the oldest versions that pyproject.toml allows.
 test-lowest: | $(UV)
 	$(UV) venv --quiet --clear build/lowest
-	$(UV) pip install --quiet --python build/lowest --resolution lowest-direct --editable '.[dask,jax]'
+	$(UV) pip install --quiet --python build/lowest --resolution lowest-direct --editable '.[dask,jax,onnx]'
 	$(UV) pip freeze --quiet --python build/lowest --exclude-editable > build/lowest.txt
 	$(UV) pip install --quiet --python build/lowest --constraints build/lowest.txt --group dev
 	build/lowest/bin/pytest $(SIDE_BY_SIDE)
@@ -66,7 +66,7 @@ $(UV):
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(UV) pip install --quiet --compile-bytecode --python .venv --editable '.[dask,jax]' --group dev
+	$(UV) pip install --quiet --compile-bytecode --python .venv --editable '.[dask,jax,onnx]' --group dev
 	touch $@
 
 # NGBoost's lifelines holds pandas back, but is only used for survival models.

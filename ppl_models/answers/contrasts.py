@@ -52,12 +52,20 @@ def contrast(
         changes.append(responses @ shares)
         means = means + responses / sizes / len(functions)
     drawn = np.array(changes)
-    if correction is not None:
+    way = encoder.monotone.get(name, 0)
+    # Each level of a rating is corrected by itself, which could break a monotone input's order.
+    if correction is not None and not (way and len(encoder.targets.labels) > 2):
         features = np.array(encoder.names, object)[encoder.column_of_feature] == name
         added = correction.added(features, x, means, shares * sizes)
         drawn = np.resize(drawn, added.shape) + added
     if encoder.targets.labels:
         drawn = _as_changes_of_probability(drawn, means)
+    if way and len(encoder.targets.labels) <= 2:
+        ways = way * np.sign(np.diff(read_values(encoder.find(name), ends)))
+        ways = ways * (
+            np.where(np.arange(2) == encoder.targets.positive, 1, -1) if encoder.targets.labels else 1
+        )
+        drawn = np.where(drawn * ways > 0, drawn, 0.0)
     found = _summary(drawn[..., None], level) | {"p_positive": np.mean(drawn[..., None] > 0, axis=0)}
     return encoder.targets.brief_frame(found)
 

@@ -13,6 +13,7 @@ from ppl_models.files.table import Table
 from ppl_models.files.text import listed
 from ppl_models.tables.columns import Category, Column, Date, Number, shown_values
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def read_values(column: Column, values: Any) -> Array:
     A blank or an unknown one is refused.
     """
     found = column.read(Table(pd.DataFrame({column.name: list(values)})))
-    if (unknown := np.isnan(found) | (isinstance(column, Category) & (found < 0))).any():
+    if (unknown := np.atleast_2d(np.isnan(found))[0] | (isinstance(column, Category) and found < 0)).any():
         levels = (
             f" It is not one of its levels, {listed(column.levels)}." if isinstance(column, Category) else ""
         )
@@ -59,6 +60,7 @@ def read_values(column: Column, values: Any) -> Array:
 
 
 def _range(column: Column, bounds: Any, fixed: Any) -> _Range:
+    assert not isinstance(column, Text)
     if fixed is not None or (isinstance(column, Category) and bounds is not None):
         choices = read_values(column, [fixed] if fixed is not None else np.ravel(np.array(bounds, object)))
         return _Range(choices.min(), choices.max(), choices=choices)

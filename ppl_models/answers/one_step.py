@@ -18,6 +18,7 @@ from ppl_models.rows import Rows
 from ppl_models.runtime.workers import one_thread
 from ppl_models.tables.columns import Date, Group, Number
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 
 _DRAWS, _FEWEST_DRAWS, _MOST_SCORES = 200, 50, 1_000_000
 _REPLICATES, _MOST_SLOPES = 800, 2_000_000
@@ -27,7 +28,7 @@ _WAVES = (0, 2, 4, 8, 16, 32, 64, 112)
 
 
 def correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Correction:
-    """Return the correction of every input but dates, the time and partially pooled levels."""
+    """Return the correction of every input but dates, text, the time and partially pooled levels."""
     with one_thread():
         return _correct(posterior, training, rows)
 
@@ -65,7 +66,7 @@ def _correct(posterior: Posterior, training: TrainingTable, rows: Rows) -> Corre
 
 
 def _can_be_corrected(encoder: Encoder, name: str) -> bool:
-    return not isinstance(encoder.inputs[name], Date) and name != encoder.time
+    return not isinstance(encoder.inputs[name], Date | Text) and name != encoder.time
 
 
 def _reference_sizes(rows: Rows, reference: Array) -> Array | None:

@@ -14,11 +14,12 @@ from ppl_models.answers.interactions import MOST_COLUMNS, interactions
 from ppl_models.answers.monitoring import monitor
 from ppl_models.answers.predictions import Predictions
 from ppl_models.answers.suggestions import BatchSelector, Goal
-from ppl_models.errors import require_count, require_number, warn_of_table
+from ppl_models.errors import InputError, require_count, require_number, warn_of_table
 from ppl_models.files.table import Reading, Table
 from ppl_models.files.text import listed
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Group
+from ppl_models.tables.free_text import Text
 
 _INTERVAL_DRAWS = 400
 _ENTANGLED = "{!r} hardly varies apart from the other inputs, so its effect cannot be told from theirs."
@@ -240,6 +241,8 @@ class Predictor(Predictions):
         require_count("count", count, 1, 1000)
         encoder, role = self._encoder, self._encoder.observing.size_role
         known = self._training.reference if self.fitted.rows is None else self.fitted.rows.sample(2000).x
+        if texts := [each.name for each in encoder.columns if isinstance(each, Text)]:
+            raise InputError(f"suggest cannot search over the free text in {listed(texts)}. Fit without it.")
         aim = Goal.of(goal, target, limits, encoder.targets)
         selector = BatchSelector(
             self._posterior, self.fitted.many_functions[::2], encoder, known, aim

@@ -6,6 +6,7 @@ from ppl_models.arrays import Array, random_rows
 from ppl_models.rounding import common_values
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.synthetic import donors, jittered
 
 REFERENCE_ROWS = 200
@@ -41,6 +42,8 @@ def reference_rows(encoder: Encoder, x: Array) -> Array:
 def _disguised(column: Column, features: Array, rows: Array, rng: np.random.Generator) -> Array:
     if isinstance(column, Category):
         return features[:, rows]
+    if isinstance(column, Text):  # A real text's topics would give its words away.
+        return rng.normal(features.mean(axis=1), features.std(axis=1), (len(rows), len(features))).T
     number, real = column.trend if isinstance(column, Date) else column, column.decode(features)
     if not number.steps:
         return column.encode(jittered(real[rows], real, rng).clip(number.low, number.high))

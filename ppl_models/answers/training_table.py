@@ -13,7 +13,9 @@ from ppl_models.model.recipe import Layout
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.rows import Rows
 from ppl_models.tables.columns import Category, Date, Group
+from ppl_models.tables.directions import directions_of_features
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.profiles import Profile
 
 _ROUGH_DRAWS = 16
@@ -82,5 +84,11 @@ def layout_of(encoder: Encoder) -> Layout:
             tuple(np.flatnonzero(encoder.column_of_feature == position)[-len(each.holidays) :].tolist())
             for position, each in enumerate(encoder.columns)
             if isinstance(each, Date) and each.holidays
+        ),
+        directions_of_features(encoder),
+        tuple(
+            at
+            for at, position in enumerate(encoder.column_of_feature)
+            if isinstance(encoder.columns[position], Text)
         ),
     )

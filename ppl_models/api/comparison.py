@@ -250,7 +250,12 @@ def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posteri
     if not same:
         encoder = replace(encoder, columns=tuple(samples), whitener=np.zeros((0, 0)), relatives={})
         encoder = encoder.with_familiar_region(x)
-    ensembles = []
+    kept = {
+        name: way
+        for name, way in encoder.monotone.items()
+        if all(fit.encoder.monotone.get(name) == way for fit in fits)
+    }
+    encoder, ensembles = replace(encoder, monotone=kept), []
     for fit, share in zip(fits, shares, strict=True):
         positions = map(encoder.columns.index, fit.encoder.columns)
         features = np.concatenate([np.flatnonzero(encoder.column_of_feature == at) for at in positions])

@@ -66,6 +66,7 @@ class _Network(BaseEstimator):
         tune: int | None = None,
         start: str = "auto",
         priors: Any = None,
+        monotone: Any = None,
         regularisation: str = "ard",
         direct: str = "none",
         weight_power: float = 2.0,

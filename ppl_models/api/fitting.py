@@ -41,6 +41,7 @@ def fit(
     tune: int | None = None,
     start: str = "auto",
     priors: Mapping[str, Any] | None = None,
+    monotone: Mapping[str, str] | None = None,
     regularisation: str = "ard",
     direct: str = "none",
     weight_power: float = 2.0,

@@ -1,5 +1,6 @@
 """What `fit` returns."""
 
+import importlib.util
 import os
 from dataclasses import replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from ppl_models.api.updating import update
 from ppl_models.arrays import Array
 from ppl_models.checks.cross_check import CrossCheck
 from ppl_models.checks.verdict import Verdict
-from ppl_models.errors import InputError
+from ppl_models.errors import InputError, require_number
 from ppl_models.files.table import Reading
 from ppl_models.laplace.fitted import LaplaceFit
 from ppl_models.model.description import Description
@@ -224,6 +225,30 @@ class Result(Predictor, Plots):
         """
         with one_thread():
             return save_record(self.record, path, rows)
+
+    def export(self, path: str | os.PathLike[str], level: float = 0.9) -> Path:
+        """Write an ONNX file that gives `predict`'s numbers under onnxruntime alone, and return its path.
+
+        It has an input for each column: doubles with NaN for a blank, or strings with "". A row with a level
+        that the model does not know gets NaN. It needs the `onnx` extra.
+
+        Parameters
+        ----------
+        path
+            The file.
+        level
+            The probability that an interval holds.
+
+        Examples
+        --------
+        >>> result.export("model.onnx")
+        """
+        require_number("level", level, 0, 1)
+        if importlib.util.find_spec("onnx") is None:
+            raise InputError("An export needs the `onnx` package, or this one's `onnx` extra.")
+        from ppl_models.exporting.writing import onnx_bytes
+
+        return write_atomically(path, onnx_bytes(self.fitted, level))
 
     def report(
         self,

@@ -91,8 +91,5 @@ def choose_basis(
 ) -> tuple[Recipe, Member, list[tuple[Recipe, Member]]]:
     """Return the recipe of highest evidence, its fit, and everything that was tried."""
     recipes = [replace(base, basis=each) for each in _bases(basis, rows.x)]
-    tried = [
-        (recipe, train_member(replace(recipe, weight_power=2.0), layout, rows, _TRAINING, 0))
-        for recipe in recipes
-    ]
+    tried = [(recipe, train_member(recipe.for_laplace(), layout, rows, _TRAINING, 0)) for recipe in recipes]
     return *max(tried, key=lambda pair: pair[1].evidence.log_integrated_evidence), tried

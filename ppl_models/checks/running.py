@@ -9,6 +9,7 @@ from ppl_models.answers.correction import Correction
 from ppl_models.answers.one_step import correct
 from ppl_models.answers.training_table import TrainingTable, rough_relevance
 from ppl_models.checks import criticism
+from ppl_models.checks.constraints import contradicted
 from ppl_models.checks.convergence import Convergence, chain_convergence, committee_convergence
 from ppl_models.checks.cross_check import CrossCheck, cross_check
 from ppl_models.checks.held_out import HeldOut, score_held_out
@@ -44,6 +45,7 @@ class Checks:
     prior_sensitivity: float | None = None
     training_totals: tuple[Total, ...] = ()
     correction: Correction | None = None  # Of effects. Formats 1 and 2 had none.
+    contradicted: tuple[str, ...] = ()  # Monotone inputs that move the wrong way in the rows.
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def run_checks(
     checks = Checks(
         convergence, held_out, Calibration(), 1.0, replications, compared, sensitivity, (), correction
     )
+    checks = replace(checks, contradicted=tuple(contradicted(committee.posterior, training)))
     return remeasured(checks, posterior, training, rows)
 
 

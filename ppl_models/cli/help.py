@@ -17,7 +17,8 @@ _SECTIONS = (
 COMMANDS = {
     "Start here": "demo inspect fit predict",
     "Ask a model": "explain contrast interactions quantiles decide suggest",
-    "Check and improve it": "score monitor report crossval compare update recalibrate",
+    "Check and improve it": "score report crossval compare update recalibrate",
+    "Put it into service": "export monitor",
 }
 
 

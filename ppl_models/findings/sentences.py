@@ -135,6 +135,7 @@ REASONS: dict[str, Wording] = {
         f"{_and(f.models)} kept no held-out rows like the others', so the average could not be checked."
     ),
     "horizon": lambda f: f"Forecasts were checked up to {f.ahead:.4g}{f.unit} ahead, and no further.",
+    "contradicted": lambda f: f"The rows contradict the direction that was set for {_and(f.columns)}.",
     "shifted": lambda f: f"These inputs have shifted since training: {listed(f.columns)}.",
     "test-rows-worse": lambda f: (
         "The test rows are predicted much worse than the held-out rows were. Their log density is lower by"
@@ -261,6 +262,9 @@ REMEDIES: dict[str, Wording] = {
     "better-inputs": lambda f: "Look for inputs that bear on the target, or gather more rows.",
     "look-at-rows": lambda f: "Look at the least expected rows for errors in the data.",
     "keep-refitting": lambda f: "Refit as new rows arrive, since forecasts further ahead may drift.",
+    "check-directions": lambda f: (
+        "Check the directions in `monotone`. If they must hold, expect larger errors there."
+    ),
     "check-inputs": lambda f: (
         "Check how those inputs are now recorded. If the change is real, update the fit."
     ),

@@ -13,11 +13,14 @@ from ppl_models.runtime.progress import Progress
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import Category, Column, Date, Number
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 from ppl_models.tuning import TUNING
 
 
 def _meaning(column: Column) -> tuple[object, ...]:
     """Return what must stay the same for a column's values to be read as before."""
+    if isinstance(column, Text):
+        return (column,)  # Its topics are found anew, and so are never the same.
     if isinstance(column, Category):
         return type(column), column.name, column.levels, column.pooled
     return (

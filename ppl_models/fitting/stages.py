@@ -51,7 +51,7 @@ def run_stages(
     if plan.options.method == "laplace":
         choice, forecast = hold_against_the_line(plan, choice, workers, progress)
     members = train_members(plan, choice, workers, progress)
-    committee = Committee.of(plan.describe(replace(choice.recipe, weight_power=2.0)), members)
+    committee = Committee.of(plan.describe(choice.recipe.for_laplace()), members)
     sampling = Sampling(plan, choice, workers, progress)
     whole = sampling.run_of(plan.rows, plan.seed(Stream.CHAINS))
     plan = with_hints(plan, choice)
@@ -193,9 +193,7 @@ def hold_against_the_line(
 
 def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progress) -> list[Member]:
     """Train the Laplace committee on all the rows."""
-    trainer = partial(
-        train_member, replace(choice.recipe, weight_power=2.0), plan.layout, plan.rows, choice.training
-    )
+    trainer = partial(train_member, choice.recipe.for_laplace(), plan.layout, plan.rows, choice.training)
     tasks = [
         partial(trainer, plan.seed(Stream.MEMBERS, number))
         for number in range(plan.budget.members if choice.recipe.hidden else 1)
@@ -206,7 +204,7 @@ def train_members(plan: Plan, choice: Choice, workers: Workers, progress: Progre
 
 def by_laplace(plan: Plan, choice: Choice, workers: Workers, folds: list[Fold], members: int = 1) -> Forecast:
     """Return the Laplace method's forecast of the rows that these folds hold out."""
-    entry = replace(choice.recipe, weight_power=2.0), choice.training
+    entry = choice.recipe.for_laplace(), choice.training
     return _trials(plan, folds, workers).run([entry], members)[0].forecast
 
 

@@ -25,6 +25,7 @@ from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import Category, Date
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.folds import Fold, make_folds
+from ppl_models.tables.free_text import Text
 
 _MOST_GROWTH = 1.5  # With more rows than this, the chains help little.
 _MEMBER_ROUNDS = 2
@@ -38,6 +39,8 @@ def _reading_of(encoder: Encoder) -> list[Any]:
     for column in encoder.columns:
         if isinstance(column, Category):
             found.append((type(column), column.name, column.levels))
+        elif isinstance(column, Text):
+            found.append(column)  # Its topics are found anew, and so are never the same.
         elif isinstance(column, Date):
             found.append((column.name, column.cycles))
         else:
@@ -52,6 +55,7 @@ def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
     old, encoder, draws, held_out = earlier.rows, earlier.training.encoder, earlier.draws, earlier.held_out
     if (
         plan.layout.has_series
+        or plan.layout.monotone
         or old is None
         or held_out is None
         or draws is None
@@ -159,7 +163,7 @@ def continue_fit(plan: Plan, earlier: FitRecord, workers: Workers, progress: Pro
     ):
         return stages.run_stages(plan, workers, progress, choice=choice)
     plan = stages.with_hints(plan, choice)
-    old, description = earlier.committee, plan.describe(replace(recipe, weight_power=2.0))
+    old, description = earlier.committee, plan.describe(recipe.for_laplace())
     training = Training(
         old.best.start, _MEMBER_ROUNDS, polish=1, rough=old.best.start != "tight", compact=True
     )

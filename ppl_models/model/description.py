@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ppl_models.arrays import Array
-from ppl_models.model import heavy_tails
+from ppl_models.model import heavy_tails, monotone
 from ppl_models.model.hyperpriors import Fixed, Hyperprior
 from ppl_models.model.network import Network
 from ppl_models.outcomes import Outcome
@@ -34,6 +34,15 @@ class Description:
     weight_power: float = 2.0  # Weights have density proportional to exp(-|w / sd|**p / p).
     # Where targets share their noise, each one's likelihood is raised to a power below 1. Otherwise empty.
     target_weights: tuple[float, ...] = ()
+    monotone: tuple[
+        tuple[int, int], ...
+    ] = ()  # Features, each with the one way in which it moves the outputs.
+
+    @cached_property
+    def signs(self) -> Array | None:
+        """The sign that each weight must have, as `monotone.signs_of` gives it, if any must."""
+        rising = self.outcome.rising_outputs(len(self.targets))
+        return monotone.signs_of(self.network, dict(self.monotone), rising) if self.monotone else None
 
     @cached_property
     def hyper_names(self) -> list[str]:
@@ -101,16 +110,21 @@ class Description:
 
     def from_raw(self, raw: Array, hyper: Array) -> Array:
         """Return weights, from values whose prior depends on no scale."""
-        return heavy_tails.from_raw(raw, self.network.heavy) * self.network.prior_sd(self.split(hyper)[0])
+        standard = heavy_tails.from_raw(raw, self.network.heavy)
+        if self.signs is not None:
+            standard = monotone.from_raw(raw, self.signs, standard)
+        return standard * self.network.prior_sd(self.split(hyper)[0])
 
     def to_raw(self, weights: Array, hyper: Array) -> Array:
         """Return the values from which `from_raw` makes these weights."""
-        return heavy_tails.to_raw(weights / self.network.prior_sd(self.split(hyper)[0]), self.network.heavy)
+        standard = weights / self.network.prior_sd(self.split(hyper)[0])
+        raw = heavy_tails.to_raw(standard, self.network.heavy)
+        return raw if self.signs is None else monotone.to_raw(standard, self.signs, raw)
 
     @property
     def title(self) -> str:
         """The model's name, as reports show it."""
-        return f"{self.network.title}, {self.outcome.title}"
+        return f"{'monotone ' * bool(self.monotone)}{self.network.title}, {self.outcome.title}"
 
     def __str__(self) -> str:
         law = (
@@ -128,6 +142,10 @@ class Description:
             *(f"  {name} ~ {prior}" for name, prior in zip(self.hyper_names, self.priors, strict=True)),
             *(f"  {note}" for note in self.outcome.notes if note),
         ]
+        if self.monotone:
+            lines.append(
+                "  weights on the way from a monotone input are sd * softplus(1.5 r - 0.5) / 2, with its sign"
+            )
         if self.target_weights:
             powers = ", ".join(f"{weight:.2f}" for weight in self.target_weights)
             lines.append(f"  the targets' errors go together, so their likelihoods have the powers {powers}")

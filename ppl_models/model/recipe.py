@@ -34,6 +34,8 @@ class Layout:
     categories: tuple[tuple[int, Array], ...] = ()
     timeline: Timeline | None = None
     holidays: tuple[tuple[int, ...], ...] = ()
+    monotone: tuple[tuple[int, int], ...] = ()  # As in a Description.
+    unwarped: tuple[int, ...] = ()
 
     @property
     def has_series(self) -> bool:
@@ -54,6 +56,7 @@ class Recipe(Request):
     channels: int = 1
     basis: Basis | None = None
     blocks: bool = True
+    constrained: bool = True  # Whether it keeps to any monotone inputs.
     own_noises: bool = False  # Series have noises of their own sizes, even in the plain model.
     priors: Mapping[str, Any] = field(default_factory=dict)
     target_weights: tuple[float, ...] = ()  # As in a Description.
@@ -81,10 +84,14 @@ class Recipe(Request):
             and kinds.isdisjoint(("input", "inputs", "warp", "scales"))
         )
 
+    def for_laplace(self) -> "Recipe":
+        """Return a copy without what a Gaussian cannot follow: weights with a corner or a sign."""
+        return replace(self, weight_power=2.0, constrained=False)
+
     def plain(self) -> "Recipe":
         """Return a copy with normal priors, no warps and constant noise."""
         noise = "constant" if self.noise == "varying" and not self.own_noises else self.noise
-        return replace(self, flexible=False, weight_power=2.0, noise=noise)
+        return replace(self.for_laplace(), flexible=False, noise=noise)
 
     def floored(self, y: Array, typical: Array | None = None) -> "Recipe":
         """Return a copy with the noise floors that these targets call for."""
@@ -122,6 +129,8 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
         linked=outcome.linked(repeated) if layout.has_series and rows.censoring is None else None,
         categories=layout.categories,
         holidays=layout.holidays,
+        unwarped=layout.unwarped,
+        monotone=tuple(feature for feature, _ in layout.monotone),
         blocks=recipe.blocks,
     )
     network = Network.of(blueprint)
@@ -133,7 +142,10 @@ def describe(recipe: Recipe, layout: Layout, rows: Rows) -> Description:
     priors = choose_priors(names, overrides, outcome.tail_prior_scale)
     # Without hidden layers the targets share no weights, so no evidence is counted twice.
     target_weights = recipe.target_weights if recipe.hidden else ()
-    return Description(network, outcome, layout.targets, priors, recipe.weight_power, target_weights)
+    monotone = layout.monotone if recipe.constrained else ()
+    return Description(
+        network, outcome, layout.targets, priors, recipe.weight_power, target_weights, monotone
+    )
 
 
 def choose_priors(

@@ -6,7 +6,7 @@ with, and accepts that form again. A value that it cannot read raises an `InputE
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -57,6 +57,21 @@ def groups(option: str, value: Any) -> str | tuple[str, ...] | None:
     """Read the columns of groups. A single one stays a plain name, as `Result.options` shows it."""
     names = as_names(value)
     return names[0] if len(names) == 1 else names or None
+
+
+def monotone(option: str, value: Any) -> dict[str, str] | None:
+    """Read a direction for each of some columns, from a mapping or from texts such as `income=decreasing`."""
+    pairs = (
+        value.items()
+        if isinstance(value, Mapping)
+        else [each.rpartition("=")[::2] for each in as_names(value)]
+    )
+    found = {str(name): str(way).strip().lower() for name, way in pairs}
+    if "" in found or not set(found.values()) <= {"increasing", "decreasing"}:
+        raise InputError(
+            f"{option} is increasing or decreasing for each column, as in income=decreasing; got {value!r}."
+        )
+    return found or None
 
 
 def column(option: str, value: Any) -> Any:

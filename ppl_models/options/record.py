@@ -118,6 +118,8 @@ class Options:
         from the `prior`.
     priors
         Maps hyperparameters' names to a `HalfStudentT`, `LogNormal`, `GammaPrecision` or fixed number.
+    monotone
+        Maps inputs to `increasing` or `decreasing`. The prediction can then move only that way with each.
     regularisation
         `ard` gives each input a scale, `layer` gives each layer one, and `shared` has one for all weights.
     direct
@@ -172,6 +174,9 @@ class Options:
     tune: int | None = option(None, Section.SAMPLING, whole_number(1, 100000), flag=int)
     start: str = option("auto", Section.SAMPLING, one_of("auto", "laplace", "prior"))
     priors: Mapping[str, Any] | None = option(None, Section.MODEL, flag=None)
+    monotone: Mapping[str, str] | None = option(
+        None, Section.MODEL, readers.monotone, flag=_NAMES, metavar="COLUMN=WAY"
+    )
     regularisation: str = option("ard", Section.MODEL, one_of("ard", "layer", "shared"))
     direct: str = option("none", Section.MODEL, one_of("none", "separate", "coupled"))
     weight_power: float = option(2.0, Section.MODEL, readers.weight_power, flag=float)
@@ -199,6 +204,11 @@ class Options:
             raise InputError(
                 "The Laplace method needs normal weight priors: |w|^p has no finite curvature at zero. Use"
                 " method='nuts', or weight_power=2."
+            )
+        if self.monotone and ("laplace" in (self.method, self.start) or self.basis is not None):
+            raise InputError(
+                "monotone holds for every draw of NUTS from a network or a line. The Laplace method and"
+                " basis functions cannot keep it, so leave out method, start and basis."
             )
         if self.basis is not None and self.flexible:
             raise InputError("Basis functions take no input warps; give basis or flexible, not both.")

@@ -98,6 +98,10 @@ class Density(ABC):
         """Whether each target has no noise, and a tail that sets its dispersion instead."""
         return bool(self.tail_prior_scale) and not self.has_noise and self.tail_dimension == "target"
 
+    def rising_outputs(self, targets: int) -> int:
+        """Return how many of the first outputs each raise a target's mean."""
+        return targets
+
     def linked(self, rows: Rows) -> Array | None:
         """Return targets on the scale of their outputs, as (target, row), if it has such a link."""
         return None

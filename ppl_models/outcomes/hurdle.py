@@ -77,6 +77,10 @@ class Hurdle(Numbers):
     def notes(self) -> list[str]:
         return self.inner.notes
 
+    def rising_outputs(self, targets: int) -> int:
+        """Leaving a heap at zero raises the mean too."""
+        return self.logits.stop if self.heaps == (0,) else targets
+
     @cached_property
     def logits(self) -> slice:
         """Where the logits of leaving the heap lie among the outputs."""

@@ -26,6 +26,7 @@ from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import Column, Group
+from ppl_models.tables.free_text import Text
 
 _MOST_ROWS = 10_000
 
@@ -144,6 +145,11 @@ class FitView:
     def ranked_columns(self) -> list[Column]:
         """The inputs, most relevant first."""
         return [self.record.training.encoder.find(name) for name in self.fit.relevance().index]
+
+    @property
+    def curved_columns(self) -> list[Column]:
+        """Those that lie along an axis, as free text does not."""
+        return [each for each in self.ranked_columns if not isinstance(each, Text)]
 
     @property
     def groups(self) -> dict[str, tuple[int, Group]]:

@@ -13,6 +13,7 @@ from ppl_models.outcomes.forecast import prefixes
 from ppl_models.report.effects import as_text
 from ppl_models.report.fit_view import FitView
 from ppl_models.tables.columns import Category, Column, Date
+from ppl_models.tables.free_text import Text
 
 _MOST_INPUTS = 5
 _SLIGHT = 0.1  # Of the largest effect.
@@ -137,6 +138,8 @@ def followed_response(view: FitView) -> int | None:
 
 
 def _direction(view: FitView, column: Column) -> str:
+    if isinstance(column, Text):
+        return "by its words"
     if (response := followed_response(view)) is None:
         return ""
     head = view.record.training.encoder.targets.heads[response]

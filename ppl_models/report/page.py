@@ -85,7 +85,7 @@ def render(view: FitView) -> str:
         return [{"address": as_data_address(panel.figure), "caption": panel.caption} for panel in drawn]
 
     targets, few_inputs = view.fit.targets[:_MOST_TARGETS], len(view.fit.inputs) <= 2
-    curved = [column.name for column in view.ranked_columns[: _MOST_EFFECTS // min(len(targets), 2)]]
+    curved = [column.name for column in view.curved_columns[: _MOST_EFFECTS // min(len(targets), 2)]]
     kinds = ["predictions", "calibration", "residuals"]
     if len(targets) == 1:
         kinds += ["pit", "distribution"]

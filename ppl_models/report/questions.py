@@ -13,6 +13,7 @@ from ppl_models.report.digits import rounded
 from ppl_models.report.effects import as_text, name_the_steps
 from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.tables.columns import Category, shown_values
+from ppl_models.tables.free_text import Text
 
 _MOST_BARS, _MOST_CURVES, _MOST_STEPS = 12, 4, 12
 
@@ -54,6 +55,8 @@ def interaction(
     across, other = sorted(
         map(training.encoder.find, (first, second)), key=lambda each: isinstance(each, Category)
     )
+    if isinstance(across, Text) or isinstance(other, Text):
+        raise NothingToShow("Free text has no curve.")
     grid, levels = across.grid(), other.grid()
     grid = grid[:_MOST_STEPS] if isinstance(across, Category) else grid
     if isinstance(other, Category) or len(levels) <= _MOST_CURVES:

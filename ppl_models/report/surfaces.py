@@ -8,7 +8,7 @@ from ppl_models.posterior.functions import prior_functions
 from ppl_models.report.canvas import MAIN, MUTED, Panel, canvas, label, legend
 from ppl_models.report.digits import rounded
 from ppl_models.report.effects import name_the_steps
-from ppl_models.report.fit_view import FitView
+from ppl_models.report.fit_view import FitView, NothingToShow
 from ppl_models.tables.columns import Number, shown_values
 
 
@@ -48,7 +48,9 @@ def contour_caption(columns: list[Number], name: str, height: Array) -> str:
 
 def prior(view: FitView, target: str | None = None) -> Panel:
     """Draw functions from the prior along the most relevant input."""
-    training, column, grid = view.record.training, view.ranked_columns[0], view.ranked_columns[0].grid()
+    if not view.curved_columns:
+        raise NothingToShow("Free text has no curve.")
+    training, column, grid = view.record.training, view.curved_columns[0], view.curved_columns[0].grid()
     at, title = next(iter(view.plotted(target).items()))
     functions = prior_functions(view.record.posterior, 25, np.random.default_rng(0))
     drawn, learned = (

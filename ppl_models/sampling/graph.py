@@ -30,7 +30,9 @@ def build_model(
     twin = outcomes.twin_of(outcome)
     with double_precision(), pm.Model(coords=coords, check_bounds=False, model=None) as model:
         model.add_coord("row", length=len(rows))
-        weights = priors.weights(network, description.priors[parts["scale"]], description.weight_power)
+        weights = priors.weights(
+            network, description.priors[parts["scale"]], description.weight_power, signs=description.signs
+        )
         if outcome.tail_dimension != "target":
             model.add_coord(outcome.tail_dimension, outcome.tail_labels(description.targets))
         noise, tail = (

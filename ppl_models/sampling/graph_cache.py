@@ -16,6 +16,7 @@ from ppl_models.runtime.files import write_atomically
 
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = (
+    "model/monotone",
     "sampling/density",
     "sampling/distributions",
     "sampling/graph",

@@ -8,7 +8,9 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from ppl_models.arrays import Array
 from ppl_models.model.hyperpriors import Hyperprior, by_family
+from ppl_models.model.monotone import MIDDLE, SIZE, STEEPNESS
 from ppl_models.model.network import Network
 from ppl_models.sampling.distributions import exponential_power
 
@@ -40,7 +42,9 @@ def _one_family(name: str, priors: Sequence[Hyperprior], dim: str | None) -> Any
     return pm.Gamma(name, alpha=first, beta=second) ** -0.5
 
 
-def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix: str = "") -> Any:
+def weights(
+    network: Network, priors: Sequence[Hyperprior], power: float, prefix: str = "", signs: Array | None = None
+) -> Any:
     """Return non-centred weights: standard draws times their class's scale."""
     model = pm.modelcontext(None)
     model.add_coords({f"{prefix}weight_class": network.classes, f"{prefix}weight": np.arange(network.size)})
@@ -50,11 +54,18 @@ def weights(network: Network, priors: Sequence[Hyperprior], power: float, prefix
         exponent = pm.Data(f"{prefix}weight_power", float(power))
         raw = exponential_power(0.0, 1.0, exponent).variable(f"{prefix}weight_raw", dims=f"{prefix}weight")
     scale = hyperparameters(f"{prefix}scale", priors, f"{prefix}weight_class")
+    standard = raw
     if network.heavy.any():
         # With these, one expression serves heavy and normal weights, and classes with a parent or none.
         heavy = pm.Data(f"{prefix}heavy", network.heavy / 4)
         parent = pm.Data(f"{prefix}parent", network.parent)
-        raw = raw * pt.sqrt(1 - 3 * heavy + heavy * raw**2)
+        standard = raw * pt.sqrt(1 - 3 * heavy + heavy * raw**2)
         scale = scale * pt.switch(parent < 0, 1.0, scale[parent])
+    if signs is not None:
+        free, sign = (
+            pm.Data("weight_free", 1.0 * np.isnan(signs)),
+            pm.Data("weight_sign", np.nan_to_num(signs)),
+        )
+        standard = free * standard + sign * SIZE * pt.softplus(STEEPNESS * raw - MIDDLE)
     class_of_weight = pm.Data(f"{prefix}class_of_weight", network.weight_class)
-    return raw * scale[class_of_weight] * pm.Data(f"{prefix}weight_unit", network.unit)
+    return standard * scale[class_of_weight] * pm.Data(f"{prefix}weight_unit", network.unit)

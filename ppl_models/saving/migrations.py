@@ -106,7 +106,7 @@ def _split_description(description: Json) -> None:
 
 def _from_version_2(record: Json, kind: str) -> None:
     encoder = record["setting"]["encoder"]
-    encoder |= {"weight_unit": 1.0, "shortest_time": None, "timeline": None}
+    encoder |= {"weight_unit": 1.0, "shortest_time": None, "timeline": None, "monotone": {}}
     encoder["observing"]["seen"] = None
     record["setting"] |= {"synthetic": False, "profiles": {}}
     for column in encoder["columns"]:
@@ -124,7 +124,7 @@ def _from_version_2(record: Json, kind: str) -> None:
     if targets["type"] == "classes":
         targets["positive"] = int(len(targets["labels"]) == 2)
     for holder in _holders(record, kind):
-        holder["description"]["target_weights"] = []
+        holder["description"] |= {"target_weights": [], "monotone": []}
         outcome = holder["description"]["outcome"]
         if (core := outcome.get("inner", outcome))["type"] == "skewed":
             core["reach_limit"] = 1e9  # In effect, none.
@@ -147,7 +147,7 @@ def _from_version_2(record: Json, kind: str) -> None:
         checks["convergence"]["explorers"] = {}
         if (share := checks["held_out"].pop("bad_k_share")) is not None:  # Format 1 used leave-one-out.
             checks["held_out"]["scores"]["bad_k_share"] = share
-        checks |= {"training_totals": [], "correction": None}
+        checks |= {"training_totals": [], "contradicted": [], "correction": None}
         checks["held_out"] |= dict.fromkeys(("known_rows", "known", "ahead", "scales")) | {"of_series": False}
 
 

@@ -79,6 +79,7 @@ from ppl_models.selection.choice import Candidate
 from ppl_models.tables.calendar import CYCLES
 from ppl_models.tables.columns import Category, Date, Group, Number
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.inspection import ColumnNote, Inspection
 from ppl_models.tables.observing import Observing
 from ppl_models.tables.periods import DAYS, Period
@@ -128,6 +129,7 @@ _COLUMN = OneOf(
             zone=Maybe(TEXT),
             period=Maybe(Record(Period, name=Keyword(*DAYS), weekday=COUNT)),
         ),
+        "text": Record(Text, name=TEXT, words=TEXTS, rarity=ARRAY, topics=ARRAY, centres=ARRAY, blanks=COUNT),
         "group": Record(
             Group,
             name=TEXT,
@@ -192,6 +194,7 @@ _ENCODER = Record(
     weight_unit=NUMBER,
     shortest_time=Maybe(NUMBER),
     timeline=Maybe(_TIMELINE),
+    monotone=ByName(COUNT),
 )
 _TRAINING = Record(
     TrainingTable,
@@ -341,6 +344,7 @@ _DESCRIPTION = Record(
     priors=Many(_HYPERPRIOR),
     weight_power=NUMBER,
     target_weights=NUMBERS,
+    monotone=Many(COUNTS),
 )
 
 # The posteriors.
@@ -504,6 +508,7 @@ _CHECKS = Record(
     prior_sensitivity=Maybe(NUMBER),
     training_totals=Many(Record(Total, bias=NUMBER, error=NUMBER, claimed_error=NUMBER)),
     correction=Maybe(_CORRECTION),
+    contradicted=TEXTS,
 )
 _CANDIDATE = Record(
     Candidate, title=TEXT, log_density=NUMBER, error=NUMBER, evidence_per_row=NUMBER, chosen=FLAG

@@ -26,6 +26,7 @@ from ppl_models.files.text import (
 )
 from ppl_models.rounding import coarse, common_values, rounded_range, rounded_towards
 from ppl_models.tables import calendar, dates
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.markers import blanked
 from ppl_models.tables.numbers import NumberFormat, read_numbers
 from ppl_models.tables.periods import Period
@@ -384,7 +385,7 @@ class Group(Category):
         return f"{listed(self.levels, 4)}; partially pooled"
 
 
-Column = Number | Date | Category
+Column = Number | Date | Category | Text
 
 
 def is_ordered(cells: pd.Series) -> bool:

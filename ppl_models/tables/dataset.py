@@ -17,6 +17,7 @@ from ppl_models.rows import Rows
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Date, Group, is_ordered
 from ppl_models.tables.copies import find_copies
+from ppl_models.tables.directions import read_directions
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.inspection import GIVES, IGNORED, Inspection, inspect_table
 from ppl_models.tables.lifetimes import shortest_time
@@ -123,6 +124,7 @@ def load_dataset(data: Any, target: Any, options: Options) -> Dataset:
         weight_unit=weight_unit,
         shortest_time=shortest,
     )
+    encoder = replace(encoder, monotone=read_directions(encoder, options.monotone))
     limits.require_at_most(
         len(encoder.column_of_feature), limits.MOST_FEATURES, "encoded features", "Ignore some columns."
     )

@@ -39,6 +39,7 @@ class Encoder:
     weight_unit: float = 1.0  # What the training rows' weights were divided by.
     shortest_time: float | None = None  # For lifetimes, what one of zero is taken to fall short of.
     timeline: Timeline | None = None  # Of the `time`, if forecasts follow its series.
+    monotone: dict[str, int] = field(default_factory=dict)  # By input, 1 or -1.
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from ppl_models.rows import Rows
 from ppl_models.tables import dataset
 from ppl_models.tables.columns import Category, Column, Date, Group, Number, merge_spellings
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.weights import rescaled
 
 
@@ -34,6 +35,7 @@ def _wider(column: Number, values: Array) -> Number:
 
 def _extended(column: Column, old: Array, table: Table) -> tuple[Column, Array]:
     """Return the column once it has met further rows, and the old rows' values as it numbers them."""
+    assert not isinstance(column, Text)  # Formats 1 and 2 had none.
     values = column.read(table)
     if isinstance(column, Number):
         return _wider(column, values), old

@@ -15,6 +15,7 @@ from ppl_models.spelling import spelled
 from ppl_models.tables import doubts
 from ppl_models.tables.columns import Category, Column
 from ppl_models.tables.encoder import Encoder
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.hints import hints_for
 from ppl_models.tables.structure import structure_doubts
 
@@ -109,7 +110,7 @@ def inspect_table(
 
 def _summary(column: Column, encoder: Encoder, rows: Rows) -> str:
     """Return a column's summary with the range that the rows have, where the encoder's is rounded."""
-    if isinstance(column, Category):
+    if isinstance(column, Category | Text):
         return column.summary()
     values = column.decode(rows.x[encoder.column_of_feature == encoder.columns.index(column)])
     return column.exact(np.round(values, 9 - int(np.log10(np.nanmax(np.abs(values)) or 1)))).summary()

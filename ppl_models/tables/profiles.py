@@ -25,7 +25,8 @@ class Shift(NamedTuple):
 
 def _marks(column: Column, edges: Array, values: Array) -> Array:
     """Return which rows are blank, unfamiliar, and at each level or up to each edge, as (mark, row)."""
-    blank, unfamiliar = np.isnan(values), column.is_unfamiliar(values)
+    unfamiliar, values = column.is_unfamiliar(values), np.atleast_2d(values)[0]  # Of a text, its length.
+    blank = np.isnan(values)
     if isinstance(column, Category):
         levels = column.grid()[: 0 if isinstance(column, Group) else None]
         return np.array([blank, values < 0, *(values == level for level in levels)])
@@ -44,7 +45,8 @@ class Profile:
     @classmethod
     def of(cls, column: Column, values: Array) -> Self:
         """Summarise a column's training values."""
-        present, edges = values[~np.isnan(values)], np.zeros(0)
+        first = np.atleast_2d(values)[0]
+        present, edges = first[~np.isnan(first)], np.zeros(0)
         if not isinstance(column, Category) and len(present):
             edges = np.union1d(np.quantile(present, _LEVELS), np.quantile(np.unique(present), _OF_DISTINCT))
             edges = rounded_knots(edges) if len(edges) > 1 else edges
@@ -53,7 +55,7 @@ class Profile:
         if isinstance(column, Category):
             # As many new levels are to be expected as were seen just once (Good, 1953).
             shares[1] = (column.counts[:-2].count(1) + len(column.pooled)) / sum(column.counts)
-        return cls(len(values), edges, shares)
+        return cls(len(first), edges, shares)
 
     def shift(self, column: Column, values: Array, inputs: int) -> Shift:
         """Compare new values, when so many inputs are being compared."""
@@ -61,7 +63,7 @@ class Profile:
         changes = 2 * (np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(self.shares)))
         changes[1] = max(changes[1], 0)  # Fewer unfamiliar values do no harm.
         chance = -special.ndtri(_FALSE_ALARMS / 2 / inputs / len(shares)) * np.hypot(
-            self.rows**-0.5, len(values) ** -0.5
+            self.rows**-0.5, values.shape[-1] ** -0.5
         )
         return Shift(
             float(np.abs(shares - self.shares).max()), bool(np.abs(changes).max() > max(chance, _LEAST_SHIFT))

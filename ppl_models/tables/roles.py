@@ -12,6 +12,7 @@ from ppl_models.files.table import Table
 from ppl_models.files.text import MISSING_LABELS, distinct_texts, values_by_row
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
+from ppl_models.tables.free_text import Text
 from ppl_models.tables.markers import blanked, missing_markers
 from ppl_models.tables.numbers import NumberFormat, numeric_share, read_numbers
 
@@ -21,6 +22,7 @@ _IDENTIFIER = re.compile(
 )
 _CODE = re.compile(r"[A-Za-z]{0,2}\d+[A-Za-z]{0,2}")
 _WHOLE_OR_OPEN = re.compile(r"([<>≤≥]=? ?)?\d+|\d+ ?\+")
+_VARIED = 0.5  # The share of cells that are distinct, over which their words are read.
 _FEWEST_ROWS_PER_LEVEL, _FEW_LEVELS = 3, 15
 
 
@@ -55,7 +57,7 @@ def learn_column(
     `repeated` has each row as often as its weight.
     """
     column = _learn(table, name, options)
-    if repeated is None or isinstance(column, str):
+    if repeated is None or isinstance(column, str | Text):
         return column
     weighted = _learn(replace(repeated, notes=[]), name, options)
     return weighted if type(weighted) is type(column) else column
@@ -88,6 +90,9 @@ def _learn(table: Table, name: str, options: ColumnOptions) -> Column | str:
         )
     codes, texts = distinct_texts(cells, MISSING_LABELS)
     spellings, filled = set(texts), np.sum(codes >= 0)
+    is_varied = len(spellings) > max(_VARIED * filled, limits.MOST_LEVELS)
+    if is_varied and not categorical and options.pooling and (text := Text.learn(name, cells)):
+        return text
     if not (keep or categorical) and filled > 5 and len(spellings) > 0.9 * filled:
         return "a different text in almost every row"
     column = Category.learn(name, cells, match_case=declared, fewest=1 if keep else _FEWEST_ROWS_PER_LEVEL)

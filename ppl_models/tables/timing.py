@@ -7,7 +7,7 @@ import pandas as pd
 
 from ppl_models.arrays import Array
 from ppl_models.rows import Rows
-from ppl_models.tables.columns import Category, Date, Group
+from ppl_models.tables.columns import Date, Group, Number
 from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.periods import YEAR
 from ppl_models.timeline import Timeline
@@ -21,7 +21,7 @@ _NUMBERED_SEASONS, _CLEAR_SEASON = (4, 7, 12, 24, 52), 0.25
 def timeline_of(encoder: Encoder, rows: Rows, grouping: list[str]) -> Timeline | None:
     """Return the steps of the rows' time. The groups are series if they have many times, and few gaps."""
     times = [(at, each) for at, each in encoder.first_features if each.name == encoder.time]
-    if not times or isinstance(column := times[0][1], Category):
+    if not times or not isinstance(column := times[0][1], Date | Number):
         return None
     feature, period = times[0][0], column.period if isinstance(column, Date) else None
     scale = column.trend.scale if isinstance(column, Date) else column.scale

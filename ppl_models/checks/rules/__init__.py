@@ -33,6 +33,7 @@ def judge(
     found = [
         *doubts,
         *sampling.failures(checks.convergence, advice),
+        *effects.constraints(checks.contradicted),
         *accuracy.against_a_guess(unseen, held_out.gain_of_known_groups, advice),
         *judge_unseen(unseen, held_out.baselines, checks.calibration, checks.training_totals, advice),
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ppl_models.answers.correction import APART, BEYOND_CHANCE, SLIGHT, Correction
-from ppl_models.findings.finding import CAUTION, EFFECTS, TRUST, UNCHECKED, Finding, Remedy
+from ppl_models.findings.finding import CAUTION, EFFECTS, PREDICTIONS, TRUST, UNCHECKED, Finding, Remedy
 
 _MOVED, _UNSURE = 0.25, 0.25  # A move, and a standard error, as shares of the largest effect.
 
@@ -36,3 +36,10 @@ def all_rules(correction: Correction | None) -> Iterator[Finding]:
         yield Finding("effects", TRUST, (EFFECTS,), {"move": move})
     if understated := [each.name for each in correction.understated if each not in moved]:
         yield Finding.note("understated", Remedy("use-contrast"), columns=understated)
+
+
+def constraints(contradicted: tuple[str, ...]) -> Iterator[Finding]:
+    """Yield a caution if the rows contradict the direction that a monotone input was given."""
+    if contradicted:
+        figures = {"columns": list(contradicted)}
+        yield Finding("contradicted", CAUTION, (PREDICTIONS, EFFECTS), figures, Remedy("check-directions"))

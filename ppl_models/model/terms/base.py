@@ -45,6 +45,8 @@ class Blueprint:
     has_paths: bool = False  # Whether each series' path stands in for the trend.
     categories: tuple[tuple[int, Array], ...] = ()  # Each one's first feature, and its levels' features.
     holidays: tuple[tuple[int, ...], ...] = ()  # For each date that has any, their indicators.
+    unwarped: tuple[int, ...] = ()  # The features of free text.
+    monotone: tuple[int, ...] = ()  # Those that only weights with a sign may read.
     blocks: bool = True  # The Laplace method may eliminate many levels by their block structure.
 
     def column(self, feature: int) -> str:

@@ -58,7 +58,7 @@ class InputWarp(Term):
             at
             for at, values in enumerate(x)
             if len(np.unique(values)) > _MOST_UNWARPED_VALUES
-            and at not in (*blueprint.groups, blueprint.time)
+            and at not in (*blueprint.groups, blueprint.time, *blueprint.unwarped)
         ]
         if not features:
             return None

@@ -129,6 +129,7 @@ class Paths(Term):
         levelling = Levelling(timeline, x, blueprint.groups)
         fits = [levelling.fit(z) for z in blueprint.linked]
         slopes, levels = map(np.array, zip(*map(levelling.describing, fits), strict=True))
+        slopes[:, list(blueprint.monotone)] = 0
         first = x[:, np.unique(levelling.series, return_index=True)[1]]
         paths = np.array([each.paths for each in fits]) - (slopes @ first)[..., None]
         log_gains, log_noises = np.log([[each.gains for each in fits], [each.noises for each in fits]])
