@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 SIDE_BY_SIDE := --numprocesses 2 --dist worksteal
 SIMULATED := curve_fitting occam robot_arm evidence_by_sampling simulation_calibration simulated_outcomes \
-	real_outcomes effects groups forecasts panels reading resuming benchmarks.scaling
+	real_outcomes effects groups forecasts panels service reading resuming benchmarks.scaling
 PUBLISHED := classification building_energy reruns questions \
 	$(addprefix benchmarks.,gradient speed plain_nuts awkward_tables auto_choice accuracy)
 

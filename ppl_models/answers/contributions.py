@@ -6,6 +6,7 @@ row, so that together they cover the reference rows. The draw's main effects the
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -21,22 +22,37 @@ _ANCHORS = 3
 _CELLS = 12_000  # Mixed rows at a time, which then stay in the cache.
 
 
-def _shapley(
-    staged: Staged, masks: Array, x: Array, reference: Array, chosen: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Return the baseline, (response,), and the contributions, (response, column, row)."""
-    columns, owners, reference = len(masks), staged.by_value(masks.argmax(axis=0)), staged.shaped(reference)
-    ranks = rng.permuted(np.tile(np.arange(columns), (len(chosen), 1)), axis=1)
-    ranks, backgrounds = np.vstack([ranks, columns - 1 - ranks]), reference[:, np.tile(chosen, 2)]
-    taken = ranks.T[owners, :, None] < np.arange(columns + 1)  # (value, order, step)
-    own, others = taken[:, None].astype(reference.dtype), (~taken * backgrounds[:, :, None])[:, None]
-    shaped, pieces = staged.shaped(x), []
-    for chunk in row_chunks(x.shape[1], _CELLS // taken[0].size):
-        rises = np.diff(staged.per_unit(own * shaped[:, chunk, None, None] + others))
-        pieces.append(np.take_along_axis(rises, ranks[None, None], axis=3).mean(axis=2))
-    correction = _correction(staged, masks, reference, chosen)
-    baseline = staged.per_unit(reference[:, chosen]).mean(axis=1) - correction.sum(axis=1)
-    return baseline, np.concatenate(pieces, axis=1).swapaxes(1, 2) + correction[:, :, None]
+class _Switching:
+    """One draw's backgrounds and orders, with all that follows from them for any row."""
+
+    def __init__(
+        self, staged: Staged, masks: Array, reference: Array, chosen: Array, rng: np.random.Generator
+    ) -> None:
+        columns, owners, reference = (
+            len(masks),
+            staged.by_value(masks.argmax(axis=0)),
+            staged.shaped(reference),
+        )
+        ranks = rng.permuted(np.tile(np.arange(columns), (len(chosen), 1)), axis=1)
+        self.staged, self.owners, self.ranks = staged, owners, np.vstack([ranks, columns - 1 - ranks])
+        self.backgrounds = reference[:, np.tile(chosen, 2)]
+        self.correction = _correction(staged, masks, reference, chosen)
+        self.baseline = staged.per_unit(reference[:, chosen]).mean(axis=1) - self.correction.sum(axis=1)
+
+    def contributions(self, x: Array) -> Array:
+        """Return the contributions, as (response, column, row)."""
+        taken = self.ranks.T[self.owners, :, None] < np.arange(
+            self.ranks.shape[1] + 1
+        )  # (value, order, step)
+        own, others = (
+            taken[:, None].astype(self.backgrounds.dtype),
+            (~taken * self.backgrounds[:, :, None])[:, None],
+        )
+        shaped, pieces = self.staged.shaped(x), []
+        for chunk in row_chunks(x.shape[1], _CELLS // taken[0].size):
+            rises = np.diff(self.staged.per_unit(own * shaped[:, chunk, None, None] + others))
+            pieces.append(np.take_along_axis(rises, self.ranks[None, None], axis=3).mean(axis=2))
+        return np.concatenate(pieces, axis=1).swapaxes(1, 2) + self.correction[:, :, None]
 
 
 def _correction(staged: Staged, masks: Array, reference: Array, chosen: Array) -> Array:
@@ -48,51 +64,66 @@ def _correction(staged: Staged, masks: Array, reference: Array, chosen: Array) -
     return np.transpose(shifts)
 
 
-def _by_draw(functions: list[FunctionDraw], masks: Array, x: Array, reference: Array) -> tuple[Array, Array]:
-    count, rows = min(np.clip(_STEPS // len(masks), *_BACKGROUNDS), reference.shape[1]), reference.shape[1]
-    rng = np.random.default_rng(0)
-    each = [
-        _shapley(Staged(function), masks, x, reference, (number * count + np.arange(count)) % rows, rng)
-        for number, function in enumerate(functions)
-    ]
-    return np.array([baseline for baseline, _ in each]), np.array([parts for _, parts in each])
+class Explainer:
+    """Explains rows by one posterior. What does not depend on the rows is worked out once."""
 
-
-def explain(
-    posterior: Posterior, encoder: Encoder, x: Array, reference: Array, level: float | None
-) -> dict[str, Array]:
-    """Return the baseline and the contributions by name, each (response, row).
-
-    The posterior has the rows' sizes.
-    """
-    names = list(dict.fromkeys(encoder.names))
-    masks = np.array(encoder.names, object)[encoder.column_of_feature] == np.array(names, object)[:, None]
-    drawn, size = posterior_functions(posterior, _DRAWS, np.random.default_rng(0)), posterior.outcome.size
-    size = np.broadcast_to(size if posterior.sizes is None else posterior.sizes, x.shape[1])
-    baselines, parts = _by_draw([replace(each, step=None) for each in drawn], masks, x, reference)
-    baseline, mean = baselines.mean(axis=0)[:, None] * size, parts.mean(axis=0) * size
-    # What the draws leave out of the prediction is shared by size: moderation, new levels and other draws.
-    missed, sizes = posterior.moments(x)[0] - baseline - mean.sum(axis=1), np.abs(mean) + 1e-300
-    shift = missed[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
-    values = {"baseline": baseline} | dict(
-        zip(_apart_from("baseline", names), (mean + shift).swapaxes(0, 1), strict=True)
-    )
-    if level is not None:
-        if any(each.step is not None for each in drawn):
-            parts = _by_draw(drawn, masks, x, reference)[1]
-        # The ends of a new draw's range, which a few draws' plain quantiles would fall short of.
-        ends = np.quantile(
-            parts * size - parts.mean(axis=0) * size,
-            [(1 - level) / 2, (1 + level) / 2],
-            axis=0,
-            method="weibull",
+    def __init__(self, posterior: Posterior, encoder: Encoder, reference: Array) -> None:
+        self.posterior, self.reference, self.names = posterior, reference, list(dict.fromkeys(encoder.names))
+        self.masks = (
+            np.array(encoder.names, object)[encoder.column_of_feature]
+            == np.array(self.names, object)[:, None]
         )
-        for at, name in enumerate(list(values)[1:]):
-            values |= {
-                f"{name}_{end}": values[name] + each[:, at]
-                for end, each in zip(("lower", "upper"), ends, strict=True)
-            }
-    return values
+        self.drawn = posterior_functions(posterior, _DRAWS, np.random.default_rng(0))
+
+    def _switchings(self, functions: list[FunctionDraw]) -> list[_Switching]:
+        rows, rng = self.reference.shape[1], np.random.default_rng(0)
+        count = min(np.clip(_STEPS // len(self.masks), *_BACKGROUNDS), rows)
+        return [
+            _Switching(
+                Staged(function), self.masks, self.reference, (number * count + np.arange(count)) % rows, rng
+            )
+            for number, function in enumerate(functions)
+        ]
+
+    @cached_property
+    def _at_centres(self) -> list[_Switching]:
+        return self._switchings([replace(each, step=None) for each in self.drawn])
+
+    @cached_property
+    def _with_steps(self) -> list[_Switching]:
+        return self._switchings(self.drawn)
+
+    def explain(self, x: Array, sizes: Array | None, level: float | None) -> dict[str, Array]:
+        """Return the baseline and the contributions by name, each (response, row), at these sizes."""
+        size = np.broadcast_to(self.posterior.outcome.size if sizes is None else sizes, x.shape[1])
+        baselines = np.array([each.baseline for each in self._at_centres])
+        parts = np.array([each.contributions(x) for each in self._at_centres])
+        baseline, mean = baselines.mean(axis=0)[:, None] * size, parts.mean(axis=0) * size
+        # What the draws leave out of the prediction is shared by size: moderation, new levels, other draws.
+        missed, reach = (
+            self.posterior.sized(sizes).moments(x)[0] - baseline - mean.sum(axis=1),
+            np.abs(mean) + 1e-300,
+        )
+        shift = missed[:, None] * (reach / reach.sum(axis=1, keepdims=True))
+        values = {"baseline": baseline} | dict(
+            zip(_apart_from("baseline", self.names), (mean + shift).swapaxes(0, 1), strict=True)
+        )
+        if level is not None:
+            if any(each.step is not None for each in self.drawn):
+                parts = np.array([each.contributions(x) for each in self._with_steps])
+            # The ends of a new draw's range, which a few draws' plain quantiles would fall short of.
+            ends = np.quantile(
+                parts * size - parts.mean(axis=0) * size,
+                [(1 - level) / 2, (1 + level) / 2],
+                axis=0,
+                method="weibull",
+            )
+            for at, name in enumerate(list(values)[1:]):
+                values |= {
+                    f"{name}_{end}": values[name] + each[:, at]
+                    for end, each in zip(("lower", "upper"), ends, strict=True)
+                }
+        return values
 
 
 def _apart_from(word: str, names: list[str]) -> list[str]:

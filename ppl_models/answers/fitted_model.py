@@ -9,6 +9,7 @@ import pandas as pd
 
 from ppl_models.answers import explanation
 from ppl_models.answers.contrasts import group_effects
+from ppl_models.answers.contributions import Explainer
 from ppl_models.answers.correction import Correction
 from ppl_models.answers.local_effects import local_effects
 from ppl_models.answers.one_step import correct
@@ -85,6 +86,11 @@ class FittedModel:
     def relevance(self) -> explanation.Relevance:
         """Draws of each input's effect and scale."""
         return explanation.relevance(self.posterior, self.encoder, self.training.reference, self.training.sd)
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        """What splits predictions into contributions."""
+        return Explainer(self.posterior, self.encoder, self.training.reference)
 
     def training_rows(self) -> Rows:
         """Return the training rows, or say which file they are in."""

@@ -83,16 +83,19 @@ class Predictions:
         """
         require_number("level", level, 0, 1)
         table = self._encoder.table(rows, reading)
-        carried = table.passed_on(dict.fromkeys(map(table.find, as_names(carry))))
+        columns = dict.fromkeys(map(table.find, as_names(carry)))
         answers, x, unfamiliar, index = self._ask(table, reading)
         predicted = pd.DataFrame(
             answers.predict(x, unfamiliar, level, DecisionOptions(moderation, base_rates)), index
         )
+        if not columns:
+            return predicted
+        carried = table.passed_on(columns)
         if len(taken := carried.columns.intersection(predicted.columns)):
             raise InputError(
                 f"{taken[0]!r} cannot be carried, since the predictions have a column of that name."
             )
-        return pd.concat([carried, predicted], axis=1) if carried.shape[1] else predicted
+        return pd.concat([carried, predicted], axis=1)
 
     def score(self, rows: Any, level: float = 0.9, *, reading: Reading | None = None) -> dict[str, float]:
         """Score the rows whose targets are known.

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.answers.contrasts import contrast
-from ppl_models.answers.contributions import explain
 from ppl_models.answers.design_space import DesignSpace
 from ppl_models.answers.interactions import MOST_COLUMNS, interactions
 from ppl_models.answers.monitoring import monitor
@@ -171,7 +170,7 @@ class Predictor(Predictions):
             require_number("level", level, 0, 1)
         answers, x, _, index = self._ask(rows, reading)
         self._warn_if_understated(self.inputs)
-        values = explain(answers.posterior, self._encoder, x, self._training.reference, level)
+        values = self.fitted.explainer.explain(x, answers.posterior.sizes, level)
         return self._encoder.targets.brief_frame(values, index)
 
     def interactions(self, level: float = 0.9) -> pd.DataFrame:

@@ -72,9 +72,10 @@ class Table:
     decimal_marks: dict[str, str] = field(default_factory=dict)  # Those found so far, by column.
 
     def __post_init__(self) -> None:
-        self.frame = self.frame.set_axis([tidy(name) for name in self.frame.columns], axis=1)
-        repeated = self.frame.columns[self.frame.columns.duplicated()]
-        if len(repeated):
+        names = [tidy(name) for name in self.frame.columns.tolist()]
+        self.frame = self.frame.set_axis(names, axis=1)
+        if len(set(names)) < len(names):
+            repeated = self.frame.columns[self.frame.columns.duplicated()]
             raise InputError(f"Two columns are named {repeated[0]!r}. Rename one of them.")
 
     @property

@@ -67,6 +67,8 @@ class Mixture:
         lows, middles, highs = zip(*(part.bracket(probability) for part in self.parts), strict=True)
         low, y, high = np.min(lows, axis=0), np.mean(middles, axis=0), np.max(highs, axis=0)
         for atom in self.atoms:
+            if not np.any((low <= atom) & (atom <= high)):
+                continue
             up_to = self.cdf(there := np.full(len(y), atom))
             on_it = (up_to - self.mass(there) <= probability) & (probability <= up_to)
             low[on_it] = y[on_it] = high[on_it] = atom

@@ -8,7 +8,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ppl_models.answers.contributions import explain
 from ppl_models.outcomes.forecast import prefixes
 from ppl_models.report import opening
 from ppl_models.report.digits import rounded
@@ -156,9 +155,7 @@ def _reasons_for_least_expected(view: FitView) -> dict[int, str]:
     names = list(dict.fromkeys(training.encoder.names))
     if len(names) > _MOST_EXPLAINED:
         return {}
-    columns = explain(
-        view.record.posterior.sized(shown.sizes), training.encoder, shown.x, training.reference, None
-    )
+    columns = view.fit.fitted.explainer.explain(shown.x, shown.sizes, None)
     parts = np.array([each[training.encoder.targets.position(None)] for each in list(columns.values())[1:]]).T
     return {
         shown.number(at): f"{names[top]} ({rounded(parts[at, top], 3, '+')})"
