@@ -30,6 +30,7 @@ nav:
       - docs/recipes/forecasts.md
       - docs/recipes/experiments.md
       - docs/recipes/decisions.md
+      - docs/recipes/service.md
       - docs/recipes/clusters.md
       - docs/recipes/libraries.md
   - Explanations:

@@ -80,7 +80,8 @@ def monotone(report: Report) -> None:
     change = errors["monotone"] - errors["free"]
     report.say(
         f"On {SMALL_TABLES} tables of {SMALL_ROWS} rows from a monotone function, RMSE from the truth is",
-        f"{errors['free'].mean():.3f} for the free fit. The constraint changes it by {change.mean():+.3f} ± {change.sem():.3f}.",
+        f"{errors['free'].mean():.3f} for the free fit.",
+        f"The constraint changes it by {change.mean():+.3f} ± {change.sem():.3f}.",
     )
 
 
@@ -88,10 +89,11 @@ def text(report: Report) -> None:
     train, test = (load(name)[["review", "score"]] for name in ("training_data", "testing_data"))
     words, great = TfidfVectorizer(), test["score"] == "great"
     line = LogisticRegressionCV().fit(words.fit_transform(train["review"]), train["score"] == "great")
+    theirs = line.decision_function(words.transform(test["review"]))
     ours = pp.fit(train, "score", cores=1).predict(test)["p_great"]
     report.say(
-        f"On food reviews, from the text alone, AUC is {roc_auc_score(great, ours):.3f} by the default fit, and",
-        f"{roc_auc_score(great, line.decision_function(words.transform(test['review']))):.3f} by logistic regression on TF-IDF.",
+        f"On food reviews, from the text alone, AUC is {roc_auc_score(great, ours):.3f} by the default fit,",
+        f"and {roc_auc_score(great, theirs):.3f} by logistic regression on TF-IDF.",
     )
     train, test = in_two(load("tate_text").drop(columns="id"))
     known, new = (
@@ -124,8 +126,9 @@ def speed(report: Report) -> None:
         for ask in (fit.predict, fit.explain)
     )
     report.say(
-        f"A default fit of the diabetes table predicts 100,000 rows with intervals in {seconds:.1f} seconds of CPU",
-        f"time. One row takes {predicting:.1f} ms, and its explanation {explaining:.0f} ms after the first.",
+        f"A default fit of the diabetes table predicts 100,000 rows with intervals in {seconds:.1f} seconds",
+        f"of CPU time. One row takes {predicting:.1f} ms, and its explanation {explaining:.0f} ms after",
+        "the first.",
         HARDWARE,
     )
 
