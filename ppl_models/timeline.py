@@ -6,6 +6,7 @@ import numpy as np
 
 from ppl_models.arrays import Array, levels_of
 
+_PARTS = 97
 _KEY_BASE = 1_000_003  # More than a grouping can have levels.
 
 
@@ -19,6 +20,10 @@ class Timeline:
     cycle: float = 0.0  # The steps of a season that each series may have of its own, or 0.
     year: float = 0.0  # In steps; 0 if times are plain numbers.
     series: tuple[int, ...] = ()  # The features of the groupings. With none, all the rows are one series.
+
+    def rounded(self, times: Array) -> Array:
+        """Return times rounded up by a small part of a step, so that a model keeps no row's own."""
+        return (np.floor(times / self.step * _PARTS) + 1) * self.step / _PARTS
 
     def steps(self, x: Array) -> Array:
         """Return the step on which each encoded row lies."""

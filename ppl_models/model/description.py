@@ -144,7 +144,7 @@ class Description:
         ]
         if self.monotone:
             lines.append(
-                "  weights on the way from a monotone input are sd * softplus(1.5 r - 0.5) / 2, with its sign"
+                "  weights on the way from a monotone input are sd * softplus(4 r - 3), with its sign"
             )
         if self.target_weights:
             powers = ", ".join(f"{weight:.2f}" for weight in self.target_weights)

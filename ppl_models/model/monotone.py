@@ -1,8 +1,8 @@
 """Predictions that can move only one way with some inputs, by the signs of weights (Sill, 1997).
 
-Half of each layer's units rise with those inputs, and pass that on by positive weights. The other half never
-see them. Every unit sees the free inputs, so the two kinds still act together. Outputs of the noise read only
-the second half, since noise can move a mean too.
+Most of each layer's units rise with those inputs, and pass that on by positive weights. The rest never see
+them. Every unit sees the free inputs, so the two kinds still act together. Outputs of the noise read only the
+units that do not rise, since noise can move a mean too.
 """
 
 import numpy as np
@@ -11,8 +11,10 @@ from ppl_models.arrays import Array
 from ppl_models.model.network import Network
 from ppl_models.model.terms import Direct, InputWarp
 
+_RISING = 0.75  # Of a layer's units.
 FREE = np.nan  # In place of a sign. A weight whose sign is 0 is held at zero.
-STEEPNESS, MIDDLE, SIZE = 1.5, 0.5, 0.5  # A signed weight is sd * SIZE * softplus(STEEPNESS * raw - MIDDLE).
+# A signed weight is sd * SIZE * softplus(STEEPNESS * raw - MIDDLE). Most are then near zero, so units differ.
+STEEPNESS, MIDDLE, SIZE = 4.0, 3.0, 1.0
 
 
 def signs_of(network: Network, directions: dict[int, int], locations: int) -> Array:
@@ -27,7 +29,7 @@ def signs_of(network: Network, directions: dict[int, int], locations: int) -> Ar
     inputs, ways = list(directions), np.array(list(directions.values()))
     sources, passed = inputs, ways
     for depth, (matrix, _) in enumerate(network.layers.split(signs[network.parts[network.layers]])):
-        rising = (len(matrix) + 1) // 2 if depth < len(network.hidden) else locations
+        rising = int(np.ceil(_RISING * len(matrix))) if depth < len(network.hidden) else locations
         matrix[:rising, sources], matrix[rising:, sources] = passed, 0
         sources, passed = list(range(rising)), np.ones(rising)
     if direct := network.find(Direct):

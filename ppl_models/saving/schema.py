@@ -127,7 +127,7 @@ _COLUMN = OneOf(
             century=COUNT,
             holidays=Many(COUNTS),
             zone=Maybe(TEXT),
-            period=Maybe(Record(Period, name=Keyword(*DAYS), weekday=COUNT)),
+            period=Maybe(Record(Period, name=Keyword(*DAYS), month=COUNT, day=COUNT)),
         ),
         "text": Record(Text, name=TEXT, words=TEXTS, rarity=ARRAY, topics=ARRAY, centres=ARRAY, blanks=COUNT),
         "group": Record(

@@ -112,7 +112,7 @@ def with_outlook(
         pd.Series(rows.x[timeline.feature]).groupby(series).max().to_numpy(),
     )
     ends, origins = (
-        earlier.ends[:-1] if earlier else latest,
+        earlier.ends[:-1] if earlier else timeline.rounded(latest),
         pd.Series(steps).groupby(series).max().to_numpy(),
     )
     length = min(np.max(origins[series] - steps) + 1, TUNING.filtered_steps[bool(timeline.series)])

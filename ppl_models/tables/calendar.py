@@ -10,7 +10,7 @@ import pandas as pd
 
 from ppl_models.arrays import Array
 from ppl_models.errors import InputError
-from ppl_models.tables.periods import YEAR, Period
+from ppl_models.tables.periods import YEAR, Period, months_of
 
 _FEWEST_SEEN = 2  # Years in which the training rows include a special day.
 _ROWS_FOR_HOURS = 500
@@ -25,8 +25,8 @@ def _wave(days: Array, period: float) -> list[Array]:
     return [np.sin(angle), np.cos(angle)]
 
 
-def _parts_of_the_year(starts: Array, count: int) -> list[Array]:
-    return [np.round(starts / YEAR * count) % count == part for part in range(count)]
+def _parts_of_the_year(days: Array, count: int) -> list[Array]:
+    return [(months_of(days) % 12 * count // 12 == part) & ~np.isnan(days) for part in range(count)]
 
 
 # Models of format 1 have `week` where later ones have `weekday`.
@@ -79,18 +79,15 @@ def holidays_in(
     if period is not None and period.days > 1:
         found = [each for own in found for each in period.holding(own.astype(float))]
         if period.name != "week":  # One that keeps to its month is no more than that month.
-            found = [
-                each
-                for each in found
-                if len(np.unique(np.round(each / YEAR * 12) % 12)) > len(each) / _years(each)
-            ]
+            found = [each for each in found if _moves_between_months(each)]
     seen = np.unique(np.floor(days))
     kept = (each for each in found if _FEWEST_SEEN <= np.isin(seen, each).sum() < len(seen))
     return tuple(dict.fromkeys(tuple(each.astype(int).tolist()) for each in kept))
 
 
-def _years(days: Array) -> int:
-    return len(np.unique((days + 2) // YEAR))
+def _moves_between_months(days: Array) -> bool:
+    months = months_of(days)
+    return len(np.unique(months % 12)) * len(np.unique(months // 12)) > len(days)
 
 
 def _calendar(place: str, years: range, categories: tuple[str, ...] | None = None) -> Any:

@@ -30,7 +30,8 @@ def timeline_of(encoder: Encoder, rows: Rows, grouping: list[str]) -> Timeline |
         return None
     step = period.days / scale if period else _usual_step(distinct)
     year = YEAR / scale / step if isinstance(column, Date) else 0.0
-    timeline = Timeline(feature, float(distinct[0]), step, year=year)
+    timeline = Timeline(feature, 0.0, step, year=year)
+    timeline = replace(timeline, first=float(timeline.rounded(distinct[0])))
     by_name = {each.name: at for at, each in encoder.first_features if isinstance(each, Group)}
     features = tuple(by_name[name] for name in grouping if name in by_name)
     tried = (replace(timeline, series=each) for each in (features, features[:1]) if each)

@@ -55,7 +55,7 @@ def test_rare_extras_are_in_the_total(method, core, side):
 
 def test_wild_values_on_both_sides_stay_out_of_the_mean_when_only_high_ones_are_held_out():
     table, options = base_table(), QUICK | {"hidden": (6,), "flexible": False}
-    held_out = pp.fit(table, "y", **options).record.held_out.rows
+    held_out = pp.fit(table, "y", **options).record.held_out.rows[-60:]  # By the probes' two folds.
     table.loc[held_out[:4], "y"] = [30, 25, 60, 100]
     table.loc[table.index.difference(held_out)[:2], "y"] = [-40, -22]
     assert fit_unchecked(table, "y", **options).score(base_table(500, 1))["rmse"] < 0.2
