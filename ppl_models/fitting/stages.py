@@ -59,7 +59,7 @@ def run_stages(
     def so_far(draws: Draws | None, checks: Checks | None) -> FitRecord:
         return record(plan, _candidates(plan, choice, committee, checks), committee, draws, checks, progress)
 
-    def unfinished() -> FitRecord:
+    def unchecked() -> FitRecord:
         nonlocal committee
         committee, draws = with_outlooks(plan, committee, whole.draws if whole.kept else None)
         return so_far(draws, None)
@@ -67,17 +67,17 @@ def run_stages(
     try:
         rounds = sampling.on_all_rows(whole) if forecast is None else 0
         if not checked:
-            return unfinished()
+            return unchecked()
         draws, forecast = (whole.draws, sampling.on_folds(rounds)) if forecast is None else (None, forecast)
         committee, draws = with_outlooks(plan, committee, draws)
         checks = check(plan, choice, committee, draws, forecast, workers, progress)
     except KeyboardInterrupt:
         if not checked:
             raise
-        return unfinished()
+        return unchecked()
     except Exception as error:
         if keep_unfinished is not None and not isinstance(error, InputError):
-            keep_unfinished(unfinished())
+            keep_unfinished(unchecked())
         raise
     return so_far(draws, checks)
 
