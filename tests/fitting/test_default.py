@@ -72,7 +72,8 @@ def test_thorough_does_more_work_and_is_steadier():
     quick, thorough = (
         pp.fit(table, "y", hidden=(4,), effort=effort).summary() for effort in ("quick", "thorough")
     )
-    assert thorough["sampler"]["gradients"] > 10 * quick["sampler"]["gradients"]
+    # It has twice the explorers, and each takes over four times the steps.
+    assert thorough["sampler"]["gradients"] > 8 * quick["sampler"]["gradients"]
     assert thorough["diagnostics"]["rerun_error"] < quick["diagnostics"]["rerun_error"]
 
 
