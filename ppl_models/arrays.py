@@ -14,6 +14,9 @@ _MOST_REPEATED = 200_000
 _LEVEL_STEP = 2.0**-20
 
 
+CELLS_IN_CACHE = 30_000  # Arrays of this size stay in a core's cache.
+
+
 def row_chunks(rows: int, size: int) -> Iterator[slice]:
     """Return slices that cover the rows; one empty slice when there are none."""
     size = max(size, 1)

@@ -73,7 +73,8 @@ class Table:
 
     def __post_init__(self) -> None:
         names = [tidy(name) for name in self.frame.columns.tolist()]
-        self.frame = self.frame.set_axis(names, axis=1)
+        same = names == self.frame.columns.tolist()
+        self.frame = self.frame.copy(deep=False) if same else self.frame.set_axis(names, axis=1)
         if len(set(names)) < len(names):
             repeated = self.frame.columns[self.frame.columns.duplicated()]
             raise InputError(f"Two columns are named {repeated[0]!r}. Rename one of them.")

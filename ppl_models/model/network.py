@@ -212,7 +212,9 @@ class Network:
         added = []
         for term, part in self.parts.items():
             if isinstance(term, Lookup):
-                value = self._looked_up(term, weights[:, part], term.place_in(inputs), inputs.dense)
+                value = self._looked_up(
+                    term, weights[:, part].astype(float), term.place_in(inputs), inputs.dense
+                )
             else:
                 value = term.many_values(weights[:, part], inputs)
             if term.shapes_inputs:

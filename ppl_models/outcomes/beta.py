@@ -126,11 +126,13 @@ class BetaPart(Part):
         return (share * cdf).sum(axis=(0, 1)), (share * density).sum(axis=(0, 1))
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
-        """Return the bounds, with a typical quantile between.
+        """Return the bounds, with the quantile of a beta of the same moments between.
 
         Every component's would cost more than it saves.
         """
-        mean, precision = (self.range_of(each)[1] for each in (self.mean, self.a + self.b))
+        mean = self.average(self.mean)
+        variance = self.average((self.mean - mean) ** 2 + self.mean * (1 - self.mean) / (1 + self.precision))
+        precision = np.maximum(mean * (1 - mean) / variance - 1, 1e-6)
         guess = special.betaincinv(mean * precision, (1 - mean) * precision, probability)
         low, middle, high = self.outcome.low + self.outcome.width * np.array(
             [0 * guess, guess, 0 * guess + 1]

@@ -5,14 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from ppl_models.arrays import Array, row_chunks
+from ppl_models.arrays import CELLS_IN_CACHE, Array, row_chunks
 from ppl_models.outcomes.parts import Part
 from ppl_models.outcomes.predictive import Components
 from ppl_models.outcomes.standard_noise import standard_noise
 from ppl_models.outcomes.warp import Warp
 
 _THREE_NODES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
-_CELLS_AT_ONCE = 30_000  # These fit the cache.
 _THREE_SHARES = np.array([1, 4, 1]) / 6
 _WIDEST_LOG_NOISE = 1.0  # Far from the data the linearised sd of log noise grows without meaning.
 
@@ -67,14 +66,15 @@ class ContinuousPart(Part):
             )
         mean, square, stretch = np.zeros((3, *self.scale.shape))
         nodes, shares = self.noise.nodes(kinked=bool(self.atoms))
-        for some in row_chunks(len(nodes), _CELLS_AT_ONCE // max(mean.size, 1)):
-            z, share = self.location + self.scale * nodes[some], shares[some, None, None, None]
-            y = self.warp.to_user(z).clip(self.low, self.high) if self.atoms else self.warp.to_user(z)
-            weighted = share * y
-            mean += weighted.sum(axis=0)
-            square += (weighted * y).sum(axis=0)
+        for some in row_chunks(len(nodes), CELLS_IN_CACHE // max(mean.size, 1)):
+            z, share = self.location + self.scale * nodes[some], shares[some]
+            y = self.warp.to_user(z)
+            y = y.clip(self.low, self.high, out=y) if self.atoms else y
+            mean += np.einsum("p,p...->...", share, y)
+            square += np.einsum("p,p...->...", share, y * y)
             if self.output_variance.any():
-                stretch += (share * self.warp.stretch(z) * ((self.low < y) & (y < self.high))).sum(axis=0)
+                slope = self.warp.stretch(z) * ((self.low < y) & (y < self.high))
+                stretch += np.einsum("p,p...->...", share, slope)
         return mean, np.maximum(square - mean**2, 0), self.output_variance * stretch**2
 
     def log_density(self, y: Array) -> Array:
@@ -93,15 +93,23 @@ class ContinuousPart(Part):
     def cdf_and_density(self, y: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         z, scale, share = self.warp.to_model(y), self.scale[..., rows], self.share_at(rows)
         cdf, density = self.noise.cdf_and_density((z - self.location[..., rows]) / scale)
+        cdf, density = (share * cdf).sum(axis=(0, 1)), (share * density / scale).sum(axis=(0, 1))
         if self.atoms or self.warp.knee is not None:
-            cdf = np.where(
-                y >= self.high, 1.0, cdf * ((y >= self.low) & ((y > 0) | (self.warp.knee is None)))
-            )
-        density = (share * density / scale).sum(axis=(0, 1)) / self.warp.stretch(z)
-        return (share * cdf).sum(axis=(0, 1)), density
+            possible = (y >= self.low) & ((y > 0) | (self.warp.knee is None))
+            cdf = np.where(y >= self.high, share.sum(axis=(0, 1)), cdf * possible)
+        return cdf, density / self.warp.stretch(z)
 
     def bracket(self, probability: float) -> tuple[Array, Array, Array]:
-        """Return the least, a typical and the greatest of the components' quantiles."""
-        ends = np.array(self.range_of(self.location + self.scale * self.noise.quantile(probability)))
+        """Return the least and greatest of the components' quantiles, with a guess at the mixture's between.
+
+        The guess adds the spread of the components' locations to their noise, as if both were normal.
+        """
+        least, typical, greatest = self.range_of(
+            self.location + self.scale * self.noise.quantile(probability)
+        )
+        centre = self.average(self.location)
+        spread = self.average((self.location - centre) ** 2) * special.ndtri(probability) ** 2
+        guess = centre + np.sign(probability - 0.5) * np.sqrt((typical - centre) ** 2 + spread)
+        ends = np.array([least, guess.clip(least, greatest), greatest])
         low, middle, high = self.warp.to_user(ends).clip(self.low, self.high)
         return low, middle, high

@@ -1,6 +1,6 @@
 """Counts with a log link: Poisson, or negative binomial with variance mean + tail * mean**2."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ from ppl_models.outcomes.recogniser import Request
 from ppl_models.rows import Rows
 
 _LEAST_TYPICAL = 1e-3
+_MOST_SUMMED = 256  # Under this count, adding up masses is faster than the distribution function.
 
 
 def is_count(values: Array) -> Array:
@@ -129,6 +130,19 @@ class Counts(Numbers):
         return np.maximum(nbinom.isf(beyond, 1 / tail, 1 / (1 + tail * mean)), 1).astype(int)
 
 
+def _running_sums(outcome: Counts, mean: Array, tail: Array, share: Array) -> Iterator[Array]:
+    """Yield the share-weighted chance of at most 0, 1, 2 and so on. Each mass follows from the one before."""
+    mass, total = share * np.exp(outcome.log_mass(np.zeros(1), mean, tail)), np.zeros(mean.shape[-1])
+    tail = np.zeros(1) if outcome.family == "poisson" else tail
+    ratio = mean / (1 + tail * mean)
+    for count in range(_MOST_SUMMED):
+        if count >= outcome.truncated:
+            total = total + mass.sum(axis=(0, 1))
+        yield total
+        mass *= ratio
+        mass *= (1 + count * tail) / (count + 1)
+
+
 class CountPart(Part):
     """One ensemble's distributions of counts."""
 
@@ -136,6 +150,10 @@ class CountPart(Part):
         f, self.share = output_nodes(components, target)
         self.outcome, self.mean = outcome, outcome.typical[target] * outcome.size * log_link(f)
         self.tail = components.tail[:, target, None]
+        self._sums, self._summed = (
+            _running_sums(outcome, self.mean, self.tail, self.share),
+            [np.zeros(f.shape[-1])],
+        )
 
     def moments(self) -> tuple[Array, Array, Array]:
         return *self.outcome.mean_and_variance(self.mean, self.tail), np.zeros((1, 1, 1))
@@ -146,5 +164,13 @@ class CountPart(Part):
         return np.where(possible, special.logsumexp(each, axis=(0, 1), b=self.share), -np.inf)
 
     def cdf(self, y: Array, rows: Array | slice = slice(None)) -> Array:
-        each = self.outcome.cdf(np.floor(y), self.mean[..., rows], self.tail)
-        return (self.share_at(rows) * each).sum(axis=(0, 1))
+        rows, y = np.broadcast_arrays(np.arange(self.mean.shape[-1])[rows], y)
+        small = y < _MOST_SUMMED
+        above = np.floor(y[small]).clip(-1).astype(int) + 1
+        while len(self._summed) <= above.max(initial=0):
+            self._summed.append(next(self._sums))
+        cdf, large = np.empty(len(y)), rows[~small]
+        cdf[small] = np.array(self._summed)[above, rows[small]]
+        each = self.outcome.cdf(np.floor(y[~small]), self.mean[..., large], self.tail)
+        cdf[~small] = (self.share_at(large) * each).sum(axis=(0, 1))
+        return cdf

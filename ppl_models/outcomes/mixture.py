@@ -9,7 +9,7 @@ from scipy import special
 
 from ppl_models.arrays import Array
 
-_TOLERANCE = 1e-6  # Of the distribution's width. Newton's last step then leaves about its square.
+_TOLERANCE = 5e-4  # Of the chance in the nearer tail. Newton's last step then leaves about its square.
 _MOST_STEPS = 100
 _LEAST_CHANCE = 1e-16  # A distribution function resolves no less.
 
@@ -84,9 +84,7 @@ class Mixture:
                 newton = y[at] + (probability - cdf) / density
             inside = (low[at] <= newton) & (newton <= high[at]) & (number < 12 or number % 2 == 0)
             y[at] = np.where(inside, newton, (low[at] + high[at]) / 2)
-            settled = inside & (
-                np.abs(cdf - probability) < _TOLERANCE * min(probability, 1 - probability) * 20
-            )
+            settled = inside & (np.abs(cdf - probability) < _TOLERANCE * min(probability, 1 - probability))
             rows = rows[~settled & (high[at] - low[at] > 1e-14 * np.abs(y[at]))]
         return y
 

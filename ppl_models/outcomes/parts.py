@@ -45,10 +45,13 @@ class Part:
         """Return the shares of some rows."""
         return self.share if self.share.shape[-1] == 1 else self.share[..., rows]
 
+    def average(self, each: Array) -> Array:
+        """Return the mean of the components' values, in each row."""
+        return (self.share * each).sum(axis=(0, 1)) / self.share.sum(axis=(0, 1))
+
     def range_of(self, each: Array) -> tuple[Array, Array, Array]:
-        """Return the least, a typical and the greatest of the components' values."""
-        typical = (self.share * each).sum(axis=(0, 1)) / self.share.sum(axis=(0, 1))
-        return each.min(axis=(0, 1)), typical, each.max(axis=(0, 1))
+        """Return the least, the mean and the greatest of the components' values."""
+        return each.min(axis=(0, 1)), self.average(each), each.max(axis=(0, 1))
 
 
 class Atom(Part):

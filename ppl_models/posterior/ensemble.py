@@ -93,8 +93,7 @@ class Ensemble:
 
     def outputs(self, x: Array) -> Array:
         """Return the network's outputs at encoded rows, as (component, output, row)."""
-        # In single precision, a row's rounding would depend on its place in the batch.
-        return self.description.network.run_many(self.weights.astype(float, copy=False), self.inputs(x))
+        return self.description.network.run_many(self.weights, self.inputs(x))
 
     def output_covariance(self, x: Array) -> Array | None:
         """Return the linearised outputs' covariance, as (component, output, output, row); None for plain

@@ -28,7 +28,8 @@ def _knots(values: Array, ramps: int) -> Array:
 
 def _ramp_values(positions: Array, ramps: int) -> Array:
     """Return each ramp's value, as (feature, ramp, row)."""
-    return np.clip(positions[:, None] - np.arange(ramps, dtype=positions.dtype)[:, None], 0, 1)
+    values = positions[:, None] - np.arange(ramps, dtype=positions.dtype)[:, None]
+    return values.clip(0, 1, out=values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,9 +163,9 @@ class InputWarp(Term):
         return ramps
 
     def _bends(self, weights: Array, basis: Array) -> Array:
-        """Return what the warps add, as (..., warp, row), for weights that are (..., weight)."""
+        """Return what the warps add, as (warp, row)."""
         by_feature = weights.reshape(-1, len(basis), self.ramps).swapaxes(0, 1) @ basis
-        return by_feature.swapaxes(0, 1).reshape(*weights.shape[:-1], len(self.names), basis.shape[2])
+        return by_feature.swapaxes(0, 1).reshape(len(self.names), basis.shape[2])
 
     def values(self, weights: Array, inputs: Inputs) -> list[Array]:
         basis, warped = self._basis(inputs), inputs.dense.astype(np.result_type(weights, inputs.dense))
@@ -172,9 +173,11 @@ class InputWarp(Term):
         return [inputs.dense, basis, warped]
 
     def many_values(self, weights: Array, inputs: Inputs) -> Array:
-        warped = np.repeat(inputs.dense[None], len(weights), axis=0)
-        warped[:, self.added_to] += self._bends(weights, self._basis(inputs))
-        return warped
+        warped, basis = np.repeat(inputs.dense[:, None], len(weights), axis=1), self._basis(inputs)
+        by_warp = weights.reshape(len(weights), -1, self.ramps).astype(float)
+        for warp, at in enumerate(self.added_to):
+            warped[at] += by_warp[:, warp] @ basis[warp % len(basis)]
+        return warped.swapaxes(0, 1)
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
         basis = values[1]

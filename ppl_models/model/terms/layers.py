@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import CELLS_IN_CACHE, Array, row_chunks
 from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms.base import NOISE_CLASS, Blueprint, Term, input_class, outer
 
@@ -125,11 +125,22 @@ class Layers(Term):
         return values
 
     def many_values(self, weights: Array, inputs: Inputs) -> Array:
-        x = inputs.dense
+        rows = inputs.dense.shape[-1]
+        dense = np.broadcast_to(inputs.dense, (len(weights), *inputs.dense.shape[-2:]))
+        blocks = row_chunks(len(weights), CELLS_IN_CACHE // (max(self.sizes) * max(rows, 1)))
+        return np.concatenate([self._outputs(weights[some], dense[some]) for some in blocks])
+
+    def _outputs(self, weights: Array, x: Array) -> Array:
+        """Return the outputs of several components, each from its own inputs.
+
+        Sums are in double precision, or their rounding would depend on a row's place in the batch. That of
+        tanh does not, so it takes the weights' own precision, and is several times as fast for draws.
+        """
         for depth, (matrices, biases) in enumerate(self.split(weights.T)):
-            x = matrices.transpose(2, 0, 1) @ x
+            x = matrices.transpose(2, 0, 1).astype(float) @ x
             x += biases.T[:, :, None]
-            x = np.tanh(x, out=x) if depth < len(self.hidden) else x
+            if depth < len(self.hidden):
+                np.tanh(x, out=x, dtype=weights.dtype)
         return x
 
     def pull_back(self, weights: Array, values: list[Array], cotangent: Array, gradient: Array) -> Array:
