@@ -42,10 +42,15 @@ class Metric:
         return cls(rotation, np.zeros(len(axes)), mean_square[order].astype(np.float32))
 
     def scales(self, batches: float) -> Array:
-        """Return each rotated axis's scale. Squared gradients grow with the number of batches."""
-        powers = np.full(len(self.mean_square), -TUNING.other_power, np.float32)
-        powers[: self.rotation.shapes[:, :2].prod(axis=1).sum()] = -TUNING.matrix_power
-        return (1 + self.mean_square / batches) ** powers
+        """Return each rotated axis's scale. Squared gradients grow with the number of batches.
+
+        A power under a half is steadier than whitening. But precise rows make a few axes so stiff that they
+        would hold back all the others, so stiffness past a limit is whitened fully.
+        """
+        square = self.mean_square / batches
+        powers = np.full(len(square), TUNING.other_power, np.float32)
+        powers[: self.rotation.shapes[:, :2].prod(axis=1).sum()] = TUNING.matrix_power
+        return (1 + square) ** -powers * (1 + square / TUNING.stiff) ** (powers - 0.5)
 
     def renew(self, gradients: Array, rate: float, velocity: Array) -> None:
         """Learn from (step, coordinate) gradients, and turn the axes. The `velocity` turns with them."""
