@@ -100,7 +100,7 @@ class Tuning:
     update_share: float = 0.4
     still_falling: float = 0.1  # The training error's fall between a round's halves that calls for another.
     still_hot: float = 1.25  # So does an explorer's temperature over this, which a descent gives.
-    nearly_exact: float = 0.06  # And a training error under this share of a plain guess's.
+    nearly_exact: float = 0.06  # And an error under this share of a plain guess's.
 
     # An explorer's start.
     first_raw_sd: float = 0.5
@@ -116,7 +116,7 @@ class Tuning:
     # Its dynamics.
     most_unbatched: int = 1536  # Rows.
     batch: int = 1024  # Rows, unless that would make over `most_batches`.
-    most_batches: int = 100
+    most_batches: int = 250
     memory: float = 200  # Steps over which the velocity is forgotten.
     first_memory: float = 10
     memory_growth: float = 0.2  # In each step.
@@ -168,6 +168,7 @@ class Tuning:
 
     # Tight Laplace members.
     most_tight_weights: int = 1200
+    most_tight_rows: int = 20_000  # For explorers to start at their modes.
     cheap_work: float = 3e7  # Multiplications in a round, under which they are always tried.
     precise: float = 0.36  # A probe's residuals, in sds of the target, under which they are tried ...
     precise_rows: int = 1200

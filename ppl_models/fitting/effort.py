@@ -18,6 +18,7 @@ class Budget:
     effort: Effort
     capacity: Capacity  # Of the network that NUTS samples.
     laplace_hidden: tuple[int, ...]
+    committee_hidden: tuple[int, ...]  # Smaller, if the committee is only a check.
     steps: int  # Of each explorer in the first round. Each later round doubles the total.
     long_chain: Nuts
     members: int
@@ -28,13 +29,12 @@ class Budget:
         effort: Effort = getattr(TUNING, options.effort)
         length = max(rows / TUNING.usual_rows, 1) ** TUNING.rows_power
         width = max(columns / TUNING.usual_columns, 0.5) ** TUNING.columns_power
-        answers = options.method == "laplace"
+        answers, hidden = options.method == "laplace", at_size(effort.laplace_hidden, rows)
         return cls(
             effort,
             at_size(effort.capacities, rows),
-            at_size(effort.laplace_hidden, rows)
-            if answers or options.start == "laplace"
-            else TUNING.checking_hidden,
+            hidden,
+            hidden if answers or options.start == "laplace" else TUNING.checking_hidden,
             round(effort.steps * length * width),
             Nuts(*at_size(effort.long_chains, rows), options.backend),
             effort.members if answers else at_size(effort.checking_members, rows),

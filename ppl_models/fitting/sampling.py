@@ -41,7 +41,8 @@ class Sampling:
     def schedule(self) -> Schedule:
         """The way to sample."""
         plan = self.plan
-        return schedule_for(plan.options, plan.budget, bool(self.choice.recipe.hidden), len(plan.rows))
+        has_layers, is_fitted = bool(self.choice.recipe.hidden), self.choice.starter is not None
+        return schedule_for(plan.options, plan.budget, has_layers, len(plan.rows), is_fitted)
 
     def run_of(self, rows: Rows, seed: int) -> Run:
         """Return a run of the sampled model on these rows, which has no starts yet."""

@@ -86,11 +86,13 @@ class LongChains:
 type Schedule = Exploring | LongChains
 
 
-def schedule_for(options: Options, budget: Budget, has_layers: bool, rows: int) -> Schedule:
+def schedule_for(
+    options: Options, budget: Budget, has_layers: bool, rows: int, is_fitted: bool = False
+) -> Schedule:
     """Explore, unless the user gave a shape or a start, or the model has no hidden layer and so one mode."""
     shape: dict[str, Any] = {
         name: int(given) for name in ("tune", "draws") if (given := getattr(options, name))
     }
     if has_layers and options.start == "auto" and not shape and not options.chains:
-        return Exploring(budget, rows, options.backend)
+        return Exploring(budget, rows, options.backend, is_fitted)
     return LongChains(replace(budget.long_chain, **shape), int(options.chains or budget.effort.explorers))

@@ -13,7 +13,7 @@ from ppl_models.fitting.plan import Plan, Stream
 from ppl_models.fitting.sampling import Sampling, sampled_recipe
 from ppl_models.laplace.committee import Committee, train_member
 from ppl_models.laplace.member import Member, Training
-from ppl_models.model.assumptions import at_capacity, fullest_recipe, plain_recipe
+from ppl_models.model.assumptions import at_capacity, fullest_recipe, plain_recipe, widths
 from ppl_models.model.recipe import require_known_priors
 from ppl_models.outcomes.forecast import Forecast
 from ppl_models.outcomes.recognition import what_auto_chose, with_seen_bounds
@@ -139,7 +139,7 @@ def record(
 def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
     """Settle whatever the options leave to `auto`, by small fits on folds."""
     options = plan.options
-    base = plain_recipe(options, plan.layout, plan.rows, plan.budget.laplace_hidden)
+    base = plain_recipe(options, plan.layout, plan.rows, plan.budget.committee_hidden)
     with progress.stage("Choosing a model"):
         if options.basis is not None:
             base = choose_basis(
@@ -157,7 +157,10 @@ def choose_model(plan: Plan, workers: Workers, progress: Progress) -> Choice:
         else:
             folds = [fold.trained_on_at_most(TUNING.most_trained_in_probe) for fold in folds]
             trials = replace(_trials(plan, folds, workers), forecasts=False)
-        return choose(options, base, trials, _member_training(plan) if base.hidden else _LINEAR_TRAINING)
+        deep = widths(options, plan.layout, plan.budget.laplace_hidden) if base.hidden else ()
+        return choose(
+            options, base, trials, _member_training(plan) if base.hidden else _LINEAR_TRAINING, deep
+        )
 
 
 def hold_against_the_line(

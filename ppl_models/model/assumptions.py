@@ -53,7 +53,7 @@ def plain_recipe(
         request = request_for_classes(options, layout.targets[0], layout.ordered and len(layout.labels) > 2)
     else:
         request = request_for_numbers(options, layout.size_role, rows, layout.targets)
-    hidden = _widths(options, layout, hidden)
+    hidden = widths(options, layout, hidden)
     flexible = options.flexible
     if flexible is None:
         flexible = bool(hidden) and options.weight_power == 2
@@ -71,7 +71,8 @@ def plain_recipe(
     return recipe.with_outcome_of(request).floored(rows.repeated().y)
 
 
-def _widths(options: Options, layout: Layout, hidden: tuple[int, ...]) -> tuple[int, ...]:
+def widths(options: Options, layout: Layout, hidden: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the user's hidden layers, or else these, narrowed for a very wide table."""
     first = min(hidden[0], _MOST_FIRST_LAYER_WEIGHTS // len(layout.column_of_feature))
     return (first, *hidden[1:]) if options.widths is None else options.widths
 
@@ -80,7 +81,7 @@ def at_capacity(recipe: Recipe, capacity: Capacity, options: Options, layout: La
     """Return the recipe with a network of this capacity, unless the user gave its widths."""
     if options.widths is not None:
         return recipe
-    hidden = _widths(options, layout, capacity.hidden)
+    hidden = widths(options, layout, capacity.hidden)
     return replace(recipe, hidden=hidden, ramps=capacity.ramps, channels=capacity.channels)
 
 

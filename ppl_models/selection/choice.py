@@ -90,8 +90,13 @@ def lines(options: Options, recipe: Recipe, y: Array) -> list[Recipe]:
     return [line]
 
 
-def choose(options: Options, base: Recipe, trials: Trials, training: Training) -> Choice:
-    """Try candidates on folds, and return the model to fit. `base` holds the plainest choices."""
+def choose(
+    options: Options, base: Recipe, trials: Trials, training: Training, deep: tuple[int, ...]
+) -> Choice:
+    """Try candidates on folds, and return the model to fit.
+
+    `base` holds the plainest choices, and `deep` the layers of a Laplace fit that is more than a check.
+    """
     y = trials.rows.y
     probes = _probes(options, base, trials)
     line, *probed = trials.run([(recipe, PROBING) for recipe in (lines(options, base, y)[0], *probes)])
@@ -103,25 +108,50 @@ def choose(options: Options, base: Recipe, trials: Trials, training: Training) -
             tried += more
         recipe = base.with_outcome_of(best.recipe)
         recipe = replace(recipe, target_weights=target_weights(best))
-    starter, plain = None, _hierarchy(options, recipe, best, y).plain()
+    model = _hierarchy(options, recipe, best, y)
+    if not recipe.hidden:
+        return Choice(model, training, line, tuple(tried))
+    from_modes = best is not None and _explores_from_modes(options, best, trials)
+    plain = replace(model.plain(), hidden=deep) if from_modes else model.plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
-    affordable = weights <= TUNING.most_tight_weights
-    limit = TUNING.precise if len(trials.rows) <= TUNING.precise_rows else TUNING.very_precise
-    precise = best is not None and recipe.outcome.has_noise and bool(np.any(best.typical_residual < limit))
-    promising = precise and affordable and options.effort != "quick"
-    if options.method == "laplace":
-        tries_tight = promising or len(trials.rows) * weights**2 <= TUNING.cheap_work
+    if not _tries_tight(options, recipe, best, trials, weights):
+        return Choice(model, training, None, tuple(tried))
+    tightened = _tightened(training, weights <= TUNING.most_tight_weights)
+    loose, tight = trials.run([(plain, training), (plain, tightened)])
+    best = _better_start(loose, tight)
+    model, starter = _hierarchy(options, recipe, best, y), None if _overfits(best, line) else best
+    if options.method == "laplace" or options.start == "laplace":
+        training = best.training
+    elif from_modes and starter is tight:
+        model = replace(model, hidden=deep)
     else:
-        tries_tight = options.start == "laplace" or (promising and _floor_may_bind(options, recipe, best, y))
-    if recipe.hidden and tries_tight:
-        loose, tight = trials.run([(plain, training), (plain, _tightened(training, affordable))])
-        best, tried = _better_start(loose, tight), [*tried, loose, tight]
-        if options.method == "laplace" or options.start == "laplace":  # A mere check must stay quick.
-            training, starter = best.training, None if _overfits(best, line) else best
-    return Choice(
-        _hierarchy(options, recipe, best, y), training, starter if recipe.hidden else line, tuple(tried)
-    )
+        starter = None
+    return Choice(model, training, starter, (*tried, loose, tight))
+
+
+def _tries_tight(options: Options, recipe: Recipe, best: Trial | None, trials: Trials, weights: int) -> bool:
+    """Return whether tight members are worth a trial, given the `best` probe."""
+    rows = len(trials.rows)
+    cheap = rows * weights**2 <= TUNING.cheap_work
+    if cheap if options.method == "laplace" else options.start == "laplace":
+        return True
+    if best is None or not recipe.outcome.has_noise or weights > TUNING.most_tight_weights:
+        return False
+    limit = TUNING.precise if rows <= TUNING.precise_rows else TUNING.very_precise
+    if options.effort == "quick" or np.all(best.typical_residual >= limit):
+        return False
+    if options.method == "laplace" or _explores_from_modes(options, best, trials):
+        return True
+    # A closer fit might lower a noise floor that is near the residuals.
+    floor = _hierarchy(options, recipe, best, trials.rows.y).floor
+    return bool(floor) and any(floor > TUNING.binding_floor * best.typical_residual)
+
+
+def _explores_from_modes(options: Options, trial: Trial, trials: Trials) -> bool:
+    """Return whether the rows are so precise that Newton's steps may find what explorers alone would miss."""
+    allowed = options.start == "auto" and not options.monotone and len(trials.rows) <= TUNING.most_tight_rows
+    return allowed and bool(np.all(trial.typical_residual < TUNING.nearly_exact))
 
 
 def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:
@@ -190,12 +220,6 @@ def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -
     if options.likelihood == "auto" and is_coarsely_rounded(recipe, y, typical):
         return without_heavy_tails(recipe).floored(y, typical)
     return recipe
-
-
-def _floor_may_bind(options: Options, recipe: Recipe, best: Trial | None, y: Array) -> bool:
-    """Return whether the noise floor is near the residuals, so that a closer fit might lower it."""
-    floor = _hierarchy(options, recipe, best, y).floor
-    return best is not None and bool(floor) and any(floor > TUNING.binding_floor * best.typical_residual)
 
 
 def _tightened(training: Training, exact: bool) -> Training:

@@ -42,19 +42,30 @@ def test_a_member_is_passed_over_when_its_noise_is_far_below_the_held_out_errors
     )
 
 
-def choice_for(noise, training):
+def choice_for(noise, training, start="laplace", curve=lambda x: np.sin(3 * x[0]) + x[1]):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6, 120))
-    rows = Rows(x, (np.sin(3 * x[0]) + x[1] + noise * rng.normal(size=120))[None])
+    rows = Rows(x, (curve(x) + noise * rng.normal(size=120))[None])
     layout = Layout(tuple("abcdef"), tuple(range(6)), ("y",))
     trials = Trials(layout, rows, make_folds(rows, np.zeros(120), 4, 0)[:2], Workers(), 0)
-    return choose(Options(start="laplace"), Recipe(hidden=(12,)), trials, training)
+    return choose(Options(start=start), Recipe(hidden=(12,)), trials, training, (16,))
 
 
 def test_tight_starts_are_kept_on_precise_data_and_refused_where_they_memorise():
     training = Training("loose", 7, polish=1, rough=True)
     assert choice_for(0.01, training).starter.training.start == "tight"
     assert choice_for(1.0, training).training.start == "loose"
+
+
+def test_explorers_start_at_tight_modes_only_on_nearly_exact_rows():
+    def ripples(x):
+        return 4 * x[1] + 0.2 * np.sin(3 * x[0])
+
+    training = Training("loose", 7, polish=1, rough=True)
+    exact, noisy = (choice_for(noise, training, "auto", ripples) for noise in (0.002, 1.0))
+    assert exact.starter.training.start == "tight"
+    assert (exact.recipe.hidden, exact.training.start) == ((16,), "loose")
+    assert (noisy.starter, noisy.recipe.hidden) == (None, (12,))
 
 
 def test_no_member_starts_a_chain_when_even_the_loose_ones_overfit():
