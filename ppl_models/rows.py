@@ -44,6 +44,11 @@ class Rows:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
+    def units(self) -> Array:
+        """Each row's exposure or trials, which is 1 if there are none."""
+        return np.ones(len(self)) if self.sizes is None else self.sizes
+
+    @property
     def counted(self) -> bool:
         """Whether the weights are whole, and so say how many people each row stands for."""
         return self.weights is not None and not np.any(self.weights % 1)

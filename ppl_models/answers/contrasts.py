@@ -40,9 +40,9 @@ def contrast(
         raise InputError("A contrast needs at least one row to average over.")
     rows = rows.take(rows.counts > 0).sample(_MOST_ROWS)
     both = np.repeat(rows.x[:, None], 2, axis=1)
-    for position, column in enumerate(encoder.columns):
+    for column in encoder.columns:
         if column.name == name:
-            both[encoder.column_of_feature == position] = column.encode(read_values(column, ends))[..., None]
+            both[encoder.features_of(column)] = column.encode(read_values(column, ends))[..., None]
     x, shares = both.reshape(len(both), -1), np.concatenate([-rows.counts, rows.counts]) / rows.counts.sum()
     sizes = np.tile(np.full(len(rows), posterior.outcome.size) if rows.sizes is None else rows.sizes, 2)
     functions = effect_draws(posterior, _UNCORRECTED_DRAWS if correction is None else correction.draws)
@@ -55,7 +55,7 @@ def contrast(
     way = encoder.monotone.get(name, 0)
     # Each level of a rating is corrected by itself, which could break a monotone input's order.
     if correction is not None and not (way and len(encoder.targets.labels) > 2):
-        features = np.array(encoder.names, object)[encoder.column_of_feature] == name
+        features = encoder.features_named(name)
         added = correction.added(features, x, means, shares * sizes)
         drawn = np.resize(drawn, added.shape) + added
     if encoder.targets.labels:

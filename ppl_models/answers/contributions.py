@@ -69,10 +69,7 @@ class Explainer:
 
     def __init__(self, posterior: Posterior, encoder: Encoder, reference: Array) -> None:
         self.posterior, self.reference, self.names = posterior, reference, list(dict.fromkeys(encoder.names))
-        self.masks = (
-            np.array(encoder.names, object)[encoder.column_of_feature]
-            == np.array(self.names, object)[:, None]
-        )
+        self.masks = np.array([encoder.features_named(name) for name in self.names])
         self.drawn = posterior_functions(posterior, _DRAWS, np.random.default_rng(0))
 
     def _switchings(self, functions: list[FunctionDraw]) -> list[_Switching]:

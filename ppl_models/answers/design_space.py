@@ -125,8 +125,7 @@ class DesignSpace:
     def values_of(self, x: Array) -> Array:
         """Return the plain values of encoded rows."""
         columns = map(self.encoder.find, self.ranges)
-        positions = ((each, self.encoder.columns.index(each)) for each in columns)
-        return np.array([each.decode(x[self.encoder.column_of_feature == at]) for each, at in positions])
+        return np.array([each.decode(x[self.encoder.features_of(each)]) for each in columns])
 
     def frame(self, values: Array) -> pd.DataFrame:
         """Return rows of plain values as a table in the user's terms."""

@@ -8,7 +8,7 @@ import pandas as pd
 from ppl_models.answers.local_effects import local_effects
 from ppl_models.arrays import Array
 from ppl_models.model.terms.base import input_class
-from ppl_models.posterior.functions import FunctionDraw, posterior_functions
+from ppl_models.posterior.functions import FunctionDraw, map_draws, posterior_functions
 from ppl_models.posterior.posterior import Posterior
 from ppl_models.posterior.staged import Staged
 from ppl_models.tables.columns import Date, Number
@@ -73,7 +73,7 @@ def relevance(
         hyper = dict(zip(description.network.classes, whole, strict=True))
         shared = hyper.get("inputs", hyper.get("weights", np.nan))
         scales.append([hyper.get(input_class(name), shared) for name in names])
-    effects = np.array([shuffle_effects(function, encoder.masks, reference, sd) for function in functions])
+    effects = np.array(map_draws(lambda each: shuffle_effects(each, encoder.masks, reference, sd), functions))
     for at, column in enumerate(map(encoder.find, names)):
         if isinstance(column, Number) and column.name in encoder.relatives and local:
             spread = local_effects(functions, encoder, reference, column)[1] * posterior.outcome.size
@@ -88,22 +88,22 @@ def partial_dependence(
     point).
     """
     points = len(next(iter(grid.values())))
-    set_columns = [(at, column) for at, column in enumerate(encoder.columns) if column.name in grid]
     # A column that is both an input and a group has no common grid, so its group stays as observed.
-    set_columns = [(at, each) for at, each in set_columns if type(each) is type(encoder.find(each.name))]
-    dated = any(isinstance(each, Date) for _, each in set_columns)
-    reference = reference[:, None, : 1 if len(set_columns) == len(encoder.columns) and not dated else None]
+    varied = [
+        each for each in encoder.columns if each.name in grid and type(each) is type(encoder.find(each.name))
+    ]
+    dated = any(isinstance(each, Date) for each in varied)
+    reference = reference[:, None, : 1 if len(varied) == len(encoder.columns) and not dated else None]
     donor = np.repeat(reference[..., : None if dated else 1], points, axis=1)
-    for position, column in set_columns:
+    for column in varied:
         offsets = (column.around if isinstance(column, Date) else np.zeros)(donor.shape[2])
         values = grid[column.name][:, None] + offsets
-        donor[encoder.column_of_feature == position] = column.encode(values.ravel()).reshape(
-            -1, *values.shape
-        )
-    features = np.isin(encoder.column_of_feature, [at for at, _ in set_columns])
-    return np.array(
-        [
-            each.per_unit(each.mixed(features, each.shaped(donor), each.shaped(reference))).mean(axis=2)
-            for each in map(Staged, functions)
-        ]
-    )
+        donor[encoder.features_of(column)] = column.encode(values.ravel()).reshape(-1, *values.shape)
+    features = np.any([encoder.features_of(column) for column in varied], axis=0)
+
+    def curve(function: FunctionDraw) -> Array:
+        staged = Staged(function)
+        mixed = staged.mixed(features, staged.shaped(donor), staged.shaped(reference))
+        return staged.per_unit(mixed).mean(axis=2)
+
+    return np.array(map_draws(curve, functions))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ppl_models.arrays import Array
-from ppl_models.posterior.functions import FunctionDraw
+from ppl_models.posterior.functions import FunctionDraw, map_draws
 from ppl_models.posterior.staged import Staged
 from ppl_models.tables.encoder import Encoder
 
@@ -71,7 +71,7 @@ def interactions(
         responses, linked = (each.reshape(len(each), len(changes), -1).swapaxes(0, 1) for each in both)
         return responses, linked
 
-    responses, linked = zip(*(evaluated(Staged(each)) for each in functions), strict=True)
+    responses, linked = zip(*map_draws(lambda each: evaluated(Staged(each)), functions), strict=True)
     alike = len({each.shape for each in linked}) == 1  # An average's models may differ in their outputs.
     by_change = [
         dict(zip(changes, np.stack(each, axis=1), strict=True))

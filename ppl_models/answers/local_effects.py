@@ -18,7 +18,7 @@ def local_effects(
 
     Each step of the grid is taken by the rows nearest to it. The curve's mean is the mean prediction.
     """
-    grid, own = column.grid(), encoder.column_of_feature == encoder.columns.index(column)
+    grid, own = column.grid(), encoder.features_of(column)
     values = column.decode(reference[own])
     known = np.flatnonzero(~np.isnan(values))
     distance = np.abs(values[known] - (grid[1:] + grid[:-1])[:, None] / 2)

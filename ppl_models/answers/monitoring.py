@@ -39,7 +39,7 @@ def monitor(fitted: FittedModel, table: Table) -> pd.DataFrame:
     now, shifts, effects = mean_at(x), [], []
     for name, column in encoder.inputs.items():
         # A model of format 1 or 2 has only its reference rows to go by.
-        own = encoder.column_of_feature == encoder.columns.index(column)
+        own = encoder.features_of(column)
         profile = training.profiles.get(name) or Profile.of(column, column.decode(training.reference[own]))
         shifts.append(profile.shift(column, column.read(replace(table, notes=[])), len(encoder.inputs)))
         effects.append(now - mean_at(_moved_back(x, training.reference, encoder.features_by_name[name])))

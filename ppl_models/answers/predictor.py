@@ -20,7 +20,6 @@ from ppl_models.rows import Rows
 from ppl_models.tables.columns import Group
 from ppl_models.tables.free_text import Text
 
-_INTERVAL_DRAWS = 400
 _ENTANGLED = "{!r} hardly varies apart from the other inputs, so its effect cannot be told from theirs."
 _UNDERSTATED = "The model's own effect of {} is much flatter than the corrected one, which contrast gives."
 _UNSEEN_TRIES = "Without {}, the model cannot see which rows were tried, and may suggest them again."

@@ -38,13 +38,9 @@ class ScoreResiduals:
     rows: Rows
     groupings: dict[int, Array]  # Each row's level, by the feature of each partially pooled column.
 
-    @cached_property
-    def _sizes(self) -> Array:
-        return np.ones(len(self.rows)) if self.rows.sizes is None else self.rows.sizes
-
     def _means_at(self, x: Array) -> Array:
         """Return the means for one unit of size, as (draw, response, row)."""
-        return np.array([each.response(x, self.rows.sizes) for each in self.functions]) / self._sizes
+        return np.array([each.response(x, self.rows.sizes) for each in self.functions]) / self.rows.units
 
     @cached_property
     def _means_by_draw(self) -> Array:
@@ -68,8 +64,8 @@ class ScoreResiduals:
             return np.array(scores), np.mean(information, axis=0)
         observed = rows.y if len(rows.y) == len(self.links) else np.arange(len(self.links))[:, None] == rows.y
         return (
-            (observed - self._means_by_draw * self._sizes) * rows.counts,
-            mean_slope(self.links, self.means) * self._sizes * rows.counts,
+            (observed - self._means_by_draw * self.rows.units) * rows.counts,
+            mean_slope(self.links, self.means) * self.rows.units * rows.counts,
         )
 
     def _censored(self, function: FunctionDraw, means: Array) -> tuple[Array, Array]:
@@ -80,7 +76,7 @@ class ScoreResiduals:
         scaled = single.description.scaled(rows)
         likelihood, f = single.description.likelihood_of(scaled, single.hyper[0]), function.outputs(rows.x)
         step = _STEP * (np.arange(len(f)) < targets)[:, None]
-        moved = replace(function, added=step).response(rows.x, rows.sizes) / self._sizes
+        moved = replace(function, added=step).response(rows.x, rows.sizes) / self.rows.units
         rise = np.mean(linked(self.links, moved) - linked(self.links, means), axis=1, keepdims=True) / _STEP
         information = np.square(likelihood.information_roots(f)[:, :targets]).sum(axis=0)
         return likelihood.slope(f)[:targets] / rise, np.maximum(information, 1e-12) / rise**2

@@ -40,8 +40,8 @@ class TrainingTable:
         reference = reference_rows(encoder, repeated.x)
         observed = np.vstack([each for each in (rows.y, rows.censoring, rows.weights) if each is not None])
         profiles = {
-            each.name: Profile.of(each, each.decode(rows.x[encoder.column_of_feature == at]))
-            for at, each in enumerate(encoder.columns)
+            each.name: Profile.of(each, each.decode(rows.x[encoder.features_of(each)]))
+            for each in encoder.columns
             if encoder.inputs.get(each.name) is each
         }
         return cls(encoder, reference, encoder.targets.sd(repeated.y), fingerprint(observed), True, profiles)
@@ -81,8 +81,8 @@ def layout_of(encoder: Encoder) -> Layout:
         tuple((at, each.encode(np.arange(len(each.levels) + bool(each.pooled)))) for at, each in categories),
         encoder.timeline,
         tuple(
-            tuple(np.flatnonzero(encoder.column_of_feature == position)[-len(each.holidays) :].tolist())
-            for position, each in enumerate(encoder.columns)
+            tuple(np.flatnonzero(encoder.features_of(each))[-len(each.holidays) :].tolist())
+            for each in encoder.columns
             if isinstance(each, Date) and each.holidays
         ),
         directions_of_features(encoder),

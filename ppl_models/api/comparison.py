@@ -242,8 +242,8 @@ def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posteri
     first, whole = fits[0], all(fit.rows is not None for fit in fits)
     for fit in fits:
         x = fit.training_rows().x if whole else fit.training.reference
-        for position, column in enumerate(fit.encoder.columns):
-            samples.setdefault(column, x[fit.encoder.column_of_feature == position])
+        for column in fit.encoder.columns:
+            samples.setdefault(column, x[fit.encoder.features_of(column)])
     x = np.vstack(list(samples.values()))
     same = tuple(samples) == first.encoder.columns
     encoder = first.encoder
@@ -257,8 +257,7 @@ def _mix(fits: list[FittedModel], shares: Array) -> tuple[TrainingTable, Posteri
     }
     encoder, ensembles = replace(encoder, monotone=kept), []
     for fit, share in zip(fits, shares, strict=True):
-        positions = map(encoder.columns.index, fit.encoder.columns)
-        features = np.concatenate([np.flatnonzero(encoder.column_of_feature == at) for at in positions])
+        features = np.concatenate([np.flatnonzero(encoder.features_of(each)) for each in fit.encoder.columns])
         if share <= 1e-12:
             continue
         for ensemble in fit.posterior.ensembles:

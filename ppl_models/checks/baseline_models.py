@@ -31,7 +31,7 @@ def predict(outcome: Outcome, encoder: Encoder, train: Rows, new: Rows) -> Array
         if outcome.kind == "classes":
             return _probabilities(train, designs, categorical, len(encoder.targets.labels))
         means = _means(train, designs, categorical, outcome.is_logarithmic)
-    return means * (1 if new.sizes is None else new.sizes)
+    return means * new.units
 
 
 def _with_level_means(encoder: Encoder, train: Rows, new: Rows) -> Array:
@@ -59,8 +59,8 @@ def _with_level_means(encoder: Encoder, train: Rows, new: Rows) -> Array:
 def _native(encoder: Encoder, x: Array) -> tuple[Array, list[bool]]:
     """Return the features with blanks as NaN and each category as one, and which of them are categories."""
     features, categorical = [], []
-    for position, column in enumerate(encoder.columns):
-        own = x[encoder.column_of_feature == position]
+    for column in encoder.columns:
+        own = x[encoder.features_of(column)]
         if isinstance(column, Number):
             own = column.decode(own)[None]
         is_category = type(column) is Category and column.role != "ordered" and len(own) > 1
@@ -92,7 +92,7 @@ def _completed(train: Rows, at: int, x: Array, linear: Any) -> Array:
 
     A censored value is replaced by its expectation under the line.
     """
-    y = limit = train.y[at] / (1 if train.sizes is None else train.sizes)
+    y = limit = train.y[at] / train.units
     sides = np.zeros(len(y)) if train.censoring is None else train.censoring[at]
     variance = np.zeros(len(y))
     for _ in range(_IMPUTATIONS if sides.any() else 0):
@@ -160,8 +160,8 @@ def seasonal_naive(folds: Sequence[tuple[Rows, Rows]]) -> Array:
 def _repeating(train: Rows, new: Rows, period: float) -> Array:
     assert train.times is not None and new.times is not None
     times, which = np.unique(train.times, return_inverse=True)
-    sizes = np.bincount(which, train.counts * (1 if train.sizes is None else train.sizes))
+    sizes = np.bincount(which, train.counts * train.units)
     means = np.array([np.bincount(which, train.counts * y) / sizes for y in train.y])
     earlier = new.times - period * np.ceil((new.times - times[-1]) / period - 1e-6)
     nearest = np.interp(earlier, times, np.arange(len(times))).round().astype(int)
-    return means[:, nearest] * (1 if new.sizes is None else new.sizes)
+    return means[:, nearest] * new.units

@@ -18,10 +18,10 @@ from ppl_models.sampling.explorer import Readings
 FEWEST_DRAWS = 50  # In a chain that must find its own way.
 _FEWEST_FROM_EXPLORER = 16
 PREDICTIONS = "training rows"
-_RHAT_LIMIT, _OTHER_RHAT_LIMIT = 1.05, 1.1
+RHAT_LIMIT, _OTHER_RHAT_LIMIT = 1.05, 1.1
 _NESTED_ALLOWANCE = 2.5  # Over many rows, the variance between starts reaches this times its expectation.
 _FEWEST_EFFECTIVE = 100
-MOST_DIVERGENT, _FAILED_DIVERGENT = 0.02, 0.25
+MOST_DIVERGENT, FAILED_DIVERGENT = 0.02, 0.25
 _LEAST_MOVING = 0.3  # Share of transitions.
 _NEGLIGIBLE = 0.01  # Of the widest chain's scatter.
 _STRONG_DRIFT = 0.15  # Nats a row.
@@ -98,7 +98,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
     # Short chains are each about one draw, so starts that agree perfectly still differ by their chance.
     allowance = _NESTED_ALLOWANCE / nested if nested > 1 else 0
     agree = all(
-        value**2 <= (_RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) ** 2 + allowance
+        value**2 <= (RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) ** 2 + allowance
         for name, value in rhat.items()
     )
     enough = ess[PREDICTIONS] >= min(_FEWEST_EFFECTIVE, draws.shape[0] / 2 if nested > 1 else np.inf)
@@ -197,6 +197,6 @@ def _failures(
         ),
         "the chains were still drifting": np.mean((drift > strong) & (drift > 3 * late.std(axis=1))) >= 0.5,
         "an R-hat could not be computed": not np.isfinite(list(rhat.values())).all(),
-        f"{divergent:.0%} of transitions diverged": divergent > _FAILED_DIVERGENT,
+        f"{divergent:.0%} of transitions diverged": divergent > FAILED_DIVERGENT,
     }
     return tuple(fault for fault, holds in faults.items() if holds)

@@ -15,8 +15,8 @@ def find_regions(encoder: Encoder, x: Array, forecast: Forecast) -> dict[str, Ar
     """Return masks over the rows, by name: thirds of each number, levels, and extreme predictions."""
     fifth = forecast.mean[0].argsort().argsort() * 5 // x.shape[1]
     regions = {"with the lowest predictions": fifth == 0, "with the highest predictions": fifth == 4}
-    for position, column in enumerate(encoder.columns):
-        features = x[encoder.column_of_feature == position]
+    for column in encoder.columns:
+        features = x[encoder.features_of(column)]
         if isinstance(column, Category):
             grid = column.grid()
             for level, code in zip(shown_values(column, grid), column.encode(grid).T, strict=True):

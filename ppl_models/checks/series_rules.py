@@ -44,7 +44,7 @@ class History:
         cells = (step * shape[1] + self.timeline.places(rows.x, self.keys))[step >= 0]
         totals, sizes = (
             np.bincount(cells, (rows.counts * each)[step >= 0], shape[0] * shape[1]).reshape(shape)
-            for each in (rows.y[self.target], 1 if rows.sizes is None else rows.sizes)
+            for each in (rows.y[self.target], rows.units)
         )
         return totals / np.where(sizes > 0, sizes, np.nan)
 
@@ -71,7 +71,7 @@ class History:
         """Return each new row's scale: its series' mean absolute change over a season, as in MASE."""
         changes = pd.DataFrame(self.values).diff(self._lag).abs().mean().to_numpy()
         scales = np.nan_to_num(self._at(np.where(changes > 0, changes, np.nan), new), nan=1.0)
-        return scales * (1 if new.sizes is None else new.sizes)
+        return scales * new.units
 
     def seasonal_naive(self, new: Rows) -> Array:
         """Return each series' last value at the same phase."""
@@ -83,7 +83,7 @@ class History:
             .fillna(table.ffill().iloc[-1])
         )
         found = self._at(last.to_numpy().T, new, self._phase(self.timeline.steps(new.x)))
-        return found * (1 if new.sizes is None else new.sizes)
+        return found * new.units
 
     def smoothed(self, new: Rows) -> Array:
         """Return the forecasts of damped Holt-Winters smoothing, at each series' best rates."""
@@ -106,4 +106,4 @@ class History:
         lasted = _DAMPING * (1 - _DAMPING ** (steps - self.steps[-1]).clip(0)) / (1 - _DAMPING)
         found = self._at(level[best, every], new) + lasted * self._at(slope[best, every], new)
         found += self._at(season[:, best, every].T, new, self._phase(steps))
-        return found * (1 if new.sizes is None else new.sizes)
+        return found * new.units

@@ -7,7 +7,6 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import protect, tell
-from ppl_models.errors import InputError
 
 
 def export(
@@ -19,9 +18,5 @@ def export(
     file, rows = flags.model_files(model)
     out = out or file.with_suffix(".onnx")
     protect(out, file, rows)
-    result = flags.open_model(model)
-    if not hasattr(result, "export"):
-        raise InputError(
-            f"{file} is an average of models, which an export cannot carry. Export each of them."
-        )
+    result = flags.open_fit(model, "an export cannot carry. Export each of them.")
     tell(f"Wrote {result.export(out, level)}")

@@ -121,6 +121,13 @@ def open_model(model: Path) -> Any:
     return load(model)
 
 
+def open_fit(model: Path, otherwise: str) -> Any:
+    """Load a single fit. `otherwise` ends the message that refuses an average."""
+    if not hasattr(result := open_model(model), "update"):
+        raise InputError(f"{model_files(model)[0]} is an average of models, which {otherwise}")
+    return result
+
+
 def read_base_rates(pairs: list[str] | None) -> dict[str, float] | None:
     """Return the shares that `--base-rate` gave, by class."""
     try:

@@ -7,7 +7,6 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import emit, protect, tell
-from ppl_models.errors import InputError
 
 
 def recalibrate(
@@ -18,9 +17,7 @@ def recalibrate(
     file, rows = flags.model_files(model)
     out = out or file.with_name("recalibrated.nc")
     protect(out, file, rows)
-    result = flags.open_model(model)
-    if not hasattr(result, "recalibrate"):
-        raise InputError(f"{file} is an average of models, which has no held-out rows of its own.")
+    result = flags.open_fit(model, "has no held-out rows of its own.")
     result = result.recalibrate()
     emit(f"{result.verdict.explain()}\n")
     tell(f"Wrote {result.save(out)}")

@@ -7,7 +7,6 @@ import typer
 
 from ppl_models.cli import flags
 from ppl_models.cli.output import protect, tell
-from ppl_models.errors import InputError
 
 
 @flags.with_flags("reading")
@@ -28,9 +27,7 @@ def report(
     file, rows = flags.model_files(model)
     out = out or file.with_name("report.html")
     protect(out, file, rows, test)
-    result = flags.open_model(model)
-    if not hasattr(result, "report"):
-        raise InputError(f"{file} is an average of models, which has no report. Report on each model in it.")
+    result = flags.open_fit(model, "has no report. Report on each model in it.")
     written, verdict = write_report(result, out, test, options["reading"])
     tell(f"Wrote {written}")
     if strict and verdict != "trust":

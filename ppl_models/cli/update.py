@@ -8,7 +8,6 @@ import typer
 from ppl_models.cli import flags
 from ppl_models.cli.fit import write_fit
 from ppl_models.cli.folder import claimed
-from ppl_models.errors import InputError
 
 
 @flags.with_flags("cores", "scheduler", "reading")
@@ -21,7 +20,5 @@ def update(
 ) -> None:
     """Add rows to a fit, read them all anew, and check the new fit."""
     with claimed(out):
-        result = flags.open_model(model)
-        if not hasattr(result, "update"):
-            raise InputError(f"{model} is an average of models. Update each model in it, and average those.")
+        result = flags.open_fit(model, "takes no new rows. Update each model in it, and average those.")
         write_fit(result.update(data, progress=not quiet, **options), out)

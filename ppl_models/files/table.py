@@ -73,7 +73,9 @@ class Table:
 
     def __post_init__(self) -> None:
         names = [tidy(name) for name in self.frame.columns.tolist()]
-        same = names == self.frame.columns.tolist()
+        # Making an index of names takes a good part of one row's prediction.
+        columns = self.frame.columns
+        same = columns.dtype == "str" and columns.name is None and names == columns.tolist()
         self.frame = self.frame.copy(deep=False) if same else self.frame.set_axis(names, axis=1)
         if len(set(names)) < len(names):
             repeated = self.frame.columns[self.frame.columns.duplicated()]

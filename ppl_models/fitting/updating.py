@@ -69,7 +69,7 @@ def _further_forecast(plan: Plan, earlier: FitRecord) -> Forecast | None:
     now, further = plan.training.encoder, plan.rows.take(slice(len(old), None))
     if _reading_of(encoder) != _reading_of(now) or not np.array_equal(plan.rows.y[:, : len(old)], old.y):
         return None
-    values = [each.decode(further.x[now.column_of_feature == at]) for at, each in enumerate(now.columns)]
+    values = [each.decode(further.x[now.features_of(each)]) for each in now.columns]
     pairs = list(zip(encoder.columns, values, strict=True))
     if any(column.is_unfamiliar(own).any() for column, own in pairs):
         return None

@@ -57,10 +57,8 @@ def evidence_gradient(
     determined = np.ones(network.size) if factor is None else factor.determined()
     raw, gamma = problem.raw(weights), max(float(determined.sum()), 0)
     in_squares, in_count = heavy_tails.shares(raw, network.heavy)
-    squares = [network.sum_by_class(in_squares * raw**2)]
-    count = [np.maximum(network.sum_by_class(in_count * determined), 0)]
+    pairs = [(network.sum_by_class(in_squares * raw**2), network.sum_by_class(in_count * determined).clip(0))]
     f, output_variance = problem.outputs(weights), np.zeros(problem.rows.y.shape)
-    pairs = []
     if factor is not None and (outcome.has_noise or outcome.tail_is_dispersion):
         if outcome.outputs == 1:
             output_variance += problem.likelihood.even_output_variance(f, gamma)
@@ -70,10 +68,8 @@ def evidence_gradient(
         pairs.append(problem.likelihood.noise_gradient_terms(f, output_variance))
     if outcome.tail_prior_scale:
         pairs.append(problem.likelihood.tail_gradient_terms(f, output_variance))
-    for own_squares, own_count in pairs:
-        squares.append(own_squares)
-        count.append(own_count)
-    return EvidenceGradient(np.concatenate(squares), np.concatenate(count), output_variance, gamma)
+    squares, count = map(np.concatenate, zip(*pairs, strict=True))
+    return EvidenceGradient(squares, count, output_variance, gamma)
 
 
 def _output_variance(problem: Problem, weights: Array, factor: Factor, rows: Array) -> Array:

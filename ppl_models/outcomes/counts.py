@@ -63,10 +63,9 @@ class Counts(Numbers):
         return [] if self.family == "poisson" else ["variance = mean + tail * mean^2"]
 
     def linked(self, rows: Rows) -> Array:
-        sizes = 1 if rows.sizes is None else rows.sizes
         # Half a count would swamp rare events, so their series borrow no more than their own mean.
         added = np.minimum(rows.y.mean(axis=1, keepdims=True) + _LEAST_TYPICAL, 0.5)
-        return np.log((rows.y + added) / sizes / np.array(self.typical)[:, None])
+        return np.log((rows.y + added) / rows.units / np.array(self.typical)[:, None])
 
     def mean(self, f: Array) -> Array:
         """Return the mean count before any truncation."""

@@ -201,7 +201,7 @@ class NumberForecast(Forecast):
         return np.where(sides == 0, self.y, self.mean + sides * sd * hazard), self.sd
 
     def plain_guess(self, training: Rows, rows: Rows) -> Array:
-        known, sizes = (np.ones(len(each)) if each.sizes is None else each.sizes for each in (training, rows))
+        known, sizes = training.units, rows.units
         return np.outer(training.y @ training.counts / (known @ training.counts), sizes)
 
     def losses(self, mean: Array) -> tuple[Array, float]:

@@ -48,7 +48,7 @@ class Gamma(Numbers):
         return y / np.array(self.typical)[:, None]
 
     def linked(self, rows: Rows) -> Array:
-        return np.log(self.to_model(rows.y) / (1 if rows.sizes is None else rows.sizes))
+        return np.log(self.to_model(rows.y) / rows.units)
 
     def log_jacobian(self, scaled: Array) -> Array:
         return np.zeros(scaled.shape) - np.log(self.typical)[:, None]

@@ -1,6 +1,6 @@
 """Whole functions drawn from a posterior or a prior, so that draws are joint across rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,11 +70,23 @@ def functions_at(posterior: Posterior, points: Array, rng: np.random.Generator) 
     """Return a draw from each component that lies at these points, from 0 to 1, of the cumulative shares."""
     components = [(each, index) for each in posterior.ensembles for index in range(len(each.share))]
     cumulative = np.concatenate([each.share for each in posterior.ensembles]).cumsum()
-    chosen = (components[number] for number in np.searchsorted(cumulative / cumulative[-1], points))
-    return [
-        FunctionDraw(each.component(index), each.covariances[index].draw(rng) if each.covariances else None)
-        for each, index in chosen
-    ]
+    chosen = np.searchsorted(cumulative / cumulative[-1], points).tolist()
+    centres = {at: FunctionDraw(components[at][0].component(components[at][1])) for at in set(chosen)}
+    functions = []
+    for at in chosen:
+        ensemble, index = components[at]
+        has_steps = bool(ensemble.covariances)
+        functions.append(
+            replace(centres[at], step=ensemble.covariances[index].draw(rng)) if has_steps else centres[at]
+        )
+    return functions
+
+
+def map_draws[T](compute: Callable[[FunctionDraw], T], functions: list[FunctionDraw]) -> list[T]:
+    """Return `compute` of each function. One that was drawn several times is computed once."""
+    distinct = {id(each): each for each in functions}
+    found = {key: compute(each) for key, each in distinct.items()}
+    return [found[id(each)] for each in functions]
 
 
 def widened(functions: list[FunctionDraw], x: Array, posterior: Posterior) -> list[FunctionDraw]:

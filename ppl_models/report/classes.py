@@ -19,7 +19,7 @@ _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 def _shown(view: FitView, by_class: Array) -> Array:
     """Return every class's values, or of two classes only the positive one's."""
-    return by_class[view.record.training.encoder.targets.positive] if len(by_class) == 2 else by_class.ravel()
+    return by_class[view.encoder.targets.positive] if len(by_class) == 2 else by_class.ravel()
 
 
 def calibration(view: FitView, target: str | None = None) -> Panel:
@@ -133,7 +133,7 @@ def curve(view: FitView, column: Number, at: int) -> Panel:
 def contours(view: FitView, columns: list[Number], at: int) -> Panel:
     """Draw the probability over two inputs."""
     (across, up, heights), classes = surface(view, columns), view.fit.classes
-    positive = view.record.training.encoder.targets.positive
+    positive = view.encoder.targets.positive
     height, name = heights[positive], f"probability of {classes[positive]}"
     if len(classes) > 2:
         height, name = heights.max(axis=0), "probability of the likeliest class"

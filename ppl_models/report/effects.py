@@ -21,7 +21,7 @@ def relevance(view: FitView) -> Panel:
     whole = view.fit.relevance()
     top = whole.head(_MOST_BARS)
     figure, axes = canvas(
-        f"effect on {view.record.training.encoder.targets.effect_unit}", "", max(2.4, 1.2 + 0.24 * len(top))
+        f"effect on {view.encoder.targets.effect_unit}", "", max(2.4, 1.2 + 0.24 * len(top))
     )
     methods = [("Laplace", top, MAIN)]
     if view.record.draws is not None:
@@ -67,7 +67,7 @@ def as_text(value: Any) -> str:
 
 def effect(view: FitView, column: str, target: str | None = None) -> Panel:
     """Draw the average prediction as one input varies."""
-    table, heads = view.effect(column), view.record.training.encoder.targets.heads
+    table, heads = view.effect(column), view.encoder.targets.heads
     series = {heads[at]: title for at, title in list(view.plotted(target).items())[:_MOST_CLASSES]}
     stepped = isinstance(table.index[0], str) or len(table) <= 2
     shown = [title.removeprefix("probability of ") for title in series.values()]
@@ -93,9 +93,9 @@ def effect(view: FitView, column: str, target: str | None = None) -> Panel:
     if len(shown) > 1:
         legend(axes, list(zip(entries, shown, strict=True)))
     per = {"exposure": " for each unit of exposure", "trials": " for each trial", "": ""}[
-        view.record.training.encoder.observing.size_role
+        view.encoder.observing.size_role
     ]
-    relative = view.record.training.encoder.relatives.get(str(table.index.name))
+    relative = view.encoder.relatives.get(str(table.index.name))
     how = (
         "With the other inputs as observed"
         if relative is None

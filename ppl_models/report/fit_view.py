@@ -26,6 +26,7 @@ from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.draws import Draws
 from ppl_models.saving.record import FitRecord
 from ppl_models.tables.columns import Column, Group
+from ppl_models.tables.encoder import Encoder
 from ppl_models.tables.free_text import Text
 
 _MOST_ROWS = 10_000
@@ -46,9 +47,14 @@ class FitView:
     monitored: pd.DataFrame | None = None  # How the test rows' inputs have moved.
     _effects: dict[str, pd.DataFrame] = field(default_factory=dict)
 
+    @property
+    def encoder(self) -> Encoder:
+        """The fit's encoder."""
+        return self.record.training.encoder
+
     def tested_on(self, rows: Any, reading: Reading | None) -> "FitView":
         """Return the view with a user's test rows. If they have no targets, only their inputs are judged."""
-        fitted, encoder = self.fit.fitted, self.record.training.encoder
+        fitted, encoder = self.fit.fitted, self.encoder
         table = encoder.table(rows, reading, every_row=False)
         view = replace(self, monitored=monitor(fitted, replace(table, notes=[])))
         names = encoder.targets.names
@@ -137,14 +143,12 @@ class FitView:
     @cached_property
     def fresh_rows(self) -> Array:
         """Encoded rows that stand in for new ones."""
-        return make_probes(
-            self.record.training.reference, self.record.training.encoder.column_of_feature
-        ).fresh
+        return make_probes(self.record.training.reference, self.encoder.column_of_feature).fresh
 
     @cached_property
     def ranked_columns(self) -> list[Column]:
         """The inputs, most relevant first."""
-        return [self.record.training.encoder.find(name) for name in self.fit.relevance().index]
+        return [self.encoder.find(name) for name in self.fit.relevance().index]
 
     @property
     def curved_columns(self) -> list[Column]:
@@ -154,7 +158,7 @@ class FitView:
     @property
     def groups(self) -> dict[str, tuple[int, Group]]:
         """Each grouping's feature and column, by name."""
-        columns = self.record.training.encoder.first_features
+        columns = self.encoder.first_features
         return {each.name: (feature, each) for feature, each in columns if isinstance(each, Group)}
 
     def effect(self, column: str) -> pd.DataFrame:
@@ -181,7 +185,7 @@ class FitView:
 
     def plotted(self, target: str | None) -> dict[int, str]:
         """Return the responses that a figure of this target shows, with their titles."""
-        return self.record.training.encoder.targets.plotted(self.target_position(target))
+        return self.encoder.targets.plotted(self.target_position(target))
 
     @property
     def draws(self) -> Draws:

@@ -47,7 +47,7 @@ class Influence:
 
 def closeness(view: FitView, summary: dict[str, Any]) -> list[ErrorSummary]:
     """Return each target's error, beside those of the trees and of a plain guess."""
-    scores, targets = summary["test"] or summary["held_out"], view.record.training.encoder.targets
+    scores, targets = summary["test"] or summary["held_out"], view.encoder.targets
     if scores is None:
         return []
     known = {} if summary["test"] else scores["parts"].get(KNOWN_GROUPS, {})
@@ -131,7 +131,7 @@ def followed_response(view: FitView) -> int | None:
 
     Of many classes, no one stands for the rest, unless it is the top.
     """
-    targets = view.record.training.encoder.targets
+    targets = view.encoder.targets
     if len(targets.labels) > 2:
         return len(targets.labels) - 1 if targets.ordered else None
     return targets.position(None)
@@ -142,7 +142,7 @@ def _direction(view: FitView, column: Column) -> str:
         return "by its words"
     if (response := followed_response(view)) is None:
         return ""
-    head = view.record.training.encoder.targets.heads[response]
+    head = view.encoder.targets.heads[response]
     curve: pd.Series = view.effect(column.name)[f"{head}mean"]
     if isinstance(column, Category):
         return f"highest for {as_text(curve.idxmax())}, lowest for {as_text(curve.idxmin())}"

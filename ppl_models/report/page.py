@@ -88,7 +88,7 @@ def render(view: FitView) -> str:
     kinds = ["predictions", "calibration", "residuals"]
     if len(targets) == 1:
         kinds += ["pit", "distribution"]
-    responses = view.record.training.encoder.targets.responses
+    responses = view.encoder.targets.responses
     claimed = view.interactions.query(f"lower > 0 and strength > {_WORTH_SHOWING}").head(_MOST_EFFECTS)
     figures = {
         "accuracy": panels(

@@ -20,12 +20,12 @@ _MOST_BARS, _MOST_CURVES, _MOST_STEPS = 12, 4, 12
 
 def explanation(view: FitView, row: Any, target: Any = None) -> Panel:
     """Draw one row's contributions, with their intervals."""
-    targets, table = view.record.training.encoder.targets, view.fit.explain(row, 0.9)
+    targets, table = view.encoder.targets, view.fit.explain(row, 0.9)
     if len(table) != 1:
         raise InputError(f"This figure explains one row; got {len(table):,}.")
     at = targets.position(None if len(targets.labels) == 2 else target)
     head = "" if len(targets.labels) == 2 else targets.heads[at]
-    names = list(dict.fromkeys(view.record.training.encoder.names))
+    names = list(dict.fromkeys(view.encoder.names))
     first = table.columns.get_loc(f"{head}baseline")
     values = table.iloc[0].to_numpy()[first : first + 1 + 3 * len(names)]
     parts, (lower, upper) = values[1 : 1 + len(names)], values[1 + len(names) :].reshape(-1, 2).T
@@ -90,7 +90,7 @@ def interaction(
 
 def suggestions(view: FitView, suggested: pd.DataFrame, target: str | None = None) -> Panel:
     """Draw the predictions for suggested rows, beside the training rows' range."""
-    targets, rows = view.record.training.encoder.targets, view.record.rows
+    targets, rows = view.encoder.targets, view.record.rows
     at, title = next(iter(view.plotted(target).items()))
     predicted, steps = view.fit.predict(suggested), np.arange(1, len(suggested) + 1)
     figure, axes = canvas("suggestion", label(title, 36))

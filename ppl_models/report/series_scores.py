@@ -13,7 +13,7 @@ from ppl_models.tables.columns import Group
 
 def series_names(view: FitView, rows: Rows) -> pd.Series:
     """Return the name of each row's series."""
-    encoder = view.record.training.encoder
+    encoder = view.encoder
     assert encoder.timeline is not None
     columns, parts = dict(encoder.first_features), []
     for feature in encoder.timeline.series:

@@ -21,7 +21,7 @@ _MOST_NAMED, _MOST_LEVELS, _MOST_TIMES = 25, 200, 260
 def groups(view: FitView, column: str | None = None) -> Panel:
     """Draw the levels' effects in order, with their intervals."""
     effects = view.fit.fitted.group_effects()
-    name = effects["group"].iloc[0] if column is None else view.record.training.encoder.find(column).name
+    name = effects["group"].iloc[0] if column is None else view.encoder.find(column).name
     effects = effects[effects["group"] == name]
     if effects.empty:
         raise NothingToShow(f"{name!r} has no group effects.")
@@ -47,7 +47,7 @@ def groups(view: FitView, column: str | None = None) -> Panel:
 
 def series(view: FitView, target: str | None = None) -> Panel:
     """Draw the target over time, with the folds' forecasts."""
-    encoder, rows, at = view.record.training.encoder, view.record.rows, view.target_position(target)
+    encoder, rows, at = view.encoder, view.record.rows, view.target_position(target)
     column = encoder.inputs.get(str(encoder.time))
     if column is None or isinstance(column, Category) or rows is None or encoder.targets.labels:
         raise NothingToShow("This figure needs a number that was fitted with time, and the training rows.")
@@ -89,7 +89,7 @@ def series(view: FitView, target: str | None = None) -> Panel:
 
 def one_series(view: FitView, name: str) -> Panel:
     """Draw one series' first target over time, with the forecasts from each origin."""
-    encoder, held_out, rows = view.record.training.encoder, view.record.held_out, view.record.rows
+    encoder, held_out, rows = view.encoder, view.record.held_out, view.record.rows
     assert held_out and held_out.rows is not None and rows is not None and rows.times is not None
     column, forecast = (
         cast(Date | Number, encoder.find(str(encoder.time))),

@@ -17,7 +17,7 @@ def training_points(view: FitView, columns: list[Number]) -> tuple[Array, Array]
 
     Both are empty without the rows.
     """
-    encoder, rows = view.record.training.encoder, view.record.rows
+    encoder, rows = view.encoder, view.record.rows
     if rows is None:
         return np.zeros((len(columns), 0)), np.zeros((len(view.fit.targets), 0))
     rows = rows.sample(1000)

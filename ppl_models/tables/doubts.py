@@ -26,11 +26,9 @@ def doubt(code: str, serious: bool, remedy: Remedy, **figures: Any) -> Finding:
 
 def leaks(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     """Yield a doubt for each input that nearly repeats a target."""
-    for position, column in enumerate(encoder.columns):
+    for column in encoder.columns:
         for name, values in zip(encoder.targets.names, rows.y, strict=True):
-            if _repeats(
-                column, rows.x[encoder.column_of_feature == position], values, bool(encoder.targets.labels)
-            ):
+            if _repeats(column, rows.x[encoder.features_of(column)], values, bool(encoder.targets.labels)):
                 remedy = Remedy("drop-leak", {"ignore": column.name})
                 yield doubt("leak", True, remedy, column=column.name, target=name)
 

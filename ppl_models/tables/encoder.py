@@ -58,6 +58,14 @@ class Encoder:
         firsts = np.searchsorted(self.column_of_feature, np.arange(len(self.columns)))
         return list(zip(firsts.tolist(), self.columns, strict=True))
 
+    def features_of(self, column: Column) -> Array:
+        """Return a mask over the features of one of its columns."""
+        return self.column_of_feature == self.columns.index(column)
+
+    def features_named(self, name: str) -> Array:
+        """Return a mask over the features of every column of this name."""
+        return np.array([each == name for each in self.names])[self.column_of_feature]
+
     @property
     def inputs(self) -> dict[str, Column]:
         """The columns that rows to predict must have, by name."""
@@ -66,8 +74,7 @@ class Encoder:
     @cached_property
     def features_by_name(self) -> dict[str, Array]:
         """Masks over the inputs' features. One column can be encoded in several ways."""
-        name_of_feature = np.array(self.names, object)[self.column_of_feature]
-        return {name: name_of_feature == name for name in self.inputs}
+        return {name: self.features_named(name) for name in self.inputs}
 
     def find(self, name: str) -> Column:
         """Return the column of this name, whatever its letter case and spacing."""

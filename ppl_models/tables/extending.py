@@ -65,7 +65,7 @@ def extended(encoder: Encoder, old: Rows, table: Table, groups: str | None) -> t
     The old rows come first. `groups` names the column that folds respect.
     """
     encoder.encode(table)  # It names any column that is missing.
-    decoded = (each.decode(old.x[encoder.column_of_feature == at]) for at, each in enumerate(encoder.columns))
+    decoded = (each.decode(old.x[encoder.features_of(each)]) for each in encoder.columns)
     pairs = [
         _extended(column, values, table) for column, values in zip(encoder.columns, decoded, strict=True)
     ]

@@ -112,7 +112,7 @@ def _summary(column: Column, encoder: Encoder, rows: Rows) -> str:
     """Return a column's summary with the range that the rows have, where the encoder's is rounded."""
     if isinstance(column, Category | Text):
         return column.summary()
-    values = column.decode(rows.x[encoder.column_of_feature == encoder.columns.index(column)])
+    values = column.decode(rows.x[encoder.features_of(column)])
     return column.exact(np.round(values, 9 - int(np.log10(np.nanmax(np.abs(values)) or 1)))).summary()
 
 

@@ -24,7 +24,7 @@ def find_blocks(encoder: Encoder, rows: Rows) -> Array | None:
         return None
     first = rows.take(slice(_MOST_ROWS))
     pooled = [feature for feature, column in encoder.first_features if isinstance(column, Group)]
-    x, y = np.delete(first.x, pooled, axis=0), first.y / (1 if first.sizes is None else first.sizes)
+    x, y = np.delete(first.x, pooled, axis=0), first.y / first.units
     if any(map(_is_sorted, y)) or not any(map(_drifts, x)):
         return None
     # Errors are taken both of the values and of their ranks, since either scale may suit the model badly.

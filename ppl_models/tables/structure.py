@@ -31,7 +31,7 @@ def structure_doubts(encoder: Encoder, rows: Rows) -> Iterator[Finding]:
     x = rows.x[:, kept]
     y = pd.Series(rows.y[0, kept]).rank().to_numpy()
     for feature, column in encoder.first_features:
-        own = encoder.column_of_feature == encoder.column_of_feature[feature]
+        own = encoder.features_of(column)
         if rows.times is None and _is_series(column, x[feature], y, x[~own]):
             yield doubt("series", True, Remedy("name-time", {"time": column.name}), column=column.name)
         elif rows.groups is None and (

@@ -38,7 +38,7 @@ def command(*arguments: object, **environment: str) -> dict[str, float]:
 
 def python(*arguments: object, **environment: str) -> dict[str, float]:
     """Run Python. Memory is the peak of the resident sizes of it and its workers together."""
-    started, peak = time.perf_counter(), 0
+    started, used, peak = time.perf_counter(), _cpu_of_children(), 0
     process = psutil.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
@@ -53,4 +53,9 @@ def python(*arguments: object, **environment: str) -> dict[str, float]:
             process.wait(0.2)
     if process.returncode:
         raise RuntimeError(f"Python {arguments} ended with status {process.returncode}")
-    return {"seconds": time.perf_counter() - started, "MB": peak // 10**6}
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "CPU seconds": _cpu_of_children() - used, "MB": peak // 10**6}
+
+
+def _cpu_of_children() -> float:
+    return os.times().children_user + os.times().children_system

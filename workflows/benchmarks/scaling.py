@@ -26,24 +26,24 @@ def friedman(rows: int, columns: int, seed: int, noise: float = 1.0) -> pd.DataF
 def measure(rows: int, columns: int, work: Path) -> dict[str, object]:
     train, test = friedman(rows, columns, 0), friedman(20_000, columns, 1, noise=0)
     train.to_csv(data := work / "data.csv", index=False)
-    inspected = command("inspect", data, "--target", "y")
     whole = command("fit", data, "--target", "y", "--cores", 1, "--quiet", "--out", work)
     stages = json.loads((work / "summary.json").read_text())["seconds"]
     task = Task(train, test, "y", "regression")
-    (fit_trees, loss), started = catboost(task), time.perf_counter()
-    trees, trees_seconds = fit_trees(), time.perf_counter() - started
-    print(rows, columns, whole, stages, trees_seconds, flush=True)
-    return {
+    (fit_trees, loss), started = catboost(task), time.process_time()
+    trees, trees_seconds = fit_trees(), time.process_time() - started
+    found = {
         "rows": rows,
         "columns": columns,
-        "inspect": inspected["seconds"],
-        "fit": sum(stages.values()),
-        "whole command": whole["seconds"],
+        "whole command": whole["CPU seconds"],
+        "share in the fit": sum(stages.values()) / whole["seconds"],
+        "share in the Laplace check": stages["Laplace committee"] / whole["seconds"],
         "CatBoost": trees_seconds,
         "MB": whole["MB"],
         "RMSE": task.loss(pp.load(work / "model.nc").predict(test)["mean"].to_numpy()),
         "CatBoost's": loss(trees),
     }
+    print(found, stages, flush=True)
+    return found
 
 
 def main() -> None:
@@ -53,11 +53,12 @@ def main() -> None:
     ):
         report.say(
             "The default fit of Friedman's function, in which five inputs matter and the noise has sd 1."
-            " Times are seconds, and both methods have one core. The whole command also starts up, saves"
+            " Times are CPU seconds, and both methods have one core. The whole command also starts up, saves"
             " the model and writes its report; MB is its peak memory."
             " RMSE is from the noiseless truth, on 20,000 fresh rows.",
             HARDWARE,
         )
+        measure(*SHAPES[0], Path(work))  # It fills the cache of compiled code.
         report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]), 3)
 
 

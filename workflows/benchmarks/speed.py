@@ -69,7 +69,7 @@ def main() -> None:
         report.say(
             "Whole processes. A fit includes its checks, saving and report. MB counts its workers.", HARDWARE
         )
-        report.table(pd.DataFrame(jobs).T.rename_axis("job").round(1))
+        report.table(pd.DataFrame(jobs).T.drop(columns="CPU seconds").rename_axis("job").round(1))
         stages = {
             name: json.loads((work / name / "summary.json").read_text())["seconds"]
             for name in ("quick", "concrete", "laplace", "power", "power, one core")

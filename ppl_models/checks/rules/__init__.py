@@ -1,4 +1,4 @@
-"""From the checks to findings. docs/report.md gives every rule's limits.
+"""From the checks to findings. docs/report.md gives the main limits.
 
 A use is trusted only if a rule measured it and says so, in a finding at the level `trust`.
 """

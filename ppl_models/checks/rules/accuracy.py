@@ -22,7 +22,7 @@ from ppl_models.findings.finding import (
 
 _LARGE_LEAD, _DISTRUSTED_LOSS = 0.25, 0.5  # Nats a row.
 # Of the network's error over a baseline's. Well-tuned trees are a few percent better than ours.
-_WORSE, _SURELY_WORSE, _FAR_WORSE = 1.04, 1.15, 1.5
+WORSE, SURELY_WORSE, FAR_WORSE = 1.04, 1.15, 1.5
 _LEAST_SKILL = 0.01  # Share of a plain guess's loss.
 _SKILL_IN_GROUPS = 0.05  # Nats a row.
 _ALIKE_ERRORS = 0.3
@@ -31,12 +31,12 @@ _OF_MEANS = (PREDICTIONS, EFFECTS)
 
 def _level(baseline: Baseline) -> str:
     ratio, error = baseline.loss_ratio or 1.0, baseline.loss_error or 0.0
-    if baseline.gain < -2 * baseline.error - _DISTRUSTED_LOSS or np.log(ratio / _FAR_WORSE) > 2 * error:
+    if baseline.gain < -2 * baseline.error - _DISTRUSTED_LOSS or np.log(ratio / FAR_WORSE) > 2 * error:
         return DISTRUST
     if baseline.name == TREES:
-        worse = ratio > _SURELY_WORSE or (ratio > _WORSE and np.log(ratio) > error)
+        worse = ratio > SURELY_WORSE or (ratio > WORSE and np.log(ratio) > error)
     else:  # Simpler baselines lead only by chance, or by much.
-        worse = ratio > _WORSE and np.log(ratio) > 2 * error
+        worse = ratio > WORSE and np.log(ratio) > 2 * error
     return CAUTION if baseline.wins or worse else TRUST
 
 
@@ -46,7 +46,7 @@ def _may_be_far_better(baseline: Baseline) -> bool:
         return False
     if baseline.loss_ratio is None or baseline.loss_error is None:
         return True
-    return bool(baseline.loss_ratio * np.exp(ONE_SIDED * baseline.loss_error) > _FAR_WORSE)
+    return bool(baseline.loss_ratio * np.exp(ONE_SIDED * baseline.loss_error) > FAR_WORSE)
 
 
 def against_baselines(unseen: ScoredRows, baselines: Sequence[Baseline], advice: Advice) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 from ppl_models.answers.correction import APART, BEYOND_CHANCE, SLIGHT, Correction
 from ppl_models.findings.finding import CAUTION, EFFECTS, PREDICTIONS, TRUST, UNCHECKED, Finding, Remedy
 
-_MOVED, _UNSURE = 0.25, 0.25  # A move, and a standard error, as shares of the largest effect.
+MOVED, _UNSURE = 0.25, 0.25  # A move, and a standard error, as shares of the largest effect.
 
 
 def all_rules(correction: Correction | None) -> Iterator[Finding]:
@@ -20,7 +20,7 @@ def all_rules(correction: Correction | None) -> Iterator[Finding]:
         figures = {"columns": entangled, "explained": 1 - APART}
         yield Finding("entangled", CAUTION, (EFFECTS,), figures, Remedy("drop-related"))
     moved = [
-        each for each in inputs if each.move > _MOVED * largest and each.chance * len(inputs) < BEYOND_CHANCE
+        each for each in inputs if each.move > MOVED * largest and each.chance * len(inputs) < BEYOND_CHANCE
     ]
     move = max(each.move for each in inputs) / largest
     error = np.median([each.error for each in inputs]) / largest

@@ -14,7 +14,7 @@ from ppl_models.findings.finding import CAUTION, DISTRUST, INTERVALS, PREDICTION
 from ppl_models.outcomes.calibration import Calibration, Coverage
 from ppl_models.outcomes.forecast import ClassForecast, NumberForecast
 
-_POOR_COVERAGE, _DOUBTFUL_COVERAGE, _POOR_IN_REGION, _RUINOUS_COVERAGE = 0.8, 0.84, 0.74, 0.7
+POOR_COVERAGE, DOUBTFUL_COVERAGE, POOR_IN_REGION, _RUINOUS_COVERAGE = 0.8, 0.84, 0.74, 0.7
 _SURELY, _IN_REGION, _PROBABLY = 0.01, 0.05, 0.1  # Chances of so poor a coverage.
 _WIDE_ERRORS = 1.45
 # Coverage of 50% intervals. Folds have fewer rows, so some excess is to be expected of them.
@@ -22,7 +22,7 @@ _CENTRAL_RUINOUS, _CENTRAL_LOW, _CENTRAL_HIGH = 0.25, 0.4, 0.7
 _HEAVY_TAIL = 0.09  # Of the rows, beyond one end of their 90% intervals.
 _IMPOSSIBLE_SHARE, _IMPOSSIBLE_REACH = 0.1, 0.1  # Of the rows; of an interval's width.
 # A classifier's confidence less its accuracy. Moderation, and the folds' fewer rows, lower it a little.
-_OVERCONFIDENT, _FAR_OVERCONFIDENT, _UNDERCONFIDENT, _LARGE_GAP = 0.02, 0.1, -0.1, 0.2
+OVERCONFIDENT, FAR_OVERCONFIDENT, _UNDERCONFIDENT, _LARGE_GAP = 0.02, 0.1, -0.1, 0.2
 _MEMORISED, _SURELY_MEMORISED = 2.2, 3.0
 _ONLY = (INTERVALS,)
 
@@ -42,9 +42,9 @@ def all_rules(unseen: ScoredRows, calibration: Calibration, advice: Advice) -> I
 
 def _coverage(unseen: ScoredRows, pit: Array, whole: Coverage, target: str | None, advice: Advice) -> Finding:
     figures = {"coverage": whole.coverage, "count": whole.rows, "rows": unseen.name, "target": target}
-    if whole.coverage < _POOR_COVERAGE and whole.chance < _SURELY:
+    if whole.coverage < POOR_COVERAGE and whole.chance < _SURELY:
         return Finding("far-too-narrow", DISTRUST, _ONLY, figures, advice.width)
-    if whole.coverage < _POOR_COVERAGE or (whole.coverage < _DOUBTFUL_COVERAGE and whole.chance < _PROBABLY):
+    if whole.coverage < POOR_COVERAGE or (whole.coverage < DOUBTFUL_COVERAGE and whole.chance < _PROBABLY):
         return Finding("too-narrow", CAUTION, _ONLY, figures, advice.width)
     inside = 1.0 * (np.abs(pit - 0.5) < 0.25)
     central, error = unseen.mean(inside)[0], 0.5 / np.sqrt(unseen.worth(inside))
@@ -88,7 +88,7 @@ def _region(calibration: Calibration, name: str, advice: Advice) -> Iterator[Fin
     part = calibration.worst_region
     if part is None or part.chance >= _IN_REGION:
         return
-    if part.coverage < _POOR_IN_REGION or (part.spread > _WIDE_ERRORS and part.coverage < _POOR_COVERAGE):
+    if part.coverage < POOR_IN_REGION or (part.spread > _WIDE_ERRORS and part.coverage < POOR_COVERAGE):
         figures = {
             "target": part.target,
             "coverage": part.coverage,
@@ -111,8 +111,8 @@ def _confidence(unseen: ScoredRows, advice: Advice) -> Finding:
         "stated": float(forecast.average(stated)),
         "right": float(forecast.average(forecast.right)),
     }
-    if excess - 2 * error > _OVERCONFIDENT or excess + 2 * error < _UNDERCONFIDENT:
-        level = DISTRUST if excess - 2 * error > _FAR_OVERCONFIDENT else CAUTION
+    if excess - 2 * error > OVERCONFIDENT or excess + 2 * error < _UNDERCONFIDENT:
+        level = DISTRUST if excess - 2 * error > FAR_OVERCONFIDENT else CAUTION
         return Finding("confidence", level, (PREDICTIONS, INTERVALS), figures, advice.noise)
     if excess + ONE_SIDED * error > _LARGE_GAP:
         return Finding("confidence-unsure", CAUTION, _ONLY, figures, Remedy("more-rows"))
@@ -130,7 +130,7 @@ def known_groups(known: ScoredRows, advice: Advice) -> Iterator[Finding]:
             yield replace(finding, uses=()) if finding.level == TRUST else finding
         return
     least = min(coverages)
-    if least < _DOUBTFUL_COVERAGE and special.bdtr(round(least * rows), rows, 0.88) < _IN_REGION:
+    if least < DOUBTFUL_COVERAGE and special.bdtr(round(least * rows), rows, 0.88) < _IN_REGION:
         yield Finding("known-groups", CAUTION, _ONLY, {"coverage": least, "count": rows}, advice.noise)
     else:
         yield Finding.note("known-groups", coverage=least, count=rows)

@@ -14,7 +14,7 @@ from ppl_models.findings.finding import CAUTION, DISTRUST, EFFECTS, PREDICTIONS,
 # for distrust: on precise data the starts' spread is most of the error bar, and held-out rows test that.
 _CHAINS_APART, _MEMBERS_APART = 0.66, 0.8
 _HIGH_RHAT = 5.0
-_MANY_DIVERGENT = 0.1
+MANY_DIVERGENT = 0.1
 _MANY_REJECTED, _HIGH_ENERGY_ERROR, _WRONG_TEMPERATURE = 0.05, 5.0, 1.75
 _PRIORS_MATTER, _STILL_SETTLING = 0.25, 0.05
 _OF_MEANS = (PREDICTIONS, EFFECTS)
@@ -43,7 +43,7 @@ def agreement(convergence: Convergence, advice: Advice) -> Iterator[Finding]:
         yield Finding("disagreement", CAUTION, _OF_MEANS, figures, advice.sampling)
     else:
         yield Finding.note("agreement", None, **figures)
-    if divergent > _MANY_DIVERGENT:
+    if divergent > MANY_DIVERGENT:
         yield Finding("divergent", CAUTION, USES, {"share": divergent}, advice.sampling)
     elif divergent > MOST_DIVERGENT:
         yield Finding.note("divergent", share=divergent)

@@ -19,7 +19,7 @@ from ppl_models.findings.finding import (
     Remedy,
 )
 
-_BIASED, _FAR_OFF, _LARGE = 0.05, 0.1, 0.3  # Of the sum of absolute targets.
+BIASED, FAR_OFF, _LARGE = 0.05, 0.1, 0.3  # Of the sum of absolute targets.
 _PROBABLY, _SURELY = 2.5, 3.3  # Standard errors.
 _MOST_ABOVE, _MOST_BELOW = 0.1, 0.5  # Shares of the rows that may be censored on each side.
 
@@ -31,12 +31,10 @@ def _level(total: Total) -> str:
     """
     size = abs(total.bias)
     errors = size / (min(total.error, total.claimed_error) or total.claimed_error or 1e-300)
-    if size > _FAR_OFF and errors > _SURELY:
+    if size > FAR_OFF and errors > _SURELY:
         return DISTRUST
     return (
-        CAUTION
-        if (size > _BIASED and errors > _SURELY) or (size > _FAR_OFF and errors > _PROBABLY)
-        else TRUST
+        CAUTION if (size > BIASED and errors > _SURELY) or (size > FAR_OFF and errors > _PROBABLY) else TRUST
     )
 
 
