@@ -34,10 +34,11 @@ docs: .venv/installed-dev
 	$(BIN)/zensical build --strict --clean
 	@echo "Open build/site/index.html"
 
-# The README's picture.
+# The manual's pictures, and its tables of thresholds.
 picture: .venv/installed
+	$(BIN)/python -m workflows.manual
 	$(BIN)/ppl-models demo diabetes --out build/picture
-	chromium --headless --no-sandbox --hide-scrollbars --window-size=1000,745 --screenshot=docs/report.png build/picture/report.html
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1000,745 --screenshot=docs/figures/report.png build/picture/report.html
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -31,6 +31,7 @@ class Effort(NamedTuple):
     member_rounds: int
 
 
+# A fourth layer, softplus units, direct connections and sparser priors gain nothing on validation rows.
 _SMALL, _MIDDLING, _LARGE = Capacity((16, 16)), Capacity((32, 32), 32, 2), Capacity((48, 48, 48), 48, 3)
 
 

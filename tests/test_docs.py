@@ -11,6 +11,7 @@ import ppl_models as pp
 from ppl_models.cli import app, main
 from ppl_models.report.glossary import WORDS
 from tests.samples import ROOT
+from workflows.manual import with_tables
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = typer.main.get_command(app)
@@ -103,10 +104,22 @@ def test_the_glossary_has_the_reports_words():
     assert [word.name for word in WORDS if f"**{word.name}.** {word.meaning}" not in text] == []
 
 
+def test_the_manuals_thresholds_are_the_codes():
+    marked = [text for page in PAGES if "<!-- workflows.manual" in (text := page.read_text())]
+    assert len(marked) == 2
+    for text in marked:
+        assert with_tables(text) == text, "Run python -m workflows.manual."
+        assert with_tables(re.sub(r"(-->\n\n\|)", r"\1 stale", text)) == text
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / link).exists(), (page.name, link)
+        for link, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / (link or page.name)).read_text(), re.M)
+            slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in slugs or link.endswith("reference.md"), (page.name, anchor)
 
 
 def test_the_help_and_the_manual_list_every_command_and_the_help_puts_the_main_options_first(capsys):

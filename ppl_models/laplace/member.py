@@ -1,4 +1,8 @@
-"""One committee member: alternate optimising the weights with re-estimating the hyperparameters."""
+"""One committee member: alternate optimising the weights with re-estimating the hyperparameters.
+
+More rounds, a larger sketch or a start from Adam do not help a flexible member on noisy rows. Past its best
+round it memorises them, whatever its curvature.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -158,8 +158,9 @@ def curve(view: FitView, column: Number, at: int) -> Panel:
     }
     figure, axes = canvas(label(column.name), label(view.fit.targets[at]))
     outer = axes.fill_between(grid, summary["lower"], summary["upper"], color=MAIN, alpha=0.15, linewidth=0)
-    mean, margin = summary["mean"], 1.645 * summary["mean_sd"]
-    inner = axes.fill_between(grid, mean - margin, mean + margin, color=MAIN, alpha=0.35, linewidth=0)
+    drawn = [each.response(column.encode(grid))[at] for each in view.fit.fitted.functions]
+    ends = np.quantile(drawn, [0.05, 0.95], axis=0)
+    inner = axes.fill_between(grid, *ends, color=MAIN, alpha=0.35, linewidth=0)
     x, y = training_points(view, [column])
     dots(axes, x[0], y[at], "black")
     line = axes.plot(grid, summary["mean"], color=MAIN)[0]

@@ -69,6 +69,7 @@ class Walk:
     """Moves an explorer on, in place.
 
     The batches come in a fixed order. Their noise is then periodic, and heats less than that of fresh ones.
+    Injecting less noise to allow for theirs would run cold and memorise rows, and a thermostat is unstable.
     """
 
     def __init__(self, explorer: Explorer, density: LogDensity, rng: np.random.Generator) -> None:

@@ -1,4 +1,7 @@
-"""The hierarchical PyMC model of a description."""
+"""The hierarchical PyMC model of a description.
+
+Weights are non-centred, with every scale sampled. Centred ones do no better on validation rows.
+"""
 
 from typing import Any
 

@@ -149,7 +149,10 @@ def _tries_tight(options: Options, recipe: Recipe, best: Trial | None, trials: T
 
 
 def _explores_from_modes(options: Options, trial: Trial, trials: Trials) -> bool:
-    """Return whether the rows are so precise that Newton's steps may find what explorers alone would miss."""
+    """Return whether the rows are so precise that Newton's steps may find what explorers alone would miss.
+
+    On noisier rows, explorers gain nothing by starting at Laplace modes.
+    """
     allowed = options.start == "auto" and not options.monotone and len(trials.rows) <= TUNING.most_tight_rows
     return allowed and bool(np.all(trial.typical_residual < TUNING.nearly_exact))
 
@@ -209,7 +212,8 @@ def _keep_the_mean(
 def _hierarchy(options: Options, recipe: Recipe, best: Trial | None, y: Array) -> Recipe:
     """Return the recipe with the noise that it will be fitted with.
 
-    Student-t noise of varying scale contains constant normal noise, so nothing need choose.
+    Student-t noise of varying scale contains constant normal noise, so nothing need choose, and
+    plain normal noise does no better on validation rows.
     """
     if best is None or recipe.fixes_noise or not recipe.outcome.noise_can_vary:
         return recipe

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 from workflows.benchmarks.against_catboost import arguments, beside_catboost, geometric_mean, run_missing
@@ -11,6 +12,12 @@ from workflows.benchmarks.everyday_tables import Task, listing
 from workflows.reporting import REPORTS, Report
 
 RESULTS = REPORTS / "benchmarks" / "arena.jsonl"
+LEADERS = {
+    "realmlp_tuned": "tuned RealMLP",
+    "tabicl_2": "TabICL 2",
+    "tabpfn_3": "TabPFN 3",
+    "autogluon": "AutoGluon",
+}
 SHORT = 7000  # Rows. Only shorter tables are fitted at thorough effort.
 
 
@@ -29,6 +36,30 @@ def cut(folder: Path, name: str, validation: bool = False) -> ArenaTask:
     fold = table.pop("fold")
     train, test = (fold == 1, fold == 2) if validation else (fold != 0, fold == 0)
     return ArenaTask(table[train], table[test], entry["target"], entry["task"])
+
+
+def error_against_time(overall: pd.DataFrame) -> Figure:
+    """Ours and plain CatBoost as points. The leaders' times are not known here, so they are lines."""
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for name, title in LEADERS.items():
+        error = overall.at[f"{name} (published)", "error"]
+        axes.axhline(error, color="grey", linewidth=0.8, linestyle="--")
+        axes.annotate(f"{title}, published", (0.42, error), va="bottom", color="dimgrey", fontsize=8)
+    for name, title in {
+        "plain catboost": "default CatBoost",
+        "quick": "quick effort",
+        "nuts": "default",
+    }.items():
+        point = 1 if name == "plain catboost" else overall.at[name, "time"], overall.at[name, "error"]
+        axes.plot(*point, "o", color="C1" if name == "plain catboost" else "C0")
+        axes.annotate(title, point, xytext=(7, 3), textcoords="offset points")
+    axes.set(xscale="log", xlim=(0.4, 10), ylabel="error, over the published CatBoost's")
+    axes.set(xlabel="CPU time of the fit with its checks, over default CatBoost's")
+    axes.set_xticks([0.5, 1, 2, 4, 8], ["0.5", "1", "2", "4", "8"])
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
 
 
 def write_page(folder: Path, runs: pd.DataFrame) -> None:
@@ -65,6 +96,8 @@ def write_page(folder: Path, runs: pd.DataFrame) -> None:
             "as a multiple of plain default CatBoost's on the same CPU.",
             f"Means are geometric. `nuts` is the default fit. CPU: {', '.join(runs['cpu'].unique())}.",
         )
+        if {"nuts", "quick"} <= set(overall.index):
+            report.figure(error_against_time(overall), "Error against time. Lower is better on both.")
         report.table(overall.sort_values("error").rename_axis("method"), 3)
         report.table(each.rename(columns={"seconds_trees": "CatBoost's seconds"}).rename_axis("table"), 3)
 
