@@ -65,6 +65,19 @@ def test_derivatives_match_finite_differences(hidden, flexible):
     np.testing.assert_allclose(shape.run_many(np.array([step, weights]), x)[1], values.outputs)
 
 
+def test_single_precision_draws_in_blocks_match_plain_runs_whatever_the_batch():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3, 700))
+    shape = network(hidden=(16, 16), flexible=True, channels=2, x=x)
+    draws = rng.normal(0, 0.3, (9, shape.size)).astype(np.float32)
+    together = shape.run_many(draws, shape.prepare(x))
+    plain = [shape.run(each.astype(float), shape.prepare(x)).outputs for each in draws]
+    np.testing.assert_allclose(together, plain, atol=2e-6)
+    np.testing.assert_allclose(
+        shape.run_many(draws, shape.prepare(x[:, [5]])), together[..., [5]], atol=1e-12
+    )
+
+
 def test_a_warp_is_centred_and_level_beyond_the_data_even_with_ties():
     values = np.maximum(np.random.default_rng(0).normal(size=(1, 2000)), 0)
     shape = network(1, (), 1, flexible=True, x=values)
