@@ -139,7 +139,7 @@ class Tuning:
     # Its metric.
     matrix_power: float = 0.33  # A coordinate's scale is its mean squared gradient to minus this power.
     other_power: float = 0.25
-    stiff: float = 1e3  # The mean squared gradient past which both powers rise to a half.
+    stiff: float = 1e3  # From a Laplace mode, both powers rise to a half past this mean square.
     most_rotated: int = 96  # Rows or columns of a matrix.
     square_rate: tuple[float, float] = (0.02, 0.0005)  # At which mean squares are forgotten, each step.
     factor_rate: tuple[float, float] = (0.5, 0.05)  # The same for the Kronecker factors, each renewal.

@@ -9,7 +9,7 @@ from ppl_models.answers.correction import IDENTITY, LOG, LOGIT, linked, mean_slo
 from ppl_models.answers.partialling import level_means
 from ppl_models.arrays import Array
 from ppl_models.outcomes import Outcome
-from ppl_models.posterior.functions import FunctionDraw
+from ppl_models.posterior.functions import FunctionDraw, responses_of
 from ppl_models.rows import Rows
 
 _STEP = 1e-3  # Of a finite difference in the network's outputs.
@@ -40,7 +40,7 @@ class ScoreResiduals:
 
     def _means_at(self, x: Array) -> Array:
         """Return the means for one unit of size, as (draw, response, row)."""
-        return np.array([each.response(x, self.rows.sizes) for each in self.functions]) / self.rows.units
+        return responses_of(self.functions, x, self.rows.sizes) / self.rows.units
 
     @cached_property
     def _means_by_draw(self) -> Array:

@@ -41,8 +41,8 @@ class Sampling:
     def schedule(self) -> Schedule:
         """The way to sample."""
         plan = self.plan
-        has_layers, is_fitted = bool(self.choice.recipe.hidden), self.choice.starter is not None
-        return schedule_for(plan.options, plan.budget, has_layers, len(plan.rows), is_fitted)
+        has_layers, at_modes = bool(self.choice.recipe.hidden), self.choice.starter is not None
+        return schedule_for(plan.options, plan.budget, has_layers, len(plan.rows), at_modes)
 
     def run_of(self, rows: Rows, seed: int) -> Run:
         """Return a run of the sampled model on these rows, which has no starts yet."""

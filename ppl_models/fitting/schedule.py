@@ -22,6 +22,7 @@ class Exploring:
     rows: int
     backend: str
     is_fitted: bool = False  # Whether the starts already fit the rows, which easing would undo.
+    at_modes: bool = False  # Whether they are Laplace modes.
 
     @property
     def starts(self) -> int:
@@ -61,7 +62,8 @@ class Exploring:
             warm_up,
             int(steps - warm_up) // chains,
             chains,
-            is_first and not self.is_fitted,
+            is_first and not (self.is_fitted or self.at_modes),
+            self.at_modes,
         )
 
 
@@ -87,12 +89,12 @@ type Schedule = Exploring | LongChains
 
 
 def schedule_for(
-    options: Options, budget: Budget, has_layers: bool, rows: int, is_fitted: bool = False
+    options: Options, budget: Budget, has_layers: bool, rows: int, at_modes: bool = False
 ) -> Schedule:
     """Explore, unless the user gave a shape or a start, or the model has no hidden layer and so one mode."""
     shape: dict[str, Any] = {
         name: int(given) for name in ("tune", "draws") if (given := getattr(options, name))
     }
     if has_layers and options.start == "auto" and not shape and not options.chains:
-        return Exploring(budget, rows, options.backend, is_fitted)
+        return Exploring(budget, rows, options.backend, at_modes=at_modes)
     return LongChains(replace(budget.long_chain, **shape), int(options.chains or budget.effort.explorers))

@@ -82,15 +82,9 @@ class Description:
 
     def log_likelihood(self, weights: Array, hyper: Array, rows: Rows) -> Array:
         """Return (point, row) log likelihoods in the model's units, for arrays that are (point, ...)."""
-        inputs, scaled = self.network.prepare(rows.x), self.scaled(rows)
-        return np.array(
-            [
-                self.likelihood_of(scaled, own_hyper)
-                .log_density(self.network.run(own, inputs).outputs)
-                .sum(axis=0)
-                for own, own_hyper in zip(weights, hyper, strict=True)
-            ]
-        )
+        outputs, scaled = self.network.run_each(weights, self.network.prepare(rows.x)), self.scaled(rows)
+        pairs = zip(outputs, hyper, strict=True)
+        return np.array([self.likelihood_of(scaled, own).log_density(f).sum(axis=0) for f, own in pairs])
 
     def log_jacobian(self, scaled: Rows) -> Array:
         """Return, for each row, what turns its log likelihood into one in the targets' own units."""

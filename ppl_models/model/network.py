@@ -1,5 +1,6 @@
 """The predictor: a chain of terms over one flat vector of weights, with its derivatives in NumPy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -7,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppl_models.arrays import Array
+from ppl_models.arrays import Array, row_chunks
 from ppl_models.errors import InputError
 from ppl_models.model.inputs import Inputs
 from ppl_models.model.terms import TERMS, Blueprint, Direct, Layers, Lookup, Term
 from ppl_models.options.readers import MOST_WEIGHTS
+
+_ROWS_AT_ONCE, _COMPONENTS_AT_ONCE = 512, 32
 
 
 class Pass(NamedTuple):
@@ -222,6 +225,12 @@ class Network:
             else:
                 added.append(value)
         return inputs.finished(sum(added[1:], added[0]))
+
+    def run_each(self, weights: Array, inputs: Inputs) -> Iterator[Array]:
+        """Yield each component's outputs, as `run_many` gives them, holding only a few at a time."""
+        pieces = [inputs.take(chunk) for chunk in row_chunks(inputs.dense.shape[-1], _ROWS_AT_ONCE)]
+        for some in row_chunks(len(weights), _COMPONENTS_AT_ONCE):
+            yield from np.concatenate([self.run_many(weights[some], each) for each in pieces], axis=-1)
 
     def _looked_up(self, term: Lookup, weights: Array, place: Array, x: Array | None) -> Array:
         """Return a lookup's value as all the outputs; or, if it shapes the inputs, added to `x`."""

@@ -89,6 +89,20 @@ def map_draws[T](compute: Callable[[FunctionDraw], T], functions: list[FunctionD
     return [found[id(each)] for each in functions]
 
 
+def responses_of(functions: list[FunctionDraw], x: Array, sizes: Array | None) -> Array:
+    """Return each function's `response`, as (function, response, row).
+
+    Plain draws of one model go through the network together, which shapes each row only once.
+    """
+    first = functions[0].single
+    if any(each.step is not None or each.single.description is not first.description for each in functions):
+        return np.array([each.response(x, sizes) for each in functions])
+    weights = np.vstack([each.single.weights for each in functions])
+    pairs = zip(functions, first.description.network.run_each(weights, first.inputs(x)), strict=True)
+    components = (each.single.components((f + each.added)[None], None, sizes) for each, f in pairs)
+    return np.array([each.outcome.responses(each)[0] for each in components])
+
+
 def widened(functions: list[FunctionDraw], x: Array, posterior: Posterior) -> list[FunctionDraw]:
     """Return draws for these rows, spread as widely as a recalibrated fit's predictions are."""
     ensemble, *others = posterior.ensembles

@@ -38,11 +38,11 @@ class Explorer:
     taken: int = 0
 
     @classmethod
-    def at(cls, point: Array, density: LogDensity, easing: Easing = Easing()) -> Self:
+    def at(cls, point: Array, density: LogDensity, easing: Easing = Easing(), at_mode: bool = False) -> Self:
         """Return an explorer at rest."""
         least = TUNING.first_mean_square * max(easing.power * density.rows, 500)
         mean_square = np.nan_to_num(least + density(point, None, easing)[1] ** 2).clip(max=1e20)
-        metric = Metric.of(density.matrices, mean_square)
+        metric = Metric.of(density.matrices, mean_square, TUNING.stiff if at_mode else np.inf)
         force = math.sqrt(np.mean(metric.scales(1) ** 2 * metric.mean_square))
         return cls(point, np.zeros(len(point), np.float32), metric, TUNING.first_kick / force)
 

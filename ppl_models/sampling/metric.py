@@ -29,9 +29,10 @@ class Metric:
     rotation: Rotation
     factors: Array  # The Kronecker factors, laid out as the axes are.
     mean_square: Array  # Of the gradient along each rotated axis.
+    stiff: float = np.inf  # The mean square past which an axis is whitened fully.
 
     @classmethod
-    def of(cls, matrices: Sequence[Array], mean_square: Array) -> Self:
+    def of(cls, matrices: Sequence[Array], mean_square: Array, stiff: float = np.inf) -> Self:
         """Return a metric that has not yet turned. Each matrix holds the positions of its coordinates."""
         turned = np.concatenate([np.zeros(0, int), *(each.ravel() for each in matrices)])
         order = np.append(turned, np.setdiff1d(np.arange(len(mean_square)), turned))
@@ -39,18 +40,18 @@ class Metric:
         sides = np.where((shapes > 1) & (shapes <= TUNING.most_rotated), shapes, 0)
         axes = np.concatenate([[], *(np.eye(size).ravel() for size in sides.ravel())], dtype=np.float32)
         rotation = Rotation(order, np.hstack([shapes, sides]), axes)
-        return cls(rotation, np.zeros(len(axes)), mean_square[order].astype(np.float32))
+        return cls(rotation, np.zeros(len(axes)), mean_square[order].astype(np.float32), stiff)
 
     def scales(self, batches: float) -> Array:
         """Return each rotated axis's scale. Squared gradients grow with the number of batches.
 
-        A power under a half is steadier than whitening. But precise rows make a few axes so stiff that they
-        would hold back all the others, so stiffness past a limit is whitened fully.
+        A power under a half lets an explorer descend, since far from the posterior a large gradient shows
+        distance and not stiffness. From a mode of precise rows, a few stiff axes would hold back the rest.
         """
         square = self.mean_square / batches
         powers = np.full(len(square), TUNING.other_power, np.float32)
         powers[: self.rotation.shapes[:, :2].prod(axis=1).sum()] = TUNING.matrix_power
-        return (1 + square) ** -powers * (1 + square / TUNING.stiff) ** (powers - 0.5)
+        return (1 + square) ** -powers * (1 + square / self.stiff) ** (powers - 0.5)
 
     def renew(self, gradients: Array, rate: float, velocity: Array) -> None:
         """Learn from (step, coordinate) gradients, and turn the axes. The `velocity` turns with them."""

@@ -20,6 +20,7 @@ class Superchain:
     gap: int  # Its further steps before each chain.
     chains: int
     eased: bool = False  # Whether warm-up begins under an easier likelihood, as suits a fresh start.
+    at_mode: bool = False  # Whether its start is a Laplace mode.
 
     @property
     def backend(self) -> str:
@@ -41,7 +42,11 @@ class Superchain:
 
         compile_steps()
         easing = easing_at(0, density.rows) if self.eased else Easing()
-        explorer = deepcopy(start) if isinstance(start, Explorer) else Explorer.at(start, density, easing)
+        explorer = (
+            deepcopy(start)
+            if isinstance(start, Explorer)
+            else Explorer.at(start, density, easing, self.at_mode)
+        )
         walk = Walk(explorer, density, np.random.default_rng(seed))
         chains, samples = ShortChains(self.nuts, density, len(explorer.point), seed + 1), []
         walk.warm_up(self.warm_up, self.eased)

@@ -7,7 +7,6 @@ import xarray as xr
 
 from ppl_models.arrays import Array, random_rows
 from ppl_models.model.hyperpriors import by_family
-from ppl_models.posterior.functions import FunctionDraw
 from ppl_models.rows import Rows
 from ppl_models.sampling.draws import Draws
 
@@ -88,13 +87,13 @@ def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, x
     predicted = xr.DataArray(draws.responses(rows.x[:, shown]), sample | response, (*_SAMPLE, *response))
     kept, ensemble, rng = random_rows(len(rows), MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
     rows = rows.take(kept)
-    y = rows.y
-    replicas = np.array(
-        [
-            FunctionDraw(ensemble.component(index)).observe(rows.x, rng, rows.sizes)
-            for index in range(len(ensemble.share))
-        ]
+    y, description, inputs = rows.y, draws.description, ensemble.inputs(rows.x)
+    outcome, outputs = (
+        description.outcome.sized(rows.sizes),
+        description.network.run_each(ensemble.weights, inputs),
     )
+    pairs = zip(outputs, ensemble.hyper, strict=True)
+    replicas = np.array([outcome.draw(f, *description.split(hyper)[1:], rng) for f, hyper in pairs])
     cells = {"target": list(draws.description.targets), "row": kept}
     observed = xr.Dataset({"y": (tuple(cells), y.astype(replicas.dtype))}, cells)
     replicated = xr.Dataset(
@@ -105,7 +104,7 @@ def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, x
     log_likelihood = xr.Dataset(
         {"y": ((*_SAMPLE, "row"), draws.log_likelihood(rows))}, sample | {"row": kept}
     )
-    x = draws.description.network.prepare(rows.x).stacked().astype(np.float32)
+    x = inputs.stacked().astype(np.float32)
     constant = xr.Dataset({"x": (("feature", "row"), x)}, {"row": kept})
     if rows.sizes is not None:
         constant[draws.description.outcome.size_role] = "row", rows.sizes

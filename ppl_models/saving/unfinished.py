@@ -35,7 +35,11 @@ from ppl_models.saving.codecs import (
 _SIGNS_OF_DAMAGE = (OSError, EOFError, LookupError, ValueError, BadZipFile, DamageError, UnknownFieldError)
 _POINT = Many(ARRAY)
 _METRIC = Record(
-    Metric, rotation=Record(Rotation, order=ARRAY, shapes=ARRAY, axes=ARRAY), factors=ARRAY, mean_square=ARRAY
+    Metric,
+    rotation=Record(Rotation, order=ARRAY, shapes=ARRAY, axes=ARRAY),
+    factors=ARRAY,
+    mean_square=ARRAY,
+    stiff=NUMBER,
 )
 _RESULTS: dict[type, Codec] = {
     np.ndarray: ARRAY,

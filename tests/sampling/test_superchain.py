@@ -26,11 +26,11 @@ def test_draws_have_a_gaussians_moments_on_every_scale():
     assert sample.statistics["explorer_rejected"].mean() == 0
 
 
-def test_very_stiff_axes_do_not_hold_back_the_soft_ones():
+def test_from_a_mode_very_stiff_axes_do_not_hold_back_the_soft_ones():
     sd = np.repeat([1e-6, 1.0], 20)
     density = LogDensity(lambda point, *_: (-np.sum((point / sd) ** 2) / 2, -point / sd**2))
     start = sd * np.random.default_rng(0).normal(size=40)
-    draws = Superchain(SHORT, 3000, 400, 40).sample(density, start, 0).points[:, -1] / sd
+    draws = Superchain(SHORT, 3000, 400, 40, at_mode=True).sample(density, start, 0).points[:, -1] / sd
     assert_standard_normal(draws, 2)
 
 
