@@ -88,11 +88,8 @@ def row_groups(draws: Draws, rows: Rows, labels: tuple[str, ...]) -> dict[str, x
     kept, ensemble, rng = random_rows(len(rows), MOST_TRACED_ROWS), draws.ensemble, np.random.default_rng(0)
     rows = rows.take(kept)
     y, description, inputs = rows.y, draws.description, ensemble.inputs(rows.x)
-    outcome, outputs = (
-        description.outcome.sized(rows.sizes),
-        description.network.run_each(ensemble.weights, inputs),
-    )
-    pairs = zip(outputs, ensemble.hyper, strict=True)
+    outcome = description.outcome.sized(rows.sizes)
+    pairs = zip(description.network.run_each(ensemble.weights, inputs), ensemble.hyper, strict=True)
     replicas = np.array([outcome.draw(f, *description.split(hyper)[1:], rng) for f, hyper in pairs])
     cells = {"target": list(draws.description.targets), "row": kept}
     observed = xr.Dataset({"y": (tuple(cells), y.astype(replicas.dtype))}, cells)
