@@ -117,7 +117,7 @@ class Tuning:
     # Its dynamics.
     most_unbatched: int = 1536  # Rows.
     batch: int = 1024  # Rows, unless that would make over `most_batches`.
-    most_batches: int = 250
+    most_batches: int = 400
     memory: float = 200  # Steps over which the velocity is forgotten.
     first_memory: float = 10
     memory_growth: float = 0.2  # In each step.

@@ -10,9 +10,10 @@ import pandas as pd
 
 import ppl_models as pp
 from workflows.benchmarks.everyday_tables import Task, catboost
-from workflows.benchmarks.measuring import HARDWARE, command
-from workflows.reporting import Report
+from workflows.benchmarks.measuring import CPU, HARDWARE, command
+from workflows.reporting import REPORTS, Report
 
+RESULTS = REPORTS / "benchmarks" / "scaling.jsonl"
 SHAPES = [(1000, 20), (10_000, 20), (100_000, 20), (1_000_000, 20), (1000, 300)]
 
 
@@ -31,7 +32,7 @@ def measure(rows: int, columns: int, work: Path) -> dict[str, object]:
     task = Task(train, test, "y", "regression")
     (fit_trees, loss), started = catboost(task), time.process_time()
     trees, trees_seconds = fit_trees(), time.process_time() - started
-    found = {
+    return {
         "rows": rows,
         "columns": columns,
         "whole command": whole["CPU seconds"],
@@ -42,8 +43,11 @@ def measure(rows: int, columns: int, work: Path) -> dict[str, object]:
         "RMSE": task.loss(pp.load(work / "model.nc").predict(test)["mean"].to_numpy()),
         "CatBoost's": loss(trees),
     }
-    print(found, stages, flush=True)
-    return found
+
+
+def runs_on_this_cpu() -> dict[tuple[int, int], dict]:
+    runs = map(json.loads, RESULTS.read_text().splitlines() if RESULTS.exists() else [])
+    return {(run["rows"], run["columns"]): run for run in runs if run.pop("cpu") == CPU}
 
 
 def main() -> None:
@@ -58,8 +62,13 @@ def main() -> None:
             " RMSE is from the noiseless truth, on 20,000 fresh rows.",
             HARDWARE,
         )
-        measure(*SHAPES[0], Path(work))  # It fills the cache of compiled code.
-        report.table(pd.DataFrame([measure(*shape, Path(work)) for shape in SHAPES]), 3)
+        if missing := [shape for shape in SHAPES if shape not in runs_on_this_cpu()]:
+            measure(400, 5, Path(work))  # It fills the cache of compiled code.
+        for shape in missing:
+            line = json.dumps({"cpu": CPU} | measure(*shape, Path(work)))
+            with RESULTS.open("a") as file:
+                print(line, file=file)
+        report.table(pd.DataFrame(map(runs_on_this_cpu().get, SHAPES)), 3)
 
 
 if __name__ == "__main__":
