@@ -107,6 +107,8 @@ class Tuning:
     first_raw_sd: float = 0.5
     first_noise_variation: float = 0.03
     first_dispersion: float = 0.3  # Of counts. From far below, the network would fit their noise first.
+    wild_target: float = 8.0  # Sds of the usual targets, past which Student's t starts with this tail:
+    first_wild_tail: float = 2.0
     first_trend: float = 0.02
     first_kick: float = 0.045  # The step times the root mean square of the force.
     first_blur: float = 0.25  # In sds of the target.

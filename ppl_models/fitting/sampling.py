@@ -75,9 +75,12 @@ class Sampling:
         plan, starter = self.plan, self.choice.starter
         places = [(run, plan.seed(Stream.STARTS, run.seed, at)) for run in runs for at in range(count)]
         if starter is None or plan.options.start == "prior":
-            fresh = prior_start if plan.options.start == "prior" else explorer_start
             for run, seed in places:
-                run.starts.append(fresh(run.target.description, seed))
+                description, rows = run.target.description, run.target.rows
+                from_prior = plan.options.start == "prior"
+                run.starts.append(
+                    prior_start(description, seed) if from_prior else explorer_start(description, seed, rows)
+                )
             return
         plain = self.choice.recipe.plain()
         tasks = [

@@ -59,12 +59,13 @@ def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
     return description.draw_weights(hyper, rng), hyper
 
 
-def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
+def explorer_start(description: Description, seed: int, rows: Rows | None = None) -> tuple[Array, Array]:
     """Return small weights, from which no unit saturates, under wide noise that is nearly constant and
     normal.
 
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
     Strong warps would hide a precise relation between many inputs, and a strong trend would take the season.
+    If `rows` hold wild targets, tails start heavy, or the first descent would bend the curve towards them.
     """
     warps = sum(len(term.names) for term in description.network.terms if isinstance(term, InputWarp))
     special = {NOISE_CLASS: TUNING.first_noise_variation, ALL_WARPS: 1 / max(warps, 1)}
@@ -75,6 +76,9 @@ def explorer_start(description: Description, seed: int) -> tuple[Array, Array]:
     first[description.hyper_slices["tail"]] = (
         TUNING.first_dispersion if outcome.tail_is_dispersion else outcome.first_tail
     )
+    if rows is not None and outcome.family == "student":
+        is_wild = np.abs(outcome.to_model(rows.y)).max(axis=1) > TUNING.wild_target
+        first[description.hyper_slices["tail"]][is_wild] = TUNING.first_wild_tail
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
     raw = TUNING.first_raw_sd * np.random.default_rng(seed).standard_normal(description.network.size)
     return description.from_raw(raw, hyper), hyper
