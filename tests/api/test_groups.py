@@ -72,7 +72,10 @@ def test_a_new_level_is_the_least_certain_and_its_intervals_cover(grouped, decla
     spread = (train["y"] - truth(train)).groupby(train["site"]).mean().std()
     new = sites(1000, 1, seed=1, spread=spread)  # Twenty sites give the true spread only to 16%.
     assert fit.predict(new)["sd"].mean() == pytest.approx(spread, rel=0.25)
-    assert fit.predict(train)["sd"].max() < 0.3
+    # Varying noise can widen a single odd row, so the largest sd of a known level has no tight bound.
+    known = fit.predict(train)["sd"]
+    assert known.quantile(0.95) < 0.3
+    assert known.max() < fit.predict(new)["sd"].min()
     assert 0.84 < fit.score(new)["coverage"] < 0.97
 
 
