@@ -18,7 +18,7 @@ from ppl_models.sampling.explorer import Readings
 FEWEST_DRAWS = 50  # In a chain that must find its own way.
 _FEWEST_FROM_EXPLORER = 16
 PREDICTIONS = "training rows"
-RHAT_LIMIT, _OTHER_RHAT_LIMIT = 1.05, 1.1
+_RHAT_LIMIT, _OTHER_RHAT_LIMIT = 1.05, 1.1
 _NESTED_ALLOWANCE = 2.5  # Over many rows, the variance between starts reaches this times its expectation.
 _FEWEST_EFFECTIVE = 100
 MOST_DIVERGENT, FAILED_DIVERGENT = 0.02, 0.25
@@ -98,7 +98,7 @@ def chain_convergence(draws: Draws, probes: Probes, log_likelihood: Array, masks
     # Short chains are each about one draw, so starts that agree perfectly still differ by their chance.
     allowance = _NESTED_ALLOWANCE / nested if nested > 1 else 0
     agree = all(
-        value**2 <= (RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) ** 2 + allowance
+        value**2 <= (_RHAT_LIMIT if name == PREDICTIONS else _OTHER_RHAT_LIMIT) ** 2 + allowance
         for name, value in rhat.items()
     )
     enough = ess[PREDICTIONS] >= min(_FEWEST_EFFECTIVE, draws.shape[0] / 2 if nested > 1 else np.inf)

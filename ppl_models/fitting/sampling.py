@@ -74,10 +74,10 @@ class Sampling:
         """Give each run its starts. With a starter, they are at Laplace modes of its own rows."""
         plan, starter = self.plan, self.choice.starter
         places = [(run, plan.seed(Stream.STARTS, run.seed, at)) for run in runs for at in range(count)]
-        if starter is None or plan.options.start == "prior":
+        from_prior = plan.options.start == "prior"
+        if starter is None or from_prior:
             for run, seed in places:
                 description, rows = run.target.description, run.target.rows
-                from_prior = plan.options.start == "prior"
                 run.starts.append(
                     prior_start(description, seed) if from_prior else explorer_start(description, seed, rows)
                 )

@@ -201,8 +201,7 @@ class NumberForecast(Forecast):
         return np.where(sides == 0, self.y, self.mean + sides * sd * hazard), self.sd
 
     def plain_guess(self, training: Rows, rows: Rows) -> Array:
-        known, sizes = training.units, rows.units
-        return np.outer(training.y @ training.counts / (known @ training.counts), sizes)
+        return np.outer(training.y @ training.counts / (training.units @ training.counts), rows.units)
 
     def losses(self, mean: Array) -> tuple[Array, float]:
         return self.errors(mean) ** 2, 0.5

@@ -141,7 +141,7 @@ def typical_size(rows: Rows) -> float:
 
 def typical_rates(request: Request, rows: Rows) -> Array:
     """Return each target's mean for a row of size 1."""
-    return np.array([values.mean() for values in request.inside(rows.y)]) / (rows.units.mean())
+    return np.array([values.mean() for values in request.inside(rows.y)]) / rows.units.mean()
 
 
 def diagonal_roots(information: Array, f: Array) -> Array:

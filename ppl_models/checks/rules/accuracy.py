@@ -22,7 +22,7 @@ from ppl_models.findings.finding import (
 
 _LARGE_LEAD, _DISTRUSTED_LOSS = 0.25, 0.5  # Nats a row.
 # Of the network's error over a baseline's. Well-tuned trees are a few percent better than ours.
-WORSE, SURELY_WORSE, FAR_WORSE = 1.04, 1.15, 1.5
+WORSE, _SURELY_WORSE, FAR_WORSE = 1.04, 1.15, 1.5
 _LEAST_SKILL = 0.01  # Share of a plain guess's loss.
 _SKILL_IN_GROUPS = 0.05  # Nats a row.
 _ALIKE_ERRORS = 0.3
@@ -34,7 +34,7 @@ def _level(baseline: Baseline) -> str:
     if baseline.gain < -2 * baseline.error - _DISTRUSTED_LOSS or np.log(ratio / FAR_WORSE) > 2 * error:
         return DISTRUST
     if baseline.name == TREES:
-        worse = ratio > SURELY_WORSE or (ratio > WORSE and np.log(ratio) > error)
+        worse = ratio > _SURELY_WORSE or (ratio > WORSE and np.log(ratio) > error)
     else:  # Simpler baselines lead only by chance, or by much.
         worse = ratio > WORSE and np.log(ratio) > 2 * error
     return CAUTION if baseline.wins or worse else TRUST
