@@ -91,10 +91,10 @@ type Schedule = Exploring | LongChains
 def schedule_for(
     options: Options, budget: Budget, has_layers: bool, rows: int, at_modes: bool = False
 ) -> Schedule:
-    """Explore, unless the user gave a shape or a start, or the model has no hidden layer and so one mode."""
+    """Explore, unless the user asked for plain NUTS, or the model has no hidden layer and so one mode."""
+    if has_layers and not options.asks_for_plain_nuts:
+        return Exploring(budget, rows, options.backend, at_modes=at_modes)
     shape: dict[str, Any] = {
         name: int(given) for name in ("tune", "draws") if (given := getattr(options, name))
     }
-    if has_layers and options.start == "auto" and not shape and not options.chains:
-        return Exploring(budget, rows, options.backend, at_modes=at_modes)
     return LongChains(replace(budget.long_chain, **shape), int(options.chains or budget.effort.explorers))

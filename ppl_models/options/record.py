@@ -237,6 +237,11 @@ class Options:
         """Whether the user asked for a model that is linear in its weights."""
         return self.hidden == () or self.basis is not None
 
+    @property
+    def asks_for_plain_nuts(self) -> bool:
+        """Whether the user gave the chains a shape or a start, which leaves the explorers out."""
+        return self.start != "auto" or bool(self.chains or self.tune or self.draws)
+
     def as_saved(self) -> dict[str, Any]:
         """Return the options that repeat the fit, as plain JSON values."""
         saved = {name: getattr(self, name) for name, each in FIELDS.items() if each.metadata["saved"]}

@@ -115,7 +115,7 @@ def choose(
     plain = replace(model.plain(), hidden=deep) if from_modes else model.plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
-    if not _tries_tight(options, recipe, best, trials, weights):
+    if not _tries_tight(options, model, best, trials, weights):
         return Choice(model, training, None, tuple(tried))
     tightened = _tightened(training, weights <= TUNING.most_tight_weights)
     loose, tight = trials.run([(plain, training), (plain, tightened)])
@@ -123,20 +123,20 @@ def choose(
     model, starter = _hierarchy(options, recipe, best, y), None if _overfits(best, line) else best
     if options.method == "laplace" or options.start == "laplace":
         training = best.training
-    elif from_modes and starter is tight:
+    elif from_modes and starter is tight and _is_nearly_exact(tight):
         model = replace(model, hidden=deep)
     else:
         starter = None
     return Choice(model, training, starter, (*tried, loose, tight))
 
 
-def _tries_tight(options: Options, recipe: Recipe, best: Trial | None, trials: Trials, weights: int) -> bool:
+def _tries_tight(options: Options, model: Recipe, best: Trial | None, trials: Trials, weights: int) -> bool:
     """Return whether tight members are worth a trial, given the `best` probe."""
     rows = len(trials.rows)
     cheap = rows * weights**2 <= TUNING.cheap_work
     if cheap if options.method == "laplace" else options.start == "laplace":
         return True
-    if best is None or not recipe.outcome.has_noise or weights > TUNING.most_tight_weights:
+    if best is None or not model.outcome.has_noise or weights > TUNING.most_tight_weights:
         return False
     limit = TUNING.precise if rows <= TUNING.precise_rows else TUNING.very_precise
     if options.effort == "quick" or np.all(best.typical_residual >= limit):
@@ -144,8 +144,7 @@ def _tries_tight(options: Options, recipe: Recipe, best: Trial | None, trials: T
     if options.method == "laplace" or _explores_from_modes(options, best, trials):
         return True
     # A closer fit might lower a noise floor that is near the residuals.
-    floor = _hierarchy(options, recipe, best, trials.rows.y).floor
-    return bool(floor) and any(floor > TUNING.binding_floor * best.typical_residual)
+    return bool(model.floor) and any(model.floor > TUNING.binding_floor * best.typical_residual)
 
 
 def _explores_from_modes(options: Options, trial: Trial, trials: Trials) -> bool:
@@ -153,8 +152,13 @@ def _explores_from_modes(options: Options, trial: Trial, trials: Trials) -> bool
 
     On noisier rows, explorers gain nothing by starting at Laplace modes.
     """
-    allowed = options.start == "auto" and not options.monotone and len(trials.rows) <= TUNING.most_tight_rows
-    return allowed and bool(np.all(trial.typical_residual < TUNING.nearly_exact))
+    if options.asks_for_plain_nuts or options.monotone or len(trials.rows) > TUNING.most_tight_rows:
+        return False
+    return _is_nearly_exact(trial)
+
+
+def _is_nearly_exact(trial: Trial) -> bool:
+    return bool(np.all(trial.typical_residual < TUNING.nearly_exact))
 
 
 def _probes(options: Options, base: Recipe, trials: Trials) -> list[Recipe]:

@@ -42,13 +42,13 @@ def test_a_member_is_passed_over_when_its_noise_is_far_below_the_held_out_errors
     )
 
 
-def choice_for(noise, training, start="laplace", curve=lambda x: np.sin(3 * x[0]) + x[1]):
+def choice_for(noise, training, start="laplace", curve=lambda x: np.sin(3 * x[0]) + x[1], **options):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6, 120))
     rows = Rows(x, (curve(x) + noise * rng.normal(size=120))[None])
     layout = Layout(tuple("abcdef"), tuple(range(6)), ("y",))
     trials = Trials(layout, rows, make_folds(rows, np.zeros(120), 4, 0)[:2], Workers(), 0)
-    return choose(Options(start=start), Recipe(hidden=(12,)), trials, training, (16,))
+    return choose(Options(start=start, **options), Recipe(hidden=(12,)), trials, training, (16,))
 
 
 def test_tight_starts_are_kept_on_precise_data_and_refused_where_they_memorise():
@@ -65,7 +65,9 @@ def test_explorers_start_at_tight_modes_only_on_nearly_exact_rows():
     exact, noisy = (choice_for(noise, training, "auto", ripples) for noise in (0.002, 1.0))
     assert exact.starter.training.start == "tight"
     assert (exact.recipe.hidden, exact.training.start) == ((16,), "loose")
-    assert (noisy.starter, noisy.recipe.hidden) == (None, (12,))
+    plain_nuts = choice_for(0.002, training, "auto", ripples, draws=100)
+    for choice in (noisy, plain_nuts):
+        assert (choice.starter, choice.recipe.hidden) == (None, (12,))
 
 
 def test_no_member_starts_a_chain_when_even_the_loose_ones_overfit():

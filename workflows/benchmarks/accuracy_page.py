@@ -9,7 +9,6 @@ from workflows.reporting import Report, panels
 _MEANS = ("log_density", "rmse", "coverage", "accuracy", "divergent", "rerun_error")
 _MIXING = ("effective_draws", "sampling_seconds")
 _MARKS = dict(zip(OURS, ("oC0", "sC0", "vC0", "^C0"), strict=True)) | {
-    "release-0.1": "hC9",
     "hand-written": "DC1",
     "bde": "PC3",
     "laplace-torch": "XC2",
@@ -87,9 +86,9 @@ def write_page(runs: pd.DataFrame) -> None:
         report.say(
             "Means over the first standard splits, and median times. `error` is the log density's standard"
             " error over splits, or over test rows where there is one split. `nuts` is the default fit;"
-            " `laplace`, `quick` and `thorough` change one option, and `release-0.1` is the default fit of"
-            " that release. Our times include choosing the model and every check, in a process that has"
-            " fitted before. A peer's time is that of one fit and its predictions.",
+            " `laplace`, `quick` and `thorough` change one option. Our times include choosing the model"
+            " and every check, in a process that has fitted before."
+            " A peer's time is that of one fit and its predictions.",
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(

@@ -50,12 +50,18 @@ def wild_targets() -> str:
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(-2, 2, (2120, 2)), columns=["x1", "x2"])
     table["y"] = np.sin(2 * table["x1"]) + 0.5 * table["x2"] + rng.normal(0, 0.1, len(table))
-    wild = table[:120].copy()
-    wild.loc[:5, "y"] = rng.uniform(-50, 50, 6)
-    clean, spoiled = (pp.fit(rows, "y").score(table[120:])["rmse"] for rows in (table[:120], wild))
+    train, fresh, sizes = table[:120], table[120:], rng.uniform(5, 50, 6)
+
+    def error(wild: np.ndarray, **options: str) -> float:
+        spoiled = train.assign(y=np.r_[wild, train["y"][len(wild) :]])
+        return pp.fit(spoiled, "y", **options).score(fresh)["rmse"]
+
+    clean = error(sizes[:0])
     return (
-        f"With 6 of 120 targets replaced by wild values, RMSE on clean fresh rows is {spoiled / clean:.2f}"
-        " times that of a fit to clean data."
+        "With 6 of 120 targets replaced by wild values on both sides, RMSE on clean fresh rows is"
+        f" {error(sizes * [1, -1, 1, -1, 1, -1]) / clean:.2f} times that of a fit to clean data."
+        f" With all six on one side, they are taken for a real tail, and it is {error(sizes) / clean:.2f}"
+        f' times, or {error(sizes, likelihood="student") / clean:.2f} with `likelihood="student"`.'
     )
 
 
