@@ -50,6 +50,19 @@ def test_a_region_of_poor_coverage_is_named():
     assert any("highest third of 'x2'" in reason for reason in verdict.reasons)
 
 
+def test_one_unusual_group_is_not_a_region_of_poor_coverage():
+    rng = np.random.default_rng(0)
+    site, x = np.repeat(np.arange(30), 15), rng.normal(size=450)
+    effects = np.append(rng.normal(size=29), 3.5)
+    table = pd.DataFrame({"site": site, "x": x, "y": x + effects[site] + rng.normal(0, 0.2, 450)})
+    fit = pp.fit(table, "y", groups="site", method="laplace", hidden=(), likelihood="normal")
+    held_out = fit.record.held_out
+    unusual = site[held_out.rows] == 29
+    assert unusual.sum() >= 12
+    assert np.all(held_out.forecast.pit[0, unusual] > 0.95)
+    assert "poor-region" not in [each.code for each in fit.verdict.findings]
+
+
 def test_collapsed_noise_is_distrusted(nuts_fit):
     checks, ensemble = nuts_fit.record.checks, nuts_fit.fitted.posterior.ensembles[0].component(0)
     ensemble.hyper[:, ensemble.description.hyper_slices["noise"]] /= 20
