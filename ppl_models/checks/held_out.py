@@ -56,10 +56,9 @@ class HeldOut:
             return
         band = np.searchsorted(np.quantile(ahead, np.arange(1, _HORIZONS) / _HORIZONS), ahead)
         for within in (band == number for number in np.unique(band)):
-            yield (
-                f"{ahead[within].min():.4g} to {ahead[within].max():.4g}{horizon_unit(encoder)} ahead",
-                within,
-            )
+            first, last = f"{ahead[within].min():.4g}", f"{ahead[within].max():.4g}"
+            span = first if first == last else f"{first} to {last}"
+            yield f"{span}{horizon_unit(encoder)} ahead", within
 
     def scored(self, rows: Rows, encoder: Encoder) -> "HeldOut":
         """Return a copy with the scores of its own forecasts. `rows` are the training rows."""

@@ -50,7 +50,8 @@ def _against(f: Any) -> str:
 
 def _total(f: Any) -> str:
     way = "much" if f.bias > 0 else "little"
-    return f"Predictions{_of(f.response)} for the {f.rows} add up to {abs(f.bias):.0%} too {way}"
+    miss = "their total" if round(f.bias, 2) == 0 else f"{abs(f.bias):.0%} too {way}"
+    return f"Predictions{_of(f.response)} for the {f.rows} add up to {miss}"
 
 
 def _confidence(f: Any) -> str:
@@ -255,7 +256,7 @@ REMEDIES: dict[str, Wording] = {
     "use-baseline": lambda f: f"Use the {f.baseline} instead.",
     "use-contrast": lambda f: "For the size of an effect, use `contrast()`, which is corrected.",
     "use-medians": lambda f: "Rely on medians and on chances of passing a value, not on means.",
-    "use-draws": lambda f: "Gather more rows, and meanwhile give any total with its range.",
+    "use-draws": lambda f: "Give any total with its range, which only more rows can narrow.",
     "more-rows": lambda f: "Gather more rows.",
     "more-groups": lambda f: "Gather more groups, or predict only for those that it knows.",
     "more-of-class": lambda f: "Gather more of them, or merge them with another class.",

@@ -10,6 +10,7 @@ import pyarrow
 
 from ppl_models.files.table import Table
 from ppl_models.files.text import distinct_texts, values_by_row
+from ppl_models.spelling import spelled
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
@@ -80,8 +81,8 @@ def read_days(
         order, century = _order(table, column, codes, texts, style), century or _century(texts)
         parsed = _parse(texts, order, century or USUAL_CENTURY)
         days, offsets = (values_by_row(codes, each, np.nan) for each in parsed)
-        problem = (
-            "is not a date. Correct it or leave it blank, or name the column in --categorical or --ignore."
+        problem = "is not a date. " + spelled(
+            "Correct it or leave it blank, or name the column in `categorical` or `ignore`."
         )
         table.set_aside(column, np.isnan(days) & (codes >= 0), problem, strays)
     minutes = np.round(offsets * 1440)
@@ -134,9 +135,9 @@ def _parse(texts: list[str], order: str | None, century: int) -> tuple[np.ndarra
 
     pandas parses each shape of text by one format.
     """
-    spelled = pd.Series([_spelled_out(text, order, century) for text in texts], dtype="string[pyarrow]")
+    in_full = pd.Series([_spelled_out(text, order, century) for text in texts], dtype="string[pyarrow]")
     days, offsets = np.full((2, len(texts)), np.nan)
-    for _, alike in spelled.groupby(spelled.str.replace(r"\d", "0", regex=True)):
+    for _, alike in in_full.groupby(in_full.str.replace(r"\d", "0", regex=True)):
         parts = next(filter(None, map(_DATE.fullmatch, alike)), None)
         if parts and parts[0]:
             clocks = alike.str[: max(parts.end("day"), parts.end("clock"))]

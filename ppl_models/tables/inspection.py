@@ -94,9 +94,8 @@ def inspect_table(
             blanks = int(np.sum(distinct_texts(table.frame[name])[0] < 0))
             notes.append(ColumnNote(name, "left out", blanks, column))
             if not column.startswith((IGNORED, GIVES)):
-                table.notes.append(
-                    f"Left out {name!r}: {column}." + ("" if column == "all blank" else " --keep uses it.")
-                )
+                remedy = "" if column == "all blank" else spelled(" Name it in `keep` to use it.")
+                table.notes.append(f"Left out {name!r}: {column}.{remedy}")
         else:
             notes.append(ColumnNote(name, column.role, column.blanks, _summary(column, encoder, rows)))
     mark = "," if "," in table.decimal_marks.values() else "."

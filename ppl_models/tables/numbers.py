@@ -14,6 +14,7 @@ import pyarrow.compute
 from ppl_models.arrays import Array
 from ppl_models.files.table import Table
 from ppl_models.files.text import MISSING_MARKERS, Percent, distinct_texts, values_by_row
+from ppl_models.spelling import spelled
 
 SECONDS, FRACTION = "s", "as a fraction of 100%"
 CURRENCIES = "$€£¥₹"
@@ -187,7 +188,7 @@ def _written_numbers(
     for code, text in enumerate(texts):
         if written[code] is None and _INFINITE.fullmatch(text):
             raise table.fault(column, (codes == code).argmax(), "is infinite. Correct it or leave it blank.")
-    remedy = "" if style else ", or name the column in --categorical or --ignore"
+    remedy = "" if style else spelled(", or name the column in `categorical` or `ignore`")
     unread = values_by_row(codes, [part is None for part in written], False, bool)
     table.set_aside(column, unread, f"is not a number. Correct it or leave it blank{remedy}.", strays)
 

@@ -10,6 +10,7 @@ from ppl_models.arrays import Array
 from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import MISSING_LABELS, distinct_texts, values_by_row
+from ppl_models.spelling import spelled
 from ppl_models.tables import dates
 from ppl_models.tables.columns import Category, Column, Date, Group, Number
 from ppl_models.tables.free_text import Text
@@ -108,7 +109,7 @@ def _learn(table: Table, name: str, options: ColumnOptions) -> Column | str:
     if len(spellings) > distinct:
         table.notes.append(
             f"In {name!r}, labels that differ only in letter case or style of quote are one;"
-            " --categorical keeps them apart."
+            + spelled(" naming it in `categorical` keeps them apart.")
         )
     if not declared and numeric_share(cells) > 0.2:
         table.notes.append(f"{name!r} mixes numbers with text, and is read as categories.")

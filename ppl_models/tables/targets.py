@@ -12,6 +12,7 @@ from ppl_models.files import limits
 from ppl_models.files.table import Table
 from ppl_models.files.text import MISSING_LABELS, distinct_texts, listed, tidy, values_by_row
 from ppl_models.outcomes.forecast import ClassForecast, Forecast, prefixes
+from ppl_models.spelling import spelled
 from ppl_models.tables import dates
 from ppl_models.tables.columns import is_ordered, match_labels, merge_spellings
 from ppl_models.tables.markers import blanked
@@ -269,7 +270,7 @@ def _learn_target(table: Table, name: str, task: str) -> Targets:
             ):
                 table.notes.append(
                     f"{name!r} has only {len(levels)} whole-number values and is fitted as a number. "
-                    "If they are class codes, give --task classification."
+                    + spelled("If they are class codes, give `task='classification'`.")
                 )
             return Targets((name,), (style.unit,), marks=(style.mark,))
         return _classes(name, [tidy(level) for level in levels], "number")
