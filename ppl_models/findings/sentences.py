@@ -276,8 +276,8 @@ REMEDIES: dict[str, Wording] = {
     "name-time": lambda f: f"To predict later rows, refit with `time={f.time!r}`.",
     "name-bounds": lambda f: f"If the target cannot pass them, refit with `bounds={tuple(f.bounds)!r}`.",
     "drop-leak": lambda f: f"If it is not known at prediction, refit with `ignore={f.ignore!r}`.",
-    "drop-twins": lambda f: f"To read the effect of one, refit with `ignore={f.ignore!r}`.",
-    "drop-related": lambda f: "To read the effect of one, refit and `ignore` those that go with it.",
+    "drop-twins": lambda f: f"To read one such input's effect, refit with `ignore={f.ignore!r}`.",
+    "drop-related": lambda f: "To read one such input's effect, refit and `ignore` those that go with it.",
     "drop-copies": lambda f: "Unless they are separate observations, remove the copies.",
     "blank-markers": lambda f: (
         f"If they are markers, blank them. If they are real, refit with `keep={f.keep!r}`."
