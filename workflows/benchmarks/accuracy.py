@@ -92,7 +92,7 @@ def main() -> None:
         default=("nuts", "laplace"),
         choices=[*OURS, *peers.REGRESSORS | peers.CLASSIFIERS],
     )
-    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--splits", type=int, default=1)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     RESULTS.parent.mkdir(parents=True, exist_ok=True)

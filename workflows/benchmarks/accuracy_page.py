@@ -79,8 +79,9 @@ def _in_order(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
 def write_page(runs: pd.DataFrame) -> None:
     runs = runs.reindex(columns=runs.columns.union([*_MEANS, *_MIXING]))
     table = summarise(runs)
+    beside_ours = runs[runs["cpu"].isin(runs.loc[runs["method"].isin(OURS), "cpu"])]
     timed = table.join(
-        runs.pivot_table("seconds", ["table", "method"], "cpu", "median").add_prefix("seconds on ")
+        beside_ours.pivot_table("seconds", ["table", "method"], "cpu", "median").add_prefix("seconds on ")
     )
     with Report("benchmarks/accuracy", "Accuracy and time, beside peers", arguments="DATA") as report:
         report.say(
@@ -88,7 +89,7 @@ def write_page(runs: pd.DataFrame) -> None:
             " error over splits, or over test rows where there is one split. `nuts` is the default fit;"
             " `laplace`, `quick` and `thorough` change one option. Our times include choosing the model"
             " and every check, in a process that has fitted before."
-            " A peer's time is that of one fit and its predictions.",
+            " A peer's time is that of one fit and its predictions, and is shown if it ran on our CPU.",
         )
         if shown := [name for name in REGRESSION[:3] if name in table.index]:
             report.figure(
