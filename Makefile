@@ -74,5 +74,5 @@ $(UV):
 .peers/installed: pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing .peers
 	echo 'pandas>=3.1' > .peers/overrides.txt
-	$(UV) pip install --quiet --python .peers --overrides .peers/overrides.txt --editable . --group peers
+	$(UV) pip install --quiet --compile-bytecode --python .peers --overrides .peers/overrides.txt --editable . --group peers
 	touch $@

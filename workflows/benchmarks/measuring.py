@@ -42,7 +42,8 @@ def python(*arguments: object, **environment: str) -> dict[str, float]:
     process = psutil.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
-        env=os.environ | environment,
+        # An installed package has its bytecode, so compiling it anew is no part of a command's time.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
     )
     while process.poll() is None:
         with suppress(psutil.Error):
