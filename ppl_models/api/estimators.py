@@ -151,8 +151,7 @@ class _Network(BaseEstimator):
 class BNNRegressor(RegressorMixin, _Network):
     """A scikit-learn regressor. After fitting, `result_` is the `Result`, with its verdict and report.
 
-    Parameters
-    ----------
+    Its parameters are the options of `fit`.
 
     Examples
     --------
@@ -214,8 +213,7 @@ class BNNRegressor(RegressorMixin, _Network):
 class BNNClassifier(ClassifierMixin, _Network):
     """A scikit-learn classifier. After fitting, `result_` is the `Result`, with its verdict and report.
 
-    Parameters
-    ----------
+    Its parameters are the options of `fit`.
 
     Examples
     --------

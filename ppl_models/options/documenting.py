@@ -7,7 +7,7 @@ from typing import Any
 
 from ppl_models.options.record import FIELDS, HELP
 
-_BEFORE = "\n\nExamples\n"
+_BEFORE, _HEADING = "\n\nExamples\n", "\n\nParameters\n----------"
 
 
 def documented[T: Callable[..., Any]](*further: str) -> Callable[[T], T]:
@@ -32,7 +32,8 @@ def documented[T: Callable[..., Any]](*further: str) -> Callable[[T], T]:
             for name in parameters
             if name in HELP and f"\n{name}\n" not in text
         ]
-        target.__doc__ = text.replace(_BEFORE, "".join(entries) + _BEFORE)
+        heading = "" if _HEADING in text else _HEADING
+        target.__doc__ = text.replace(_BEFORE, heading + "".join(entries) + _BEFORE)
         return target
 
     return decorate
