@@ -115,7 +115,7 @@ def choose(
     plain = replace(model.plain(), hidden=deep) if from_modes else model.plain()
     # Tight members need the exact curvature, whose cost grows with the rows and the square of the weights.
     weights = describe(plain, trials.layout, trials.rows).network.size
-    if not _tries_tight(options, model, best, trials, weights):
+    if not _tries_tight(options, model, best, len(trials.rows), weights, from_modes):
         return Choice(model, training, None, tuple(tried))
     tightened = _tightened(training, weights <= TUNING.most_tight_weights)
     loose, tight = trials.run([(plain, training), (plain, tightened)])
@@ -130,9 +130,10 @@ def choose(
     return Choice(model, training, starter, (*tried, loose, tight))
 
 
-def _tries_tight(options: Options, model: Recipe, best: Trial | None, trials: Trials, weights: int) -> bool:
+def _tries_tight(
+    options: Options, model: Recipe, best: Trial | None, rows: int, weights: int, from_modes: bool
+) -> bool:
     """Return whether tight members are worth a trial, given the `best` probe."""
-    rows = len(trials.rows)
     cheap = rows * weights**2 <= TUNING.cheap_work
     if cheap if options.method == "laplace" else options.start == "laplace":
         return True
@@ -141,7 +142,7 @@ def _tries_tight(options: Options, model: Recipe, best: Trial | None, trials: Tr
     limit = TUNING.precise if rows <= TUNING.precise_rows else TUNING.very_precise
     if options.effort == "quick" or np.all(best.typical_residual >= limit):
         return False
-    if options.method == "laplace" or _explores_from_modes(options, best, trials):
+    if options.method == "laplace" or from_modes:
         return True
     # A closer fit might lower a noise floor that is near the residuals.
     return bool(model.floor) and any(model.floor > TUNING.binding_floor * best.typical_residual)
