@@ -75,13 +75,18 @@ def shared_positions(numbers: Sequence[Array]) -> list[Array]:
 def mean_and_error(
     values: Array, clusters: Array | None = None, weights: Array | None = None
 ) -> tuple[float, float]:
-    """Return a mean over rows and its standard error. Rows of one cluster count as dependent."""
+    """Return a mean over rows and its standard error. Rows of one cluster count as dependent.
+
+    A lone cluster cannot show how clusters differ, so it is worth only as much as one of its rows.
+    """
     shares = np.ones(len(values)) if weights is None else weights / weights.mean()
     if not np.isfinite(values).all():
         return float(np.mean(shares * np.nan_to_num(values).clip(-1e9, 1e9))), 0.0
     mean = np.mean(shares * values)
     centred = shares * (values - mean)
     sums = centred if clusters is None else np.bincount(np.unique(clusters, return_inverse=True)[1], centred)
+    if len(sums) == 1:
+        return float(mean), float(np.sqrt(centred @ centred / max(len(values) - 1, 1)))
     return float(mean), float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / len(values))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ppl_models.arrays import levels_of
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.baselines import Baseline
 from ppl_models.checks.held_out import HeldOut
@@ -28,7 +29,10 @@ def with_structure(encoder: Encoder, table: Table, rows: Rows, training: Rows) -
     levels = encoder.identities(table)
     for feature, column in encoder.first_features:
         if isinstance(column, Group) and feature in levels and _gives_groups(training, feature):
-            rows = replace(rows, groups=np.unique(levels[feature], return_inverse=True)[1])
+            groups = np.unique(levels[feature], return_inverse=True)[1]
+            # The rows of one known group speak for that group alone, so each of them counts.
+            if groups.any() or levels_of(rows.x[feature])[0] < 0:
+                rows = replace(rows, groups=groups)
         if column.name == encoder.time and not isinstance(column, Category):
             times = column.read(table)
             rows = rows if np.isnan(times).any() else replace(rows, times=times)

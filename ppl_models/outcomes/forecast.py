@@ -236,9 +236,6 @@ class NumberForecast(Forecast):
     ) -> Calibration:
         scores, weights = normal_scores(self.pit), self.row_weights
         named = list(zip(targets, scores, strict=True))
-        if clusters is not None:
-            # One cluster's rows miss together, as one cluster in ten should, so they show nothing alone.
-            regions = {name: rows for name, rows in regions.items() if np.ptp(clusters[rows])}
         parts, searched = [], len(regions) * len(named)
         for target, values in named:
             for name, rows in regions.items():

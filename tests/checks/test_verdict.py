@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ppl_models as pp
+from ppl_models.arrays import mean_and_error
 from ppl_models.checks.advice import Advice
 from ppl_models.checks.criticism import error_over_claim
 from ppl_models.checks.verdict import Verdict
@@ -50,12 +51,36 @@ def test_a_region_of_poor_coverage_is_named():
     assert any("highest third of 'x2'" in reason for reason in verdict.reasons)
 
 
-def test_one_unusual_group_is_not_a_region_of_poor_coverage():
+@pytest.fixture(scope="module")
+def sites():
     rng = np.random.default_rng(0)
     site, x = np.repeat(np.arange(30), 15), rng.normal(size=450)
     effects = np.append(rng.normal(size=29), 3.5)
     table = pd.DataFrame({"site": site, "x": x, "y": x + effects[site] + rng.normal(0, 0.2, 450)})
-    fit = pp.fit(table, "y", groups="site", method="laplace", hidden=(), likelihood="normal")
+    return pp.fit(table, "y", groups="site", method="laplace", hidden=(), likelihood="normal"), site, effects
+
+
+def test_test_rows_of_one_group_all_count_only_if_the_group_is_known(sites, tmp_path):
+    (fit, _, effects), rng = sites, np.random.default_rng(1)
+    x = rng.normal(size=300)
+    y = x + rng.normal(0, 0.2, 300)
+    known, new = (
+        fit.report(tmp_path / "report.html", test=pd.DataFrame(rows)).read_text()
+        for rows in ({"site": 3, "x": x, "y": y + effects[3]}, {"site": 99, "x": x, "y": y})
+    )
+    assert "The test rows cannot rule out" not in known
+    assert "The test rows cannot rule out that totals are off" in new
+    assert 'class="verdict caution"' in new
+
+
+def test_a_lone_cluster_is_worth_one_row():
+    values = np.random.default_rng(0).normal(size=40)
+    assert mean_and_error(values, np.zeros(40))[1] == pytest.approx(values.std(ddof=1))
+    assert mean_and_error(values)[1] == pytest.approx(values.std(ddof=1) / 40**0.5)
+
+
+def test_one_unusual_group_is_not_a_region_of_poor_coverage(sites):
+    fit, site, _ = sites
     held_out = fit.record.held_out
     unusual = site[held_out.rows] == 29
     assert unusual.sum() >= 12
