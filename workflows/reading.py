@@ -71,7 +71,7 @@ def changes(inspection: Inspection) -> Iterator[tuple[str, str]]:
     for note in (*inspection.notes, *inspection.warnings):
         for kind, pattern in CHANGES.items():
             if re.search(pattern, note):
-                yield kind, note.removesuffix(" Name it in keep to use it.")
+                yield kind, note
 
 
 def read(package: str, item: str) -> dict[str, Any] | None:

@@ -45,7 +45,7 @@ def ranks(fits: int, priors: dict | None = None, length: int = ROWS, effort: str
         run = Run(
             Target(model, rows),
             seed,
-            [explorer_start(model, seed * 10 + at) for at in range(schedule.starts)],
+            [explorer_start(model, seed * 10 + at, rows) for at in range(schedule.starts)],
         )
         with open_workers(1) as workers:
             sample_adaptively(run, schedule, workers, Progress(False))

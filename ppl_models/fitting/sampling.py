@@ -91,6 +91,4 @@ class Sampling:
             modes = self.workers.run(tasks, advance)
         for (run, seed), mode in zip(places, modes, strict=True):
             source = describe(plain, plan.layout, run.target.rows)
-            run.starts.append(
-                chain_start(source, mode, starter.typical_residual, run.target.description, seed)
-            )
+            run.starts.append(chain_start(source, mode, starter.typical_residual, run.target, seed))

@@ -59,7 +59,7 @@ def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
     return description.draw_weights(hyper, rng), hyper
 
 
-def explorer_start(description: Description, seed: int, rows: Rows | None = None) -> tuple[Array, Array]:
+def explorer_start(description: Description, seed: int, rows: Rows) -> tuple[Array, Array]:
     """Return small weights, from which no unit saturates, under wide noise that is nearly constant and
     normal.
 
@@ -76,7 +76,7 @@ def explorer_start(description: Description, seed: int, rows: Rows | None = None
     first[description.hyper_slices["tail"]] = (
         TUNING.first_dispersion if outcome.tail_is_dispersion else outcome.first_tail
     )
-    if rows is not None and outcome.family == "student":
+    if outcome.family == "student":
         is_wild = np.abs(outcome.to_model(rows.y)).max(axis=1) > TUNING.wild_target
         first[description.hyper_slices["tail"]][is_wild] = TUNING.first_wild_tail
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])

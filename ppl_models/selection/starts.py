@@ -5,7 +5,7 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.transfer import transfer
-from ppl_models.sampling.chains import explorer_start
+from ppl_models.sampling.chains import Target, explorer_start
 
 _LEAST_NOISE_SHARE = 0.2  # Of the held-out residuals.
 _NOISE_FREE = 0.1  # Of the target's sd. Noise-free data leave residuals far above the noise too, but tiny.
@@ -21,17 +21,18 @@ def has_memorised(source: Description, hyper: Array, residual: Array) -> bool:
 
 
 def chain_start(
-    source: Description, mode: tuple[Array, Array], residual: Array, target: Description, seed: int
+    source: Description, mode: tuple[Array, Array], residual: Array, target: Target, seed: int
 ) -> tuple[Array, Array]:
     """Return a chain's start at a Laplace mode.
 
     `mode` holds weights and hyperparameters, and `residual` such modes' typical held-out errors.
     """
+    model = target.description
     if has_memorised(source, mode[1], residual):
-        return explorer_start(target, seed)
-    weights, hyper = transfer(source, target, *mode, seed)
+        return explorer_start(model, seed, target.rows)
+    weights, hyper = transfer(source, model, *mode, seed)
     # Idle weights and their scales have no gradient at a mode, and nutpie refuses such a start.
     rng = np.random.default_rng(seed)
-    nudged = _NUDGE * target.draw_weights(hyper, rng)
-    hyper = hyper * np.exp(_NUDGE * target.free * rng.standard_normal(len(hyper)))
-    return np.where(np.abs(target.to_raw(weights, hyper)) < _IDLE, nudged, weights), hyper
+    nudged = _NUDGE * model.draw_weights(hyper, rng)
+    hyper = hyper * np.exp(_NUDGE * model.free * rng.standard_normal(len(hyper)))
+    return np.where(np.abs(model.to_raw(weights, hyper)) < _IDLE, nudged, weights), hyper

@@ -24,7 +24,7 @@ TINY_ERRORS = np.array([0.01])
 
 def test_a_chain_runs_from_a_member_whose_weights_all_decayed():
     weights, hyper = prior_start(MODEL, 0)
-    start = chain_start(MODEL, (np.zeros_like(weights), hyper), TINY_ERRORS, MODEL, 0)
+    start = chain_start(MODEL, (np.zeros_like(weights), hyper), TINY_ERRORS, Target(MODEL, ROWS), 0)
     assert np.all(start[0] != 0)
     assert np.all(
         run_chain(ChainPlan(Target(MODEL, ROWS), Nuts(20, 10, 4), start, 0)).weights.std(axis=1) > 0
@@ -38,7 +38,10 @@ def test_a_member_is_passed_over_when_its_noise_is_far_below_the_held_out_errors
     weights, hyper = prior_start(MODEL, 0)
     hyper[-1] = noise
     assert (
-        np.array_equal(chain_start(MODEL, (weights, hyper), np.array([errors]), MODEL, 1)[0], weights) == kept
+        np.array_equal(
+            chain_start(MODEL, (weights, hyper), np.array([errors]), Target(MODEL, ROWS), 1)[0], weights
+        )
+        == kept
     )
 
 

@@ -12,6 +12,8 @@ FLATTERING = "meats"  # Trees are so poor on its spectra that it would flatter a
 
 def write_page(runs: pd.DataFrame) -> None:
     trees, ratios = runs[runs["method"] == "catboost"], beside_catboost(runs).eval("loss = loss / loss_trees")
+    if ratios.empty:
+        raise SystemExit("The runs are kept. The page needs both CatBoost's and another method's.")
     by_method = ratios[ratios["table"] != FLATTERING].groupby("method", sort=False)
     overall = by_method.agg(
         **{

@@ -42,7 +42,7 @@ def shipped_seconds(recipe: Recipe, scaled: np.ndarray) -> float:
     description = describe(recipe, Layout(tuple(map(str, inputs)), tuple(inputs), ("y",)), rows)
     density, at = (
         compile_density(description, rows),
-        Coordinates(description).flatten(*explorer_start(description, 0)),
+        Coordinates(description).flatten(*explorer_start(description, 0, rows)),
     )
     return seconds(lambda: density(at), 300)
 
