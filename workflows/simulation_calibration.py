@@ -21,7 +21,8 @@ from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.sampling import density
-from ppl_models.sampling.chains import Target, explorer_start
+from ppl_models.sampling.chains import Target
+from ppl_models.sampling.starting import explorer_start
 from workflows.reporting import Report, panels
 
 FITS, ROWS, BINS = 200, 15, 7

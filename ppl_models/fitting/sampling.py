@@ -14,7 +14,8 @@ from ppl_models.outcomes.forecast import Forecast
 from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.chains import Target, explorer_start, prior_start
+from ppl_models.sampling.chains import Target
+from ppl_models.sampling.starting import explorer_start, prior_start
 from ppl_models.selection.choice import Choice
 from ppl_models.selection.starts import chain_start
 from ppl_models.series.forecasting import forecast_fold

@@ -9,15 +9,11 @@ import numpy as np
 
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
-from ppl_models.model.terms.base import NOISE_CLASS
-from ppl_models.model.terms.input_warp import ALL_WARPS, InputWarp
-from ppl_models.model.terms.trend import Trend
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.coordinates import Coordinates
 from ppl_models.sampling.explorer import Explorer
 from ppl_models.sampling.sampler import BUILDING, LogDensity, Sampler
-from ppl_models.tuning import TUNING
 
 
 @dataclass(frozen=True)
@@ -50,38 +46,6 @@ class Chains:
     start: tuple[Array, Array]
     end: Explorer | None
     gradients: int
-
-
-def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
-    """Return weights drawn from their prior, with each hyperparameter from the middle half of its own."""
-    rng = np.random.default_rng(seed)
-    hyper = np.array([prior.quantile(rng.uniform(0.25, 0.75)) for prior in description.priors])
-    return description.draw_weights(hyper, rng), hyper
-
-
-def explorer_start(description: Description, seed: int, rows: Rows) -> tuple[Array, Array]:
-    """Return small weights, from which no unit saturates, under wide noise that is nearly constant and
-    normal.
-
-    Noise that could vary from the first step would give up on the hard rows before they had been tried.
-    Strong warps would hide a precise relation between many inputs, and a strong trend would take the season.
-    If `rows` hold wild targets, tails start heavy, or the first descent would bend the curve towards them.
-    """
-    warps = sum(len(term.names) for term in description.network.terms if isinstance(term, InputWarp))
-    special = {NOISE_CLASS: TUNING.first_noise_variation, ALL_WARPS: 1 / max(warps, 1)}
-    if trend := description.network.find(Trend):
-        special |= dict.fromkeys(trend.classes(), TUNING.first_trend)
-    first = np.array([special.get(name, 1.0) for name in description.hyper_names])
-    outcome = description.outcome
-    first[description.hyper_slices["tail"]] = (
-        TUNING.first_dispersion if outcome.tail_is_dispersion else outcome.first_tail
-    )
-    if outcome.family == "student":
-        is_wild = np.abs(outcome.to_model(rows.y)).max(axis=1) > TUNING.wild_target
-        first[description.hyper_slices["tail"]][is_wild] = TUNING.first_wild_tail
-    hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
-    raw = TUNING.first_raw_sd * np.random.default_rng(seed).standard_normal(description.network.size)
-    return description.from_raw(raw, hyper), hyper
 
 
 @lru_cache(maxsize=1)

@@ -5,7 +5,8 @@ import numpy as np
 from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.transfer import transfer
-from ppl_models.sampling.chains import Target, explorer_start
+from ppl_models.sampling.chains import Target
+from ppl_models.sampling.starting import explorer_start
 
 _LEAST_NOISE_SHARE = 0.2  # Of the held-out residuals.
 _NOISE_FREE = 0.1  # Of the target's sd. Noise-free data leave residuals far above the noise too, but tiny.

@@ -4,7 +4,7 @@ from ppl_models.model.inputs import Inputs
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.transfer import transfer
 from ppl_models.rows import Rows
-from ppl_models.sampling.chains import prior_start
+from ppl_models.sampling.starting import prior_start
 
 
 def test_a_wider_network_with_varying_noise_starts_at_the_same_function():

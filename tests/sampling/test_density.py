@@ -11,11 +11,11 @@ from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.model.terms import Blueprint
 from ppl_models.rows import Rows
 from ppl_models.sampling import kernels
-from ppl_models.sampling.chains import prior_start
 from ppl_models.sampling.coordinates import Coordinates
 from ppl_models.sampling.density import compile_density
 from ppl_models.sampling.graph import build_model
 from ppl_models.sampling.sampler import Easing
+from ppl_models.sampling.starting import prior_start
 from ppl_models.sampling.wiring import WiredNetwork
 from ppl_models.timeline import Timeline
 

@@ -5,9 +5,10 @@ import pytest
 
 import ppl_models as pp
 from ppl_models.sampling import density
-from ppl_models.sampling.chains import ChainPlan, Target, prior_start, run_chain
+from ppl_models.sampling.chains import ChainPlan, Target, run_chain
 from ppl_models.sampling.nuts import Nuts
 from ppl_models.sampling.sampler import LogDensity
+from ppl_models.sampling.starting import prior_start
 from tests.samples import SMALL_NUTS, base_table, fit_unchecked
 
 

@@ -7,8 +7,9 @@ from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.options import Options
 from ppl_models.rows import Rows
 from ppl_models.runtime.workers import Workers
-from ppl_models.sampling.chains import ChainPlan, Target, prior_start, run_chain
+from ppl_models.sampling.chains import ChainPlan, Target, run_chain
 from ppl_models.sampling.nuts import Nuts
+from ppl_models.sampling.starting import prior_start
 from ppl_models.selection.choice import choose
 from ppl_models.selection.starts import chain_start
 from ppl_models.selection.trials import Trials

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
-from ppl_models.sampling.chains import explorer_start
 from ppl_models.sampling.coordinates import Coordinates
 from ppl_models.sampling.density import compile_density
+from ppl_models.sampling.starting import explorer_start
 from workflows.benchmarks.hand_written import hand_written_model
 from workflows.benchmarks.measuring import HARDWARE, uci_split
 from workflows.reporting import Report, data_folder
