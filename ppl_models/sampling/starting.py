@@ -55,7 +55,9 @@ def _narrowed(description: Description, hyper: Array, scaled: Rows) -> Array:
     """
     names, free = np.array(description.hyper_names), np.array(description.free)
     outcome, flat = description.outcome, np.zeros((description.outcome.outputs, len(scaled)))
-    likelihood = description.likelihood_of(scaled, hyper)
+    precise = hyper.copy()
+    precise[description.hyper_slices["noise"]] *= 0.1  # Under wide noise, a beta's scores are damped.
+    likelihood = description.likelihood_of(scaled, precise)
     information = np.square(likelihood.information_roots(flat)).sum(axis=0).clip(1e-150)
     # A score over its information is a residual on the scale of the link.
     squares = np.sum(likelihood.slope(flat) ** 2 / information, axis=1)
