@@ -109,7 +109,6 @@ class Tuning:
     first_dispersion: float = 0.3  # Of counts. From far below, the network would fit their noise first.
     wild_target: float = 8.0  # Sds of the usual targets, past which Student's t starts with this tail:
     first_wild_tail: float = 2.0
-    narrow_spread: float = 0.25  # On a link's scale. Under it, the start shrinks to the targets' own size.
     first_trend: float = 0.02
     first_kick: float = 0.045  # The step times the root mean square of the force.
     first_blur: float = 0.25  # In sds of the target.

@@ -48,7 +48,7 @@ def explorer_start(description: Description, seed: int, rows: Rows) -> tuple[Arr
 
 
 def _narrowed(description: Description, hyper: Array, scaled: Rows) -> Array:
-    """Return the start at the targets' own size, if they vary little on the scale of their link.
+    """Return the start at the targets' own size, if their sd on the scale of their link is under one.
 
     Counts near 10,000 may differ by a tenth, and their logarithms by 0.1. Outputs and noise that started near
     one would spend the whole run in shrinking.
@@ -62,7 +62,7 @@ def _narrowed(description: Description, hyper: Array, scaled: Rows) -> Array:
     # A score over its information is a residual on the scale of the link.
     squares = np.sum(likelihood.slope(flat) ** 2 / information, axis=1)
     spread = np.sqrt(squares / information.sum(axis=1)).max()
-    if not 0 < spread < TUNING.narrow_spread or "output" not in names[free]:
+    if not 0 < spread < 1 or "output" not in names[free]:
         return hyper
     effects = [term.classes() for term in description.network.lookups if not term.shapes_inputs]
     scales_output = np.isin(names, np.concatenate([["output", "direct"], *effects]))

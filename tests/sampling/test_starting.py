@@ -28,7 +28,11 @@ def start_for(family, spread):
 @pytest.mark.parametrize("family", LAWS)
 def test_outputs_start_at_the_size_of_targets_that_vary_little(family):
     assert start_for(family, 0.1)["output"] == pytest.approx(0.1, rel=0.1)
-    assert start_for(family, 0.5)["output"] == 1
+
+
+@pytest.mark.parametrize("family", LAWS)
+def test_outputs_start_at_one_for_targets_that_vary_more(family):
+    assert start_for(family, 1.2)["output"] == 1
 
 
 @pytest.mark.parametrize("family", ["poisson", "negative-binomial"])
