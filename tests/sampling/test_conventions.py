@@ -22,7 +22,11 @@ def test_posterior_prediction_after_set_data_agrees_with_predict(nuts_fit):
     np.testing.assert_allclose(
         observed.mean(("chain", "draw")), expected["mean"], atol=0.2 * expected["sd"].max()
     )
-    np.testing.assert_allclose(observed.std(("chain", "draw")), expected["sd"], rtol=0.2)
+    # Under heavy tails a sample's sd is erratic, while the share within an interval has a binomial error.
+    for level in (0.5, 0.9):
+        lower, upper = nuts_fit.quantiles(new, [(1 - level) / 2, (1 + level) / 2]).to_numpy().T
+        inside = (lower < observed.to_numpy()) & (observed.to_numpy() < upper)
+        assert inside.mean() == pytest.approx(level, abs=4 * np.sqrt(level * (1 - level) / inside.size))
 
 
 @pytest.mark.slow
