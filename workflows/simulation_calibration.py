@@ -22,7 +22,7 @@ from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import open_workers
 from ppl_models.sampling import density
 from ppl_models.sampling.chains import Target
-from ppl_models.sampling.starting import explorer_start
+from ppl_models.sampling.starting import explorer_starts
 from workflows.reporting import Report, panels
 
 FITS, ROWS, BINS = 200, 15, 7
@@ -46,7 +46,7 @@ def ranks(fits: int, priors: dict | None = None, length: int = ROWS, effort: str
         run = Run(
             Target(model, rows),
             seed,
-            [explorer_start(model, seed * 10 + at, rows) for at in range(schedule.starts)],
+            explorer_starts(model, [seed * 10 + at for at in range(schedule.starts)], rows),
         )
         with open_workers(1) as workers:
             sample_adaptively(run, schedule, workers, Progress(False))

@@ -78,7 +78,7 @@ class ScoreResiduals:
         step = _STEP * (np.arange(len(f)) < targets)[:, None]
         moved = replace(function, added=step).response(rows.x, rows.sizes) / self.rows.units
         rise = np.mean(linked(self.links, moved) - linked(self.links, means), axis=1, keepdims=True) / _STEP
-        information = np.square(likelihood.information_roots(f)[:, :targets]).sum(axis=0)
+        information = likelihood.information(f)[:targets]
         return likelihood.slope(f)[:targets] / rise, np.maximum(information, 1e-12) / rise**2
 
     @property

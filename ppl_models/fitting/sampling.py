@@ -15,7 +15,7 @@ from ppl_models.rows import Rows
 from ppl_models.runtime.progress import Progress
 from ppl_models.runtime.workers import Workers
 from ppl_models.sampling.chains import Target
-from ppl_models.sampling.starting import explorer_start, prior_start
+from ppl_models.sampling.starting import explorer_starts, prior_start
 from ppl_models.selection.choice import Choice
 from ppl_models.selection.starts import chain_start
 from ppl_models.series.forecasting import forecast_fold
@@ -74,15 +74,16 @@ class Sampling:
     def _start(self, runs: Sequence[Run], count: int) -> None:
         """Give each run its starts. With a starter, they are at Laplace modes of its own rows."""
         plan, starter = self.plan, self.choice.starter
-        places = [(run, plan.seed(Stream.STARTS, run.seed, at)) for run in runs for at in range(count)]
-        from_prior = plan.options.start == "prior"
-        if starter is None or from_prior:
-            for run, seed in places:
-                description, rows = run.target.description, run.target.rows
-                run.starts.append(
-                    prior_start(description, seed) if from_prior else explorer_start(description, seed, rows)
-                )
+        seeded = [(run, [plan.seed(Stream.STARTS, run.seed, at) for at in range(count)]) for run in runs]
+        if plan.options.start == "prior":
+            for run, seeds in seeded:
+                run.starts.extend(prior_start(run.target.description, seed) for seed in seeds)
             return
+        if starter is None:
+            for run, seeds in seeded:
+                run.starts.extend(explorer_starts(run.target.description, seeds, run.target.rows))
+            return
+        places = [(run, seed) for run, seeds in seeded for seed in seeds]
         plain = self.choice.recipe.plain()
         tasks = [
             partial(first_mode, plain, plan.layout, run.target.rows, starter.training, seed)

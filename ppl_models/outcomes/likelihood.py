@@ -104,6 +104,10 @@ class Likelihood:
             roots = roots * np.sqrt(self._merged(np.ones(f.shape), kept))
         return self._weighted(roots, 0.5)
 
+    def information(self, f: Array) -> Array:
+        """Return the diagonal of the Fisher information, as (output, row)."""
+        return np.square(self.information_roots(f)).sum(axis=0)
+
     def even_output_variance(self, f: Array, gamma: float) -> Array:
         """Return the variance of a single output, if every row had an equal share of the well-determined
         weights.
@@ -133,8 +137,7 @@ class Likelihood:
         logs = self.log_density(f, output_variance)
         if not self.outcome.tail_is_dispersion:  # A density with noise allows for `output_variance` itself.
             return logs
-        information = np.square(self.information_roots(f)[:, : len(logs)]).sum(axis=0)
-        return logs - information * output_variance / 2
+        return logs - self.information(f)[: len(logs)] * output_variance / 2
 
     def tail_gradient_terms(self, f: Array, output_variance: Array) -> tuple[Array, Array]:
         """Return squares and counts that match the log likelihood's slope and curvature in each log tail.

@@ -1,5 +1,7 @@
 """The weights and hyperparameters from which a chain or an explorer starts, without an earlier fit."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ppl_models.arrays import Array
@@ -7,6 +9,7 @@ from ppl_models.model.description import Description
 from ppl_models.model.terms.base import NOISE_CLASS
 from ppl_models.model.terms.input_warp import ALL_WARPS, InputWarp
 from ppl_models.model.terms.trend import Trend
+from ppl_models.outcomes.classes import Classes
 from ppl_models.rows import Rows
 from ppl_models.tuning import TUNING
 
@@ -20,9 +23,9 @@ def prior_start(description: Description, seed: int) -> tuple[Array, Array]:
     return description.draw_weights(hyper, rng), hyper
 
 
-def explorer_start(description: Description, seed: int, rows: Rows) -> tuple[Array, Array]:
-    """Return small weights, from which no unit saturates, under wide noise that is nearly constant and
-    normal.
+def explorer_starts(description: Description, seeds: Iterable[int], rows: Rows) -> list[tuple[Array, Array]]:
+    """Return for each seed small weights, from which no unit saturates, under wide noise that is nearly
+    constant and normal.
 
     Noise that could vary from the first step would give up on the hard rows before they had been tried.
     Strong warps would hide a precise relation between many inputs, and a strong trend would take the season.
@@ -41,10 +44,11 @@ def explorer_start(description: Description, seed: int, rows: Rows) -> tuple[Arr
         is_wild = np.abs(outcome.to_model(rows.y)).max(axis=1) > TUNING.wild_target
         first[description.hyper_slices["tail"]][is_wild] = TUNING.first_wild_tail
     hyper = np.where(description.free, first, [prior.quantile(0.5) for prior in description.priors])
-    if not outcome.noise_can_vary:  # The others' targets are standardised.
+    # Targets whose noise can vary are standardised, and classes always spread widely on their link's scale.
+    if not outcome.noise_can_vary and not isinstance(outcome, Classes):
         hyper = _narrowed(description, hyper, description.scaled(rows))
-    raw = TUNING.first_raw_sd * np.random.default_rng(seed).standard_normal(description.network.size)
-    return description.from_raw(raw, hyper), hyper
+    normals = [np.random.default_rng(seed).standard_normal(description.network.size) for seed in seeds]
+    return [(description.from_raw(TUNING.first_raw_sd * each, hyper), hyper.copy()) for each in normals]
 
 
 def _narrowed(description: Description, hyper: Array, scaled: Rows) -> Array:
@@ -58,7 +62,7 @@ def _narrowed(description: Description, hyper: Array, scaled: Rows) -> Array:
     precise = hyper.copy()
     precise[description.hyper_slices["noise"]] *= 0.1  # Under wide noise, a beta's scores are damped.
     likelihood = description.likelihood_of(scaled, precise)
-    information = np.square(likelihood.information_roots(flat)).sum(axis=0).clip(1e-150)
+    information = likelihood.information(flat).clip(1e-150)
     # A score over its information is a residual on the scale of the link.
     squares = np.sum(likelihood.slope(flat) ** 2 / information, axis=1)
     spread = np.sqrt(squares / information.sum(axis=1)).max()

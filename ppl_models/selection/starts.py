@@ -6,7 +6,7 @@ from ppl_models.arrays import Array
 from ppl_models.model.description import Description
 from ppl_models.model.transfer import transfer
 from ppl_models.sampling.chains import Target
-from ppl_models.sampling.starting import explorer_start
+from ppl_models.sampling.starting import explorer_starts
 
 _LEAST_NOISE_SHARE = 0.2  # Of the held-out residuals.
 _NOISE_FREE = 0.1  # Of the target's sd. Noise-free data leave residuals far above the noise too, but tiny.
@@ -30,7 +30,7 @@ def chain_start(
     """
     model = target.description
     if has_memorised(source, mode[1], residual):
-        return explorer_start(model, seed, target.rows)
+        return explorer_starts(model, [seed], target.rows)[0]
     weights, hyper = transfer(source, model, *mode, seed)
     # Idle weights and their scales have no gradient at a mode, and nutpie refuses such a start.
     rng = np.random.default_rng(seed)

@@ -61,7 +61,7 @@ class Residuals:
         f[:width] += moved
         scaled = description.scaled(rows)
         likelihood = description.likelihood_of(scaled, np.median(ensemble.hyper, axis=0))
-        information = np.maximum(np.square(likelihood.information_roots(f)[:, :width]).sum(axis=0), 1e-12)
+        information = np.maximum(likelihood.information(f)[:width], 1e-12)
         errors, noise = likelihood.slope(f)[:width] / information, 1 / information
         are_plain = isinstance(outcome, Continuous)
         if isinstance(outcome, Continuous):

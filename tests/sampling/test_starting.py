@@ -5,7 +5,7 @@ from scipy import special, stats
 
 from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
-from ppl_models.sampling.starting import explorer_start
+from ppl_models.sampling.starting import explorer_starts
 from tests.samples import fit_unchecked
 
 LAWS = {
@@ -22,7 +22,8 @@ def start_for(family, spread):
     rows = Rows(x, LAWS[family](spread * stats.zscore(x[0])).rvs(random_state=rng)[None].astype(float))
     bounds = (0, 1) if family == "beta" else (0, np.inf)
     model = describe(Recipe(family, bounds=bounds, hidden=(4,)), Layout(("a", "b"), (0, 1), ("y",)), rows)
-    return dict(zip(model.hyper_names, explorer_start(model, 0, rows)[1], strict=True))
+    [(_, hyper)] = explorer_starts(model, [0], rows)
+    return dict(zip(model.hyper_names, hyper, strict=True))
 
 
 @pytest.mark.parametrize("family", LAWS)

@@ -14,7 +14,7 @@ from ppl_models.model.recipe import Layout, Recipe, describe
 from ppl_models.rows import Rows
 from ppl_models.sampling.coordinates import Coordinates
 from ppl_models.sampling.density import compile_density
-from ppl_models.sampling.starting import explorer_start
+from ppl_models.sampling.starting import explorer_starts
 from workflows.benchmarks.hand_written import hand_written_model
 from workflows.benchmarks.measuring import HARDWARE, uci_split
 from workflows.reporting import Report, data_folder
@@ -42,7 +42,7 @@ def shipped_seconds(recipe: Recipe, scaled: np.ndarray) -> float:
     description = describe(recipe, Layout(tuple(map(str, inputs)), tuple(inputs), ("y",)), rows)
     density, at = (
         compile_density(description, rows),
-        Coordinates(description).flatten(*explorer_start(description, 0, rows)),
+        Coordinates(description).flatten(*explorer_starts(description, [0], rows)[0]),
     )
     return seconds(lambda: density(at), 300)
 
